@@ -1,0 +1,88 @@
+package parse
+
+import (
+	"errors"
+
+	"github.com/tidwall/gjson"
+)
+
+// ErrNotRPC says that a JSON object is not a JSON-RPC message.
+var ErrNotRPC = errors.New("the body is JSON, but not a JSON-RPC message")
+
+// Message is a JSON-RPC request, notification or response. ID, Params and Result are raw JSON.
+type Message struct {
+	ID       string
+	Method   string
+	Params   string
+	Result   string
+	Error    *RPCError
+	Problems []string
+}
+
+// RPCError is the error member of a response. Data is raw JSON.
+type RPCError struct {
+	Code    int64
+	Message string
+	Data    string
+}
+
+// JSON-RPC error codes that change what a client does next.
+const (
+	CodeMethodNotFound     = -32601
+	CodeHeaderMismatch     = -32020
+	CodeMissingCapability  = -32021
+	CodeUnsupportedVersion = -32022
+)
+
+// IsResponse reports whether the message answers a request.
+func (m Message) IsResponse() bool { return m.Result != "" || m.Error != nil }
+
+// Answers reports whether the message answers the request with this raw id.
+// An id echoed as a string counts, and so does an error with no id.
+func (m Message) Answers(id string) bool {
+	return m.IsResponse() && (m.ID == "" || gjson.Parse(m.ID).String() == gjson.Parse(id).String())
+}
+
+// RPC reads one JSON-RPC message.
+func RPC(text string) (Message, error) {
+	object, err := Object(text)
+	if err != nil {
+		return Message{}, err
+	}
+	var m Message
+	var version string
+	for key, value := range object.ForEach {
+		if value.Type == gjson.Null {
+			continue
+		}
+		switch key.Str {
+		case "jsonrpc":
+			version = value.Str
+		case "id":
+			m.ID = value.Raw
+		case "method":
+			m.Method = value.Str
+		case "params":
+			m.Params = value.Raw
+		case "result":
+			m.Result = value.Raw
+		case "error":
+			if code := value.Get("code"); code.Int() != 0 {
+				m.Error = &RPCError{code.Int(), value.Get("message").String(), value.Get("data").Raw}
+			}
+		}
+	}
+	if m.Method == "" && !m.IsResponse() || version == "" && m.ID == "" {
+		return Message{}, ErrNotRPC
+	}
+	if version != "2.0" {
+		m.Problems = append(m.Problems, `"jsonrpc" is not "2.0"`)
+	}
+	if m.Result != "" && m.Error != nil {
+		m.Problems = append(m.Problems, "it has both a result and an error")
+	}
+	if m.Result != "" && m.ID == "" {
+		m.Problems = append(m.Problems, "the result has no id")
+	}
+	return m, nil
+}

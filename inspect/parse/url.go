@@ -1,0 +1,99 @@
+package parse
+
+import (
+	"net"
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+// URL parses leniently: what is not a URL has no scheme and no host.
+func URL(raw string) *url.URL {
+	u, err := url.Parse(raw)
+	if err != nil {
+		return &url.URL{}
+	}
+	return u
+}
+
+// Port is the URL's port, spelled out or not.
+func Port(u *url.URL) string {
+	switch {
+	case u.Port() != "":
+		return u.Port()
+	case u.Scheme == "https":
+		return "443"
+	}
+	return "80"
+}
+
+// Origin is the scheme, host and port, in lower case and without a default port.
+func Origin(raw string) string {
+	u := URL(raw)
+	host := net.JoinHostPort(strings.ToLower(u.Hostname()), Port(u))
+	return u.Scheme + "://" + strings.TrimSuffix(host, ":"+Port(&url.URL{Scheme: u.Scheme}))
+}
+
+// Loopback reports whether a host name or address means this machine.
+func Loopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	host = strings.ToLower(host)
+	return err == nil && addr.Unmap().IsLoopback() || host == "localhost" || strings.HasSuffix(host, ".localhost")
+}
+
+// Public reports whether an address can be reached from the internet.
+func Public(addr netip.Addr) bool {
+	addr = addr.Unmap()
+	return addr.IsGlobalUnicast() && !addr.IsPrivate() &&
+		!netip.MustParsePrefix("100.64.0.0/10").Contains(addr) && !netip.MustParsePrefix("0.0.0.0/8").Contains(addr)
+}
+
+// Secure reports whether a URL may carry a credential: https, or http on loopback.
+func Secure(raw string) bool {
+	u := URL(raw)
+	return u.Scheme == "https" && u.Hostname() != "" || u.Scheme == "http" && Loopback(u.Hostname())
+}
+
+// Location is a place where a well-known document may be.
+type Location struct {
+	URL  string
+	Form string // how the URL was built, in a few words
+}
+
+const (
+	resourcePath = "/.well-known/oauth-protected-resource"
+	serverPath   = "/.well-known/oauth-authorization-server"
+	openIDPath   = "/.well-known/openid-configuration"
+)
+
+func split(raw string) (origin, path string) {
+	return Origin(raw), strings.TrimSuffix(URL(raw).EscapedPath(), "/")
+}
+
+// ResourceLocations lists where a client looks for resource metadata, in order
+// (RFC 9728 §3.1), and where servers put it by mistake.
+func ResourceLocations(endpoint string) (standard, mistaken []Location) {
+	origin, path := split(endpoint)
+	root := Location{origin + resourcePath, "root"}
+	if path == "" {
+		return []Location{root}, nil
+	}
+	standard = []Location{{origin + resourcePath + path, "path inserted"}, root}
+	return standard, []Location{{origin + path + resourcePath, "appended"}}
+}
+
+// ServerLocations lists where a client looks for an issuer's metadata, in order
+// (RFC 8414 §3.1 and §5), and where servers put it by mistake.
+func ServerLocations(issuer string) (standard, mistaken []Location) {
+	origin, path := split(issuer)
+	roots := []Location{{origin + serverPath, "RFC 8414"}, {origin + openIDPath, "OpenID"}}
+	if path == "" {
+		return roots, nil
+	}
+	standard = []Location{
+		{origin + serverPath + path, "RFC 8414, path inserted"},
+		{origin + openIDPath + path, "OpenID, path inserted"},
+		{origin + path + openIDPath, "OpenID, appended"},
+	}
+	return standard, append(roots, Location{origin + path + serverPath, "RFC 8414, appended"})
+}

@@ -1,0 +1,156 @@
+// Package trace is the record of a walk: an append-only log of events, and the
+// one reducer that folds them into a Walk. Secrets are masked on the way into the log.
+package trace
+
+import (
+	"time"
+
+	"mcpwalk/inspect/parse"
+)
+
+// Event is one entry of the log. Exactly one of its pointers is set.
+type Event struct {
+	At      time.Time `json:"at"`
+	Attempt int       `json:"attempt,omitempty"`
+
+	Start    *Start    `json:"start,omitempty"`
+	Plan     *Plan     `json:"plan,omitempty"`
+	Began    *Began    `json:"began,omitempty"`
+	Request  *Request  `json:"request,omitempty"`
+	Response *Response `json:"response,omitempty"`
+	Message  *Message  `json:"message,omitempty"`
+	Facts    *Facts    `json:"facts,omitempty"`
+	Note     *Note     `json:"note,omitempty"`
+	Question *Question `json:"question,omitempty"`
+	Answered *Answered `json:"answered,omitempty"`
+	Halt     *Halt     `json:"halt,omitempty"`
+	Finding  *Finding  `json:"finding,omitempty"`
+	Ended    *Ended    `json:"ended,omitempty"`
+	Ignored  *Ignored  `json:"ignored,omitempty"`
+}
+
+// Start opens a walk.
+type Start struct {
+	URL     string `json:"url"`
+	Version string `json:"version,omitempty"` // of mcpwalk
+	Login   bool   `json:"login,omitempty"`   // the walk may register and authorize
+	Foreign bool   `json:"foreign,omitempty"` // another client's traffic, read from a HAR
+}
+
+// Plan is what the flow will do next.
+type Plan struct {
+	Steps   []Step `json:"steps,omitempty"`
+	Why     string `json:"why,omitempty"`     // the reason for the first step, if it is a repeat
+	Preview []Note `json:"preview,omitempty"` // what the first step will send
+}
+
+// Began opens an attempt at a step.
+type Began struct {
+	Step   Step   `json:"step"`
+	Why    string `json:"why,omitempty"`   // such as "step-up" or "retry"
+	Login  string `json:"login,omitempty"` // the login's name, where a run has several
+	Edited bool   `json:"edited,omitempty"`
+}
+
+// Ended closes an attempt.
+type Ended struct {
+	Outcome Outcome `json:"outcome"`
+	Summary string  `json:"summary,omitempty"`
+}
+
+// Note is a value that the flow chose, and where it came from.
+type Note struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+	From  string `json:"from,omitempty"`
+}
+
+// Message is a JSON-RPC message that arrived on a stream: a notification, a
+// request from the server, or a response that came on another exchange than its request.
+type Message struct {
+	Exchange int    `json:"exchange"` // the request that it belongs to
+	JSON     string `json:"json"`
+}
+
+// QuestionKind says what the flow is waiting for.
+type QuestionKind string
+
+// Kinds of question, each with the answer that it takes.
+const (
+	AskBrowser  QuestionKind = "browser"   // a callback URL, or AnswerApprove; the callback itself ends the wait
+	AskIssuer   QuestionKind = "issuer"    // one of Choices
+	AskConfirm  QuestionKind = "confirm"   // AnswerYes, or anything else
+	AskClientID QuestionKind = "client-id" // an id, then optionally a space and a secret
+	AskInput    QuestionKind = "input"     // a JSON object that fits Schema, AnswerDecline or AnswerCancel
+)
+
+// Answers with a fixed meaning.
+const (
+	AnswerApprove = "approve" // walk the consent page without a browser, submitting its form as it stands
+	AnswerYes     = "yes"
+	AnswerDecline = "decline"
+	AnswerCancel  = "cancel"
+)
+
+// Question is put to the person. The flow waits, and the wait is not counted as the network's.
+type Question struct {
+	Kind    QuestionKind `json:"kind"`
+	Prompt  string       `json:"prompt"`
+	URL     string       `json:"url,omitempty"` // to open, or to register
+	Choices []string     `json:"choices,omitempty"`
+	Schema  string       `json:"schema,omitempty"`
+}
+
+// Answered ends the wait for a Question.
+type Answered struct{}
+
+// Ignored says that the user chose to go on in spite of a rule.
+type Ignored struct {
+	Rule string `json:"rule"`
+}
+
+// Edit is the user's change to the main request of an attempt. An empty value removes its name.
+type Edit struct {
+	Headers parse.Fields
+	Params  parse.Fields // of the form, the JSON body (values that are JSON count as such) or else the query
+	NoToken bool
+}
+
+// Severity says what a finding means for the walk.
+type Severity string
+
+// Severities. An error in a step of the chain stops it.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Info    Severity = "note"
+)
+
+// Owner is whose fault a finding is.
+type Owner string
+
+// Owners, worded to follow "Fix, on the".
+const (
+	MCPServer  Owner = "MCP server"
+	AuthServer Owner = "authorization server"
+	Proxy      Owner = "proxy"
+	Settings   Owner = "client settings"
+)
+
+// Finding is a rule's judgement of some evidence.
+type Finding struct {
+	Step     Step     `json:"step"`
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	Cause    string   `json:"cause"`
+	Seen     string   `json:"seen,omitempty"`
+	Expected string   `json:"expected,omitempty"`
+	Owner    Owner    `json:"owner"`
+	Fix      string   `json:"fix"`
+	Source   string   `json:"source"`
+	Exchange int      `json:"exchange,omitempty"` // the evidence
+	Ignored  bool     `json:"ignored,omitempty"`
+}
+
+// Stops reports whether the finding is an error that the user has not waved through.
+func (f Finding) Stops() bool { return f.Severity == Error && !f.Ignored }

@@ -1,0 +1,60 @@
+package trace
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Log is the append-only record that every view reads. It holds no secret.
+type Log struct {
+	Secrets Secrets
+
+	attempts, exchanges atomic.Int64 // the last ids given out
+
+	mu        sync.Mutex
+	events    []Event
+	grown     chan struct{}
+	listeners []func(Event)
+}
+
+// Since returns the events after the first cursor ones, and a channel that closes when there are more.
+func (l *Log) Since(cursor int) ([]Event, <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.grown == nil {
+		l.grown = make(chan struct{})
+	}
+	return slices.Clip(l.events[cursor:]), l.grown
+}
+
+// Listen hands over every event, past and future, in order. The flow waits for
+// the listener, so it suits a file or a stream; a screen uses Since.
+func (l *Log) Listen(listener func(Event)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range l.events {
+		listener(e)
+	}
+	l.listeners = append(l.listeners, listener)
+}
+
+func (l *Log) append(e Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.events = append(l.events, e)
+	for _, listener := range l.listeners {
+		listener(e)
+	}
+	if l.grown != nil {
+		close(l.grown)
+		l.grown = nil
+	}
+}
+
+var epoch = time.Now()
+
+// now is the wall clock advanced monotonically and stripped of its monotonic
+// reading, so that a saved walk gives the same durations as the live one.
+func now() time.Time { return epoch.Add(time.Since(epoch)).UTC().Round(0) }

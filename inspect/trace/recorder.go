@@ -1,0 +1,162 @@
+package trace
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+// Recorder writes one login's events to a Log. It folds them itself before they
+// are masked, because the flow and the rules need the true values.
+type Recorder struct {
+	// Clock, if set, dates the events. It is for traffic that happened earlier.
+	Clock func() time.Time
+
+	log   *Log
+	mu    sync.Mutex
+	walk  Walk
+	draft bool
+	held  []Event
+}
+
+// NewRecorder starts a login's record in the log.
+func NewRecorder(log *Log) *Recorder { return &Recorder{log: log} }
+
+// Append records an event that belongs to no attempt.
+func (r *Recorder) Append(e Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.append(e)
+}
+
+func (r *Recorder) append(e Event) {
+	switch {
+	case !e.At.IsZero():
+	case r.Clock != nil:
+		e.At = r.Clock().UTC()
+	default:
+		e.At = now()
+	}
+	r.walk.Apply(e)
+	if r.draft {
+		r.held = append(r.held, e)
+		return
+	}
+	r.log.append(r.log.Secrets.maskEvent(e, r.carriesUserData(e)))
+}
+
+func (r *Recorder) carriesUserData(e Event) bool {
+	if e.Response != nil {
+		x := r.walk.Exchange(e.Response.ID)
+		return x != nil && (x.Purpose == ForMCP || x.Purpose == ForStream) && x.OK()
+	}
+	return e.Message != nil || e.Request != nil && e.Request.Purpose == ForMCP
+}
+
+// Chain returns what is known now, secrets included.
+func (r *Recorder) Chain() Chain {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.walk.Chain
+}
+
+// Read lends out the unmasked Walk, which must not be kept.
+func (r *Recorder) Read(read func(*Walk)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	read(&r.walk)
+}
+
+// Draft returns a recorder whose events reach the log only if Keep takes them.
+// A day of unchanged calls thus costs no memory.
+func (r *Recorder) Draft() *Recorder {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return &Recorder{log: r.log, draft: true, walk: Walk{Start: r.walk.Start, Chain: r.walk.Chain}}
+}
+
+// Keep records what a draft holds.
+func (r *Recorder) Keep(draft *Recorder) {
+	draft.Read(func(*Walk) {
+		for _, e := range draft.held {
+			r.Append(e)
+		}
+	})
+}
+
+// Span records one attempt. It is safe for concurrent use.
+type Span struct {
+	*Recorder
+	ID int
+}
+
+// Begin opens an attempt.
+func (r *Recorder) Begin(began Began) Span {
+	span := Span{r, int(r.log.attempts.Add(1))}
+	span.Append(Event{Began: &began})
+	return span
+}
+
+// Append records an event of this attempt.
+func (s Span) Append(e Event) {
+	e.Attempt = s.ID
+	s.Recorder.Append(e)
+}
+
+// Note records a value and where it came from.
+func (s Span) Note(name, value, from string) { s.Append(Event{Note: &Note{name, value, from}}) }
+
+// Learn records facts.
+func (s Span) Learn(facts Facts) { s.Append(Event{Facts: &facts}) }
+
+// Request records a request as it leaves and returns its id.
+func (s Span) Request(request Request) int {
+	request.ID = int(s.log.exchanges.Add(1))
+	s.Append(Event{Request: &request})
+	return request.ID
+}
+
+// Response records a response, and the token or client that it grants. It returns the whole exchange.
+func (s Span) Response(response Response) *Exchange {
+	s.Append(Event{Response: &response})
+	x, chain := s.Exchange(response.ID), s.Chain()
+	var facts Facts
+	switch {
+	case x.Purpose == ForToken:
+		facts.Token = readToken(x, chain)
+	case x.Purpose == ForRegister && chain.Issuer != nil:
+		facts.Client = ReadClient(x, chain.Issuer.URL)
+	}
+	if facts != (Facts{}) {
+		s.Learn(facts)
+	}
+	return x
+}
+
+// Exchange returns a copy of an exchange that this recorder has recorded.
+func (r *Recorder) Exchange(id int) *Exchange {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	x := *r.walk.Exchange(id)
+	return &x
+}
+
+// Judge applies rules to an attempt, as inspect.Judge does.
+type Judge func(*Walk, *Attempt) []Finding
+
+// End judges the attempt and closes it: as Failed if an error stands, else as given.
+// It returns the attempt's findings.
+func (s Span) End(ended Ended, judge Judge) []Finding {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	attempt := s.walk.Attempt(s.ID)
+	findings := judge(&s.walk, attempt)
+	for _, f := range findings {
+		s.append(Event{Attempt: s.ID, Finding: &f})
+	}
+	if attempt.Halt != nil || slices.ContainsFunc(findings, Finding.Stops) {
+		ended.Outcome = Failed
+	}
+	s.append(Event{Attempt: s.ID, Ended: &ended})
+	return findings
+}

@@ -1,0 +1,150 @@
+package trace
+
+import (
+	"cmp"
+	"slices"
+
+	"mcpwalk/inspect/parse"
+)
+
+// Apply is the reducer. It passes over an event that refers to nothing known, so a damaged log still folds.
+func (w *Walk) Apply(e Event) {
+	w.Now = e.At
+	a := w.attempts[e.Attempt]
+	switch {
+	case e.Start != nil:
+		w.Start = *e.Start
+	case e.Plan != nil:
+		w.Plan = *e.Plan
+	case e.Ignored != nil:
+		w.ignore(e.Ignored.Rule)
+	case e.Facts != nil:
+		w.learn(*e.Facts)
+	case e.Began != nil:
+		a = w.begin(e)
+	case a != nil:
+		w.advance(a, e)
+	}
+	if a != nil && a.Outcome == Running {
+		a.Chain, a.Elapsed = w.Chain, e.At.Sub(a.At)-a.Person
+		if e.Ended != nil {
+			a.Ended = *e.Ended
+		}
+	}
+}
+
+func (w *Walk) begin(e Event) *Attempt {
+	if w.attempts == nil {
+		w.attempts, w.exchanges, w.unsettled = map[int]*Attempt{}, map[int]*Exchange{}, map[Step][]*Attempt{}
+	}
+	a := &Attempt{Began: *e.Began, ID: e.Attempt, At: e.At}
+	w.Attempts, w.attempts[a.ID] = append(w.Attempts, a), a
+	w.supersede(a.Step)
+	switch a.Step { // what a step is about to learn must not linger from an earlier attempt
+	case StepResourceMetadata:
+		w.Resource = nil
+	case StepServerMetadata:
+		w.Server = nil
+	case StepAuthorize:
+		w.Authorization, w.Callback = nil, nil
+	}
+	return a
+}
+
+// supersede sets aside the failures of a step, and of the steps that follow from it.
+func (w *Walk) supersede(step Step) {
+	later := []Step{step}
+	if i := slices.Index(ChainSteps, step); i >= 0 && i <= slices.Index(ChainSteps, StepToken) {
+		later = ChainSteps[i:]
+	}
+	for _, step := range later {
+		for _, a := range w.unsettled[step] {
+			a.Superseded = true
+		}
+		delete(w.unsettled, step)
+	}
+}
+
+func (w *Walk) advance(a *Attempt, e Event) {
+	switch {
+	case e.Request != nil:
+		x := &Exchange{Request: *e.Request, Step: a.Step, Attempt: a.ID, At: e.At}
+		x.RPC, _ = parse.RPC(x.Body) // most requests are not JSON-RPC
+		w.Exchanges, a.Exchanges, w.exchanges[x.ID] = append(w.Exchanges, x), append(a.Exchanges, x), x
+	case e.Response != nil && w.exchanges[e.Response.ID] != nil:
+		w.respond(a, w.exchanges[e.Response.ID], *e.Response)
+	case e.Message != nil:
+		message, _ := parse.RPC(e.Message.JSON) // an unreadable one is shown as it is
+		if x := w.exchanges[e.Message.Exchange]; x != nil && message.IsResponse() {
+			w.settle(a, x, message, nil)
+		} else {
+			a.Messages = append(a.Messages, *e.Message)
+		}
+	case e.Note != nil:
+		a.Notes = append(a.Notes, *e.Note)
+	case e.Question != nil:
+		w.Question, a.askedAt = e.Question, e.At
+	case e.Answered != nil:
+		w.Question = nil
+		a.Person += e.At.Sub(a.askedAt)
+	case e.Halt != nil:
+		a.Halt = e.Halt
+	case e.Finding != nil:
+		a.Findings = append(a.Findings, *e.Finding)
+	case e.Ended != nil && e.Ended.Outcome == Failed:
+		w.unsettled[a.Step] = append(w.unsettled[a.Step], a)
+	}
+}
+
+func (w *Walk) respond(a *Attempt, x *Exchange, r Response) {
+	if x.Response, x.Done = r, true; r.Sent != nil {
+		x.Headers = r.Sent
+	}
+	switch {
+	case x.Followed():
+	case x.Purpose == ForResource:
+		w.Resource = ReadResource(x)
+	case x.Purpose == ForServer:
+		w.Server = ReadServer(x)
+	case x.RPC.Method != "" && x.RPC.ID != "", x.Purpose == ForStream && r.Status == 401:
+		reply, unread := readReply(x)
+		w.settle(a, x, reply, unread)
+	}
+}
+
+func (w *Walk) settle(a *Attempt, x *Exchange, reply parse.Message, unread error) {
+	if x.Call = readCall(x, reply, unread); w.Token != nil && x.Headers.Has("Authorization") {
+		x.Call.Granted = w.Token.Granted
+	}
+	if x.Purpose.Aside() || x.Purpose == ForAction {
+		return
+	}
+	a.Call, w.Challenge = x.Call, cmp.Or(x.Call.Challenge, w.Challenge)
+	if x.Call.Ending != CallOK {
+		return
+	}
+	switch x.RPC.Method {
+	case "server/discover", "initialize":
+		w.Session = cmp.Or(readSession(x), w.Session)
+	case "tools/list":
+		if a.Step != StepCall { // a single page that the user asked for is not the list
+			w.Tools = w.Tools.withPage(x, w.Session.IsModern())
+		}
+	}
+}
+
+func (w *Walk) learn(f Facts) {
+	w.Issuer, w.Server, w.Client = cmp.Or(f.Issuer, w.Issuer), cmp.Or(f.Server, w.Server), cmp.Or(f.Client, w.Client)
+	w.Authorization, w.Callback = cmp.Or(f.Authorization, w.Authorization), cmp.Or(f.Callback, w.Callback)
+	if w.Token = cmp.Or(f.Token, w.Token); f.Revoked {
+		w.Token = nil
+	}
+}
+
+func (w *Walk) ignore(rule string) {
+	for _, a := range w.Attempts {
+		for i := range a.Findings {
+			a.Findings[i].Ignored = a.Findings[i].Ignored || a.Findings[i].Rule == rule
+		}
+	}
+}

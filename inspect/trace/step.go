@@ -1,0 +1,87 @@
+package trace
+
+// Step is a stage of the walk.
+type Step string
+
+// The steps of the chain, then those that stand beside it.
+const (
+	StepConnect          Step = "connect"
+	StepChallenge        Step = "challenge"
+	StepResourceMetadata Step = "resource-metadata"
+	StepServerMetadata   Step = "server-metadata"
+	StepRegister         Step = "register"
+	StepAuthorize        Step = "authorize"
+	StepToken            Step = "token"
+	StepSession          Step = "session"
+	StepTools            Step = "tools"
+	StepCall             Step = "call" // tools/call, or any other method that the user names
+	StepRefresh          Step = "refresh"
+
+	StepProbe      Step = "probe"      // side probes, which never decide the path
+	StepAudit      Step = "audit"      // requests that the server ought to refuse
+	StepAction     Step = "action"     // a scenario's own HTTP request
+	StepRevoke     Step = "revoke"     // RFC 7009
+	StepDisconnect Step = "disconnect" // DELETE of a legacy session
+)
+
+// ChainSteps lists the steps of the chain in their usual order.
+var ChainSteps = []Step{
+	StepConnect, StepChallenge, StepResourceMetadata, StepServerMetadata, StepRegister,
+	StepAuthorize, StepToken, StepSession, StepTools, StepCall, StepRefresh,
+}
+
+// Title is the step's name in a sentence or a list.
+func (s Step) Title() string {
+	title := []byte(s)
+	for i, c := range title {
+		if c == '-' {
+			title[i] = ' '
+		} else if i == 0 && 'a' <= c && c <= 'z' {
+			title[i] -= 'a' - 'A'
+		}
+	}
+	return string(title)
+}
+
+// Outcome is how an attempt at a step ended.
+type Outcome string
+
+// Outcomes of an attempt.
+const (
+	Running Outcome = ""
+	Passed  Outcome = "passed"
+	Failed  Outcome = "failed"
+	Skipped Outcome = "skipped"
+	// Deferred means that the server turned the request down and the plan holds
+	// the remedy (a login, a step-up, a refresh, a new session) and then the step again.
+	Deferred Outcome = "deferred"
+)
+
+// HaltKind says why the flow could not finish a step.
+type HaltKind string
+
+// Reasons to halt. HaltReply leaves the explanation to the attempt's exchanges.
+const (
+	HaltReply          HaltKind = "reply"           // no usable reply came
+	HaltCancelled      HaltKind = "cancelled"       // the user gave up or declined
+	HaltUnsafeURL      HaltKind = "unsafe-url"      // Detail is a URL that no browser may get
+	HaltNoIdentity     HaltKind = "no-identity"     // no way to get a client id; Detail is the redirect URI
+	HaltIssuerChanged  HaltKind = "issuer-changed"  // given credentials belong to the issuer in Detail
+	HaltIssuerUnlisted HaltKind = "issuer-unlisted" // the resource does not list --issuer, which is in Detail
+	HaltSettings       HaltKind = "settings"        // a local problem, such as a busy callback port
+	HaltNoCallback     HaltKind = "no-callback"     // the wait ran out, or follow ended on a page
+	HaltNoStepUp       HaltKind = "no-step-up"      // step-up is turned off
+	HaltNoNewScope     HaltKind = "no-new-scope"    // a step-up would ask for nothing new
+	HaltLoginLimit     HaltKind = "login-limit"     // too many authorizations for one call
+	HaltVersion        HaltKind = "version"         // no protocol version in common
+	HaltLimit          HaltKind = "limit"           // a stated limit, named in Detail
+	HaltInput          HaltKind = "input"           // the server asked for input that cannot be given
+)
+
+// Halt is the flow's own account of a step that it could not finish. It is an error.
+type Halt struct {
+	Kind   HaltKind `json:"kind"`
+	Detail string   `json:"detail,omitempty"`
+}
+
+func (h *Halt) Error() string { return string(h.Kind) + ": " + h.Detail }

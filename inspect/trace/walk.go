@@ -1,0 +1,103 @@
+package trace
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Walk is the log, folded. The zero Walk is empty and ready for Apply.
+type Walk struct {
+	Start
+	Chain     // as it stands now
+	Plan      Plan
+	Question  *Question // open now
+	Attempts  []*Attempt
+	Exchanges []*Exchange
+	Now       time.Time // of the latest event
+
+	attempts  map[int]*Attempt
+	exchanges map[int]*Exchange
+	unsettled map[Step][]*Attempt // attempts whose errors a repeat of the step would supersede
+}
+
+// Attempt is one try at a step.
+type Attempt struct {
+	Began
+	Ended
+	ID         int
+	At         time.Time
+	Elapsed    time.Duration // without Person
+	Person     time.Duration // spent waiting for the person
+	Exchanges  []*Exchange
+	Messages   []Message // notifications and requests from the server
+	Notes      []Note
+	Findings   []Finding
+	Halt       *Halt
+	Call       *Call // the last JSON-RPC request of the chain that the attempt made
+	Chain      Chain // as the attempt left it
+	Superseded bool  // it did not pass, and the step was tried again
+
+	askedAt time.Time
+}
+
+// Reduce folds events into a Walk.
+func Reduce(events []Event) *Walk {
+	w := &Walk{}
+	for _, e := range events {
+		w.Apply(e)
+	}
+	return w
+}
+
+// Attempt finds an attempt by id, or returns nil.
+func (w *Walk) Attempt(id int) *Attempt { return w.attempts[id] }
+
+// Exchange finds an exchange by id, or returns nil.
+func (w *Walk) Exchange(id int) *Exchange { return w.exchanges[id] }
+
+// Latest returns the last attempt at a step, or nil.
+func (w *Walk) Latest(step Step) *Attempt {
+	for _, a := range slices.Backward(w.Attempts) {
+		if a.Step == step {
+			return a
+		}
+	}
+	return nil
+}
+
+// Findings lists what holds now, in the order found: nothing from a superseded attempt, and nothing twice.
+func (w *Walk) Findings() (findings []Finding) {
+	seen := map[[2]string]bool{}
+	for _, a := range w.Attempts {
+		for _, f := range a.Findings {
+			if key := [2]string{f.Rule, f.Cause}; !a.Superseded && !seen[key] {
+				seen[key], findings = true, append(findings, f)
+			}
+		}
+	}
+	return findings
+}
+
+// Verdict is the root cause: the error that broke the chain, else the first other error, else nil.
+func (w *Walk) Verdict() (verdict *Finding) {
+	for _, a := range w.Attempts {
+		if i := slices.IndexFunc(a.Findings, Finding.Stops); i >= 0 && !a.Superseded {
+			if slices.Contains(ChainSteps, a.Step) {
+				return &a.Findings[i]
+			}
+			verdict = cmp.Or(verdict, &a.Findings[i])
+		}
+	}
+	return verdict
+}
+
+// Last returns the attempt's last exchange with the purpose, or nil.
+func (a *Attempt) Last(purpose Purpose) *Exchange {
+	for _, x := range slices.Backward(a.Exchanges) {
+		if x.Purpose == purpose {
+			return x
+		}
+	}
+	return nil
+}
