@@ -1,0 +1,260 @@
+// Package teach explains a walk: a lesson for each step, a definition for each
+// field and the arrows of a sequence diagram. Its text is plain and holds a
+// server's words as they came, so a view must escape it.
+package teach
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// Party is a column of the sequence diagram.
+type Party int
+
+// The parties, from left to right.
+const (
+	Client Party = iota
+	Browser
+	MCPServer
+	AuthServer
+)
+
+func (p Party) String() string {
+	return [...]string{"Client", "Browser", "MCP server", "Authorization server"}[p]
+}
+
+// Arrow is one message between two parties.
+type Arrow struct {
+	From, To Party
+	Label    string
+	Reply    bool
+	Failed   bool          // a real failure: the 401 that starts a login is none
+	Elapsed  time.Duration // of a reply: the round trip, or the person's time in the browser
+	Exchange int           // 0 for a message that passed out of the client's sight
+	Attempt  int
+}
+
+const maxLabel = 48
+
+// Sequence lists the walk's messages in order, without probes and audits.
+func Sequence(w *trace.Walk) (arrows []Arrow) {
+	for _, a := range w.Attempts {
+		d := drawing{endpoint: w.URL, attempt: a, arrows: arrows, blamed: map[int]bool{}}
+		for _, f := range a.Findings {
+			d.blamed[f.Exchange] = d.blamed[f.Exchange] || f.Stops()
+		}
+		switch a.Step {
+		case trace.StepProbe, trace.StepAudit:
+		case trace.StepAuthorize:
+			d.browserLeg()
+		default:
+			d.exchanges()
+		}
+		arrows = d.arrows
+	}
+	return arrows
+}
+
+// drawing adds the arrows of one attempt.
+type drawing struct {
+	endpoint string
+	attempt  *trace.Attempt
+	blamed   map[int]bool // exchanges that are the evidence of an error
+	arrows   []Arrow
+}
+
+func (d *drawing) add(arrow Arrow) {
+	arrow.Label, arrow.Attempt = clip(arrow.Label, maxLabel), d.attempt.ID
+	d.arrows = append(d.arrows, arrow)
+}
+
+func (d *drawing) exchanges() {
+	for _, x := range d.attempt.Exchanges {
+		if x.Purpose.Aside() || x.Purpose == trace.ForCallback {
+			continue
+		}
+		from, to := d.parties(x)
+		d.add(Arrow{From: from, To: to, Label: requestLabel(x), Exchange: x.ID})
+		if x.Done {
+			d.add(Arrow{
+				From: to, To: from, Label: replyLabel(x), Reply: true,
+				Failed: d.failed(x), Elapsed: x.Response.Timing.Total, Exchange: x.ID,
+			})
+		}
+	}
+}
+
+// browserLeg fills in what a real browser does out of the client's sight.
+func (d *drawing) browserLeg() {
+	a := d.attempt
+	request, callback := a.Chain.Authorization, a.Chain.Callback
+	refusedURL := a.Halt != nil && a.Halt.Kind == trace.HaltUnsafeURL
+	if request != nil {
+		d.add(Arrow{From: Client, To: Browser, Label: "open the login page", Failed: refusedURL})
+	}
+	unseen := request != nil && !refusedURL && a.Last(trace.ForBrowser) == nil
+	if unseen {
+		d.add(Arrow{From: Browser, To: AuthServer, Label: "GET " + shortPath(request.URL)})
+	}
+	d.exchanges()
+	failed := a.Outcome == trace.Failed
+	if callback == nil {
+		if request != nil && failed && !refusedURL {
+			d.add(Arrow{From: Browser, To: Client, Label: "no callback", Reply: true, Failed: true, Elapsed: a.Person})
+		}
+		return
+	}
+	answer := "code"
+	if params := callback.Params(); params.Has("error") || !params.Has("code") {
+		answer, failed = cmp.Or(params.Get("error"), "no code"), true
+	}
+	if unseen {
+		d.add(Arrow{From: AuthServer, To: Browser, Label: "redirect: " + answer, Reply: true, Failed: answer != "code"})
+	}
+	back := Arrow{From: Browser, To: Client, Label: "callback: " + answer, Reply: true, Failed: failed, Elapsed: a.Person}
+	for _, x := range a.Exchanges {
+		if x.Purpose == trace.ForCallback && slices.Equal(parse.Query(x.URL), callback.Params()) {
+			back.Exchange = x.ID
+		}
+	}
+	d.add(back)
+}
+
+func (d *drawing) parties(x *trace.Exchange) (from, to Party) {
+	switch x.Purpose {
+	case trace.ForBrowser:
+		return Browser, AuthServer
+	case trace.ForServer, trace.ForRegister, trace.ForToken, trace.ForRevoke:
+		return Client, AuthServer
+	case trace.ForAction:
+		if origin, issuer := parse.Origin(x.URL), d.attempt.Chain.Issuer; issuer != nil &&
+			origin == parse.Origin(issuer.URL) && origin != parse.Origin(d.endpoint) {
+			return Client, AuthServer
+		}
+	}
+	return Client, MCPServer
+}
+
+func (d *drawing) failed(x *trace.Exchange) bool {
+	r, a := x.Response, d.attempt
+	switch {
+	case d.blamed[x.ID], r.Failure != nil && r.Failure.Kind != trace.FailCancelled:
+		return true
+	case r.Redirect != nil:
+		return !r.Redirect.Followed && r.Redirect.Reason != trace.AtCallback
+	case a.Outcome != trace.Failed && (a.Step != trace.StepCall || a.Outcome == trace.Deferred):
+		return false
+	case x.Call != nil:
+		return x.Call == a.Call && x.Call.Ending != trace.CallOK
+	}
+	return r.Status >= http.StatusBadRequest
+}
+
+func requestLabel(x *trace.Exchange) string {
+	switch {
+	case x.RPC.Method == "tools/call":
+		return strings.TrimSpace("tools/call " + toolName(x))
+	case x.RPC.Method != "":
+		return x.RPC.Method
+	case x.Purpose == trace.ForToken && parse.Form(x.Body).Get("grant_type") == "refresh_token":
+		return "POST refresh token"
+	case x.Purpose == trace.ForToken && parse.Form(x.Body).Has("code"):
+		return "POST code + verifier"
+	case x.Purpose == trace.ForEnd:
+		return x.Method + " session"
+	case x.Purpose == trace.ForResource:
+		return x.Method + " resource metadata"
+	case x.Purpose == trace.ForServer && strings.Contains(x.URL, "openid-configuration"):
+		return x.Method + " OpenID metadata"
+	case x.Purpose == trace.ForServer:
+		return x.Method + " server metadata"
+	}
+	return x.Method + " " + shortPath(x.URL)
+}
+
+func toolName(x *trace.Exchange) string {
+	if x.Call != nil {
+		return x.Call.Name
+	}
+	params, _ := parse.Object(x.RPC.Params) // without params there is no name
+	return params.Get("name").Str
+}
+
+// replyLabel is the status and the gist of the reply.
+func replyLabel(x *trace.Exchange) string {
+	r := x.Response
+	if r.Status == 0 && r.Failure != nil {
+		return "no reply: " + string(r.Failure.Kind)
+	}
+	return strings.TrimSpace(strconv.Itoa(r.Status) + " " + gist(x))
+}
+
+func gist(x *trace.Exchange) string {
+	r := x.Response
+	switch {
+	case r.Redirect != nil && r.Redirect.Reason == trace.AtCallback:
+		return "to the callback"
+	case x.Followed():
+		return "to " + shortPath(r.Redirect.To)
+	case r.Redirect != nil:
+		return "refused: " + string(r.Redirect.Reason)
+	case x.Call != nil && x.Call.Ending != trace.CallFailed:
+		return callGist(x.Call)
+	case r.Failure != nil:
+		return string(r.Failure.Kind)
+	case x.Purpose == trace.ForToken || x.Purpose == trace.ForRegister:
+		reply, _ := trace.OAuthReply(r)
+		for _, granted := range []string{"access_token", "client_id"} {
+			if x.OK() && reply.Get(granted).Exists() {
+				return granted
+			}
+		}
+		return cmp.Or(reply.Get("error").Str, http.StatusText(r.Status))
+	case r.MediaType() == "text/html" && x.OK():
+		return "HTML page"
+	}
+	return http.StatusText(r.Status)
+}
+
+func callGist(c *trace.Call) string {
+	switch c.Ending {
+	case trace.CallIsError:
+		return "isError"
+	case trace.CallRPCError:
+		return fmt.Sprintf("error %d", c.Reply.Error.Code)
+	case trace.CallNeedsScope, trace.CallUnauthorized:
+		return cmp.Or(c.Challenge.Param("error"), "login required")
+	}
+	return "result"
+}
+
+// shortPath keeps the end of a long path, which is the part that names an endpoint.
+func shortPath(rawURL string) string {
+	whole := cmp.Or(parse.URL(rawURL).EscapedPath(), "/")
+	if len(whole) > maxLabel/2 {
+		return "…/" + path.Base(whole)
+	}
+	return whole
+}
+
+// clip shortens a text to at most limit characters, without reading all of a long one.
+func clip(text string, limit int) string {
+	count, cut := 0, 0
+	for i := range text {
+		if count++; count == limit {
+			cut = i
+		} else if count > limit {
+			return text[:cut] + "…"
+		}
+	}
+	return text
+}
