@@ -1,0 +1,80 @@
+package text
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// Width is the number of cells that a line takes. Styles take none.
+func Width(line string) int { return ansi.StringWidth(line) }
+
+// Pad fills a line, which may be styled, with spaces up to a width.
+func Pad(line string, width int) string { return line + strings.Repeat(" ", max(0, width-Width(line))) }
+
+// PadLeft is Pad for a column that is aligned to the right.
+func PadLeft(line string, width int) string {
+	return strings.Repeat(" ", max(0, width-Width(line))) + line
+}
+
+// Head returns at most n bytes of s, without splitting a character.
+func Head(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	end := n
+	for end > 0 && end > n-utf8.UTFMax && !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return s[:end]
+}
+
+// Clip escapes s as one line and cuts it to a width, with an ellipsis. Its cost depends on the width alone.
+func Clip(s string, width int) string {
+	const bytesPerCell = 16 // ample even for joined emoji
+	if width <= 0 {
+		return ""
+	}
+	head := Head(s, width*bytesPerCell)
+	line := Line(head)
+	if len(head) == len(s) && len(fit(line, width)) == len(line) {
+		return line
+	}
+	return fit(line, width-1) + "…"
+}
+
+// Wrap escapes s as a Block and breaks it into lines, between words where it can.
+func Wrap(s string, width int) (lines []string) {
+	width = max(width, 2) // the widest character
+	for rest := range strings.SplitSeq(Block(s), "\n") {
+		for first := true; first || rest != ""; first = false {
+			line := fit(rest, width)
+			if line == "" {
+				line, _ = ansi.FirstGraphemeCluster(rest, ansi.GraphemeWidth)
+			}
+			if space := strings.LastIndexByte(line, ' '); space > 0 && len(line) < len(rest) && rest[len(line)] != ' ' {
+				line = line[:space]
+			}
+			lines, rest = append(lines, line), strings.TrimLeft(rest[len(line):], " ")
+		}
+	}
+	return lines
+}
+
+// fit returns the longest start of an escaped line that takes no more than width cells.
+func fit(line string, width int) string {
+	end := 0
+	for end < len(line) {
+		size, cells := 1, 1
+		if line[end] >= utf8.RuneSelf || end+1 < len(line) && line[end+1] >= utf8.RuneSelf {
+			cluster, clusterCells := ansi.FirstGraphemeCluster(line[end:], ansi.GraphemeWidth)
+			size, cells = len(cluster), clusterCells
+		}
+		if width -= cells; width < 0 {
+			break
+		}
+		end += size
+	}
+	return line[:end]
+}

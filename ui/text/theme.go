@@ -1,0 +1,115 @@
+package text
+
+import (
+	"charm.land/lipgloss/v2"
+
+	"mcpwalk/inspect/trace"
+)
+
+// Styles are the roles that text plays.
+type Styles struct {
+	Title, Faint, Accent, Selected lipgloss.Style
+	Good, Warn, Bad                lipgloss.Style
+	Key, String, Literal           lipgloss.Style // of JSON; Key also suits header names
+	StepUp, Login, Protocol        lipgloss.Style // with Good, Warn and Bad, the six endings of a call
+}
+
+// Theme uses only the terminal's own 16 colours, and neither black nor white,
+// so it reads on a light background as on a dark one.
+var Theme = Styles{
+	Title:    lipgloss.NewStyle().Bold(true),
+	Faint:    lipgloss.NewStyle().Faint(true),
+	Accent:   lipgloss.NewStyle().Foreground(lipgloss.Cyan),
+	Selected: lipgloss.NewStyle().Reverse(true),
+	Good:     lipgloss.NewStyle().Foreground(lipgloss.Green),
+	Warn:     lipgloss.NewStyle().Foreground(lipgloss.Yellow),
+	Bad:      lipgloss.NewStyle().Foreground(lipgloss.Red),
+	Key:      lipgloss.NewStyle().Foreground(lipgloss.Cyan),
+	String:   lipgloss.NewStyle().Foreground(lipgloss.Green),
+	Literal:  lipgloss.NewStyle().Foreground(lipgloss.Magenta),
+	StepUp:   lipgloss.NewStyle().Foreground(lipgloss.Magenta),
+	Login:    lipgloss.NewStyle().Foreground(lipgloss.Cyan),
+	Protocol: lipgloss.NewStyle().Foreground(lipgloss.BrightBlue),
+}
+
+// Mark is how a state looks. Its symbol is one cell wide.
+type Mark struct {
+	Symbol string
+	Word   string
+	Style  lipgloss.Style
+}
+
+// Icon is the styled symbol.
+func (m Mark) Icon() string { return m.Style.Render(m.Symbol) }
+
+// Label is the styled symbol and wording.
+func (m Mark) Label() string { return m.Style.Render(m.Symbol + " " + m.Word) }
+
+// Outcome marks how an attempt ended.
+func Outcome(outcome trace.Outcome) Mark {
+	switch outcome {
+	case trace.Running:
+		return Mark{"…", "running", Theme.Accent}
+	case trace.Passed:
+		return Mark{"✓", "passed", Theme.Good}
+	case trace.Failed:
+		return Mark{"✗", "failed", Theme.Bad}
+	case trace.Deferred:
+		return Mark{"↻", "to be repeated", Theme.Warn}
+	}
+	return Mark{"–", "skipped", Theme.Faint}
+}
+
+// Severity marks a finding.
+func Severity(severity trace.Severity) Mark {
+	switch severity {
+	case trace.Error:
+		return Mark{"✗", "error", Theme.Bad}
+	case trace.Warning:
+		return Mark{"!", "warning", Theme.Warn}
+	}
+	return Mark{"i", "note", Theme.Accent}
+}
+
+// Ending marks how a call ended. The six differ in symbol, wording and colour.
+func Ending(ending trace.Ending) Mark {
+	switch ending {
+	case trace.CallOK:
+		return Mark{"✓", "ok", Theme.Good}
+	case trace.CallIsError:
+		return Mark{"⊘", "isError", Theme.Warn}
+	case trace.CallNeedsScope:
+		return Mark{"▲", "403 insufficient_scope", Theme.StepUp}
+	case trace.CallUnauthorized:
+		return Mark{"◆", "401 unauthorized", Theme.Login}
+	case trace.CallRPCError:
+		return Mark{"≠", "JSON-RPC error", Theme.Protocol}
+	}
+	return Mark{"✗", "request failed", Theme.Bad}
+}
+
+// Coverage marks whether a token is enough for a tool, with the symbol of the ending to expect.
+func Coverage(coverage trace.Coverage) Mark {
+	mark := Mark{Symbol: "·", Style: Theme.Faint}
+	switch coverage {
+	case trace.Covered, trace.Open:
+		mark = Ending(trace.CallOK)
+	case trace.Uncovered:
+		mark = Ending(trace.CallNeedsScope)
+	case trace.NeedsLogin:
+		mark = Ending(trace.CallUnauthorized)
+	}
+	mark.Word = string(coverage)
+	return mark
+}
+
+// Redirect marks the decision on a Location.
+func Redirect(redirect *trace.Redirect) Mark {
+	switch {
+	case redirect.Followed:
+		return Mark{"↪", "followed", Theme.Faint}
+	case redirect.Reason == trace.AtCallback:
+		return Mark{"↪", "arrived", Theme.Faint}
+	}
+	return Mark{"↛", "refused", Theme.Bad}
+}
