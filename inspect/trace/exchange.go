@@ -92,6 +92,17 @@ type Timing struct {
 	Reused  bool          `json:"reused,omitempty"`
 }
 
+// Phase is one part of an exchange's time.
+type Phase struct {
+	Name string
+	Took time.Duration
+}
+
+// Phases lists the parts in the order in which they happen.
+func (t Timing) Phases() []Phase {
+	return []Phase{{"dns", t.DNS}, {"connect", t.Connect}, {"tls", t.TLS}, {"wait", t.Wait}, {"receive", t.Receive}}
+}
+
 // Peer is the other end of the connection.
 type Peer struct {
 	Address  string   `json:"address,omitempty"`
