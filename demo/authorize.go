@@ -100,7 +100,7 @@ func (d *deployment) ask(w http.ResponseWriter, r *http.Request, a *authorizatio
 	}
 	id := rand.Text()
 	d.ledger.consents.put(id, &consent{a, cookie.Value})
-	sendPage(w, http.StatusOK, d.consentPolicy, "Connect to Demo Notes", consentForm(id, a))
+	sendPage(w, http.StatusOK, d.consentPolicy, "Allow this client?", consentForm(id, a))
 }
 
 func (d *deployment) decide(w http.ResponseWriter, r *http.Request) {

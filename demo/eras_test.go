@@ -121,9 +121,10 @@ func TestOnlyAnIdleSessionExpires(t *testing.T) {
 	roomForOne := func() bool { return h.initialize("").status == http.StatusOK } // watches without touching either
 
 	eventually(t, roomForOne)
+	busy := h.session
 	expect(t, ping(idle), "^404")
 	expect(t, ping(streaming), "^200")
 	must(t, stream.Body.Close())
-	eventually(t, func() bool { return roomForOne() && roomForOne() })
+	eventually(t, func() bool { return ping(busy).status == http.StatusOK && roomForOne() })
 	expect(t, ping(streaming), "^404")
 }

@@ -91,7 +91,7 @@ func (s *Server) ownerPage() markup {
 	} else {
 		connections += htmlf("<footer>%s</footer>", ownerButton("Revoke all connections", "revoke", "", ""))
 	}
-	return htmlf("<p>Access check: <code>%s</code> Each change applies to all active connections.</p>%s<h2>Notes</h2><ul>%s</ul>",
+	return htmlf("<p>Access check: <code>%s</code><br>Each change applies to all active connections.</p>%s<h2>Notes</h2><ul>%s</ul>",
 		s.Check(), connections, s.notes.settings())
 }
 
