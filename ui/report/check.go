@@ -1,0 +1,132 @@
+package report
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"mcpwalk/inspect/hosts"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/text"
+)
+
+// Check writes the diagnosis: the verdict, the steps, the other findings and a prediction for each host.
+func Check(out io.Writer, w *trace.Walk, width int) error {
+	width = max(width, minWidth)
+	sections := [][]string{heading(w, width)}
+	verdict := w.Verdict()
+	if verdict != nil {
+		sections = append(sections, withEvidence(w, *verdict, width))
+	}
+	sections = append(sections, steps(w, width))
+	var notes []string
+	for _, f := range w.Findings() {
+		switch {
+		case verdict != nil && f.Rule == verdict.Rule && f.Cause == verdict.Cause:
+		case f.Severity == trace.Info:
+			notes = append(notes, note(f, width))
+		default:
+			sections = append(sections, withEvidence(w, f, width))
+		}
+	}
+	return writeSections(out, append(sections, append(notes, predictions(w, width)...))...)
+}
+
+func heading(w *trace.Walk, width int) []string {
+	mark, headline := Headline(w)
+	about := []string{w.URL}
+	if w.Session != nil {
+		about = append(about, w.Session.Version)
+	}
+	if w.Foreign {
+		about = append(about, "another client's traffic")
+	}
+	lines := styled(text.Theme.Title, paragraph(headline, width-2))
+	return hang(mark.Icon()+" ", append(lines, styled(text.Theme.Faint, paragraph(dotted(about...), width-2))...))
+}
+
+func withEvidence(w *trace.Walk, f trace.Finding, width int) []string {
+	lines := Finding(f, width)
+	if x := w.Exchange(f.Exchange); x != nil {
+		lines = append(lines, hang("  ", styled(text.Theme.Faint, text.Wrap(text.Clip("Evidence: "+Gist(x), 3*width), width-2)))...)
+	}
+	return lines
+}
+
+// note leaves the fix and the source to the rule's id, which "explain" takes.
+func note(f trace.Finding, width int) string {
+	rule := text.Clip(f.Rule, width/2)
+	return text.Severity(f.Severity).Icon() + " " + text.Clip(f.Cause, width-3-text.Width(rule)) + " " + text.Theme.Faint.Render(rule)
+}
+
+func steps(w *trace.Walk, width int) (lines []string) {
+	for _, a := range w.Attempts {
+		if a.Step == trace.StepDisconnect && a.Outcome != trace.Failed {
+			continue
+		}
+		lines = append(lines, stepLine(a, width))
+		for _, x := range a.Exchanges {
+			if shownRedirect(x.Purpose, x.Response) {
+				lines = append(lines, redirectLine(x.Response, width))
+			}
+		}
+		lines = append(lines, hang("    ", sightings(w, a, width-4))...)
+	}
+	return lines
+}
+
+func stepLine(a *trace.Attempt, width int) string {
+	const titleWidth, timeWidth = len("Resource metadata"), len("999 ms")
+	mark, took, summary := text.Outcome(a.Outcome), text.Millis(a.Elapsed), a.Summary
+	if a.Outcome == trace.Skipped {
+		took = ""
+	}
+	if a.Person > 0 {
+		summary = dotted(summary, "waited "+text.Millis(a.Person)+" for the person")
+	}
+	line := mark.Icon() + " " + text.Pad(text.Clip(a.Step.Title(), titleWidth), titleWidth) + " " +
+		text.Theme.Faint.Render(text.PadLeft(took, timeWidth)) + "  "
+	return line + text.Clip(dotted(a.Login, summary, a.Why), width-text.Width(line))
+}
+
+// shownRedirect leaves out probes, and the ordinary hops of a browser.
+func shownRedirect(purpose trace.Purpose, r trace.Response) bool {
+	return r.Redirect != nil && !purpose.Aside() && r.Redirect.Reason != trace.Navigation && r.Redirect.Reason != trace.AtCallback
+}
+
+func redirectLine(r trace.Response, width int) string {
+	mark := text.Redirect(r.Redirect)
+	return "  " + mark.Style.Render(mark.Symbol+" "+text.Clip(Decision(r), width-4))
+}
+
+// predictions gives hosts with the same result for the same reason one entry.
+func predictions(w *trace.Walk, width int) (lines []string) {
+	type outlook struct {
+		result hosts.Result
+		why    string
+	}
+	var order []outlook
+	names := map[outlook][]string{}
+	for _, p := range hosts.Predict(w) {
+		key := outlook{p.Result, p.Why}
+		if key.result == hosts.Works {
+			key.why = ""
+		}
+		if !slices.Contains(order, key) {
+			order = append(order, key)
+		}
+		names[key] = append(names[key], p.Name)
+	}
+	for _, key := range order {
+		mark, sentence := text.Mark{Symbol: "?", Style: text.Theme.Faint}, "No prediction for "
+		switch key.result {
+		case hosts.Works:
+			mark, sentence = text.Outcome(trace.Passed), "Predicted to work in "
+		case hosts.Fails:
+			mark, sentence = text.Outcome(trace.Failed), "Predicted to fail in "
+		}
+		sentence += strings.Join(names[key], ", ") + ". " + key.why
+		lines = append(lines, hang(mark.Icon()+" ", paragraph(strings.TrimSpace(sentence), width-2))...)
+	}
+	return lines
+}

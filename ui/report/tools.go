@@ -1,0 +1,55 @@
+package report
+
+import (
+	"io"
+	"strings"
+
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/text"
+)
+
+// Tools writes a row a tool: its effect, its declared scopes and whether the token covers them.
+// Names and scopes are there to be copied, so only descriptions give way to the width.
+func Tools(out io.Writer, w *trace.Walk, width int) error {
+	const longest, widestColumn = 200, 40
+	if w.Tools == nil || len(w.Tools.List) == 0 {
+		return writeSections(out, []string{"The server lists no tools."})
+	}
+	rows := [][4]string{{"TOOL", "EFFECT", "SCOPES", "ACCESS"}}
+	effects := map[bool]string{true: text.Theme.Bad.Render("destructive"), false: "writes"}
+	access := map[trace.Coverage]string{}
+	for _, tool := range w.Tools.List {
+		effect, coverage := effects[tool.Destructive], tool.CoveredBy(w.Token)
+		if tool.ReadOnly {
+			effect = "read-only"
+		} else if !tool.HasHint && !tool.Destructive {
+			effect = "unstated"
+		}
+		if access[coverage] == "" {
+			access[coverage] = text.Coverage(coverage).Label()
+		}
+		rows = append(rows, [4]string{text.Clip(tool.Name, longest), effect, text.Clip(strings.Join(tool.Scopes, " "), longest), access[coverage]})
+	}
+	var widths [4]int
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], min(text.Width(cell), widestColumn))
+		}
+	}
+	lines := make([]string, len(rows))
+	for n, row := range rows {
+		for i, cell := range row {
+			row[i] = text.Pad(cell, widths[i])
+		}
+		description := "DESCRIPTION"
+		if n > 0 {
+			description, _, _ = strings.Cut(strings.TrimSpace(w.Tools.List[n-1].Description), "\n")
+		}
+		lines[n] = strings.Join(row[:], "  ")
+		if room := width - text.Width(lines[n]) - 2; room >= len("DESCRIPTION") {
+			lines[n] += "  " + text.Clip(strings.TrimSpace(description), room)
+		}
+	}
+	lines[0] = text.Theme.Faint.Render(strings.TrimSpace(lines[0]))
+	return writeSections(out, lines)
+}

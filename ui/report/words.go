@@ -1,0 +1,99 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/text"
+)
+
+// Headline says in one sentence how the walk ended, and gives the mark that goes with it.
+func Headline(w *trace.Walk) (text.Mark, string) {
+	good, verdict, stopped := text.Outcome(trace.Passed), w.Verdict(), unfinished(w)
+	switch {
+	case verdict != nil && slices.Contains(trace.ChainSteps, verdict.Step):
+		return text.Outcome(trace.Failed), fmt.Sprintf("The chain breaks at the %s step.", verdict.Step)
+	case verdict != nil:
+		return text.Outcome(trace.Failed), fmt.Sprintf("The %s step found an error.", verdict.Step)
+	case len(w.Attempts) == 0:
+		return text.Severity(trace.Warning), "Nothing was tried."
+	case stopped != "":
+		return text.Severity(trace.Warning), fmt.Sprintf("No error so far, but the walk did not finish the %s step.", stopped)
+	case slices.ContainsFunc(w.Findings(), func(f trace.Finding) bool { return f.Severity == trace.Error }):
+		return text.Severity(trace.Warning), "The walk went on only because an error was ignored."
+	case w.Token != nil && w.Token.Source == trace.FromUser:
+		return good, "The chain holds with the given token."
+	case w.Token != nil || w.Callback != nil:
+		return good, "The chain holds, login included."
+	case w.Challenge == nil && w.Resource == nil:
+		return good, "This server needs no login: it refused no request for lack of a token."
+	case !w.Login:
+		return good, "The chain holds up to the login, which was not tried: add --login."
+	}
+	return good, "The chain holds as far as it went. No login took place."
+}
+
+// unfinished names the step of the chain at which a record ends early, if it does.
+func unfinished(w *trace.Walk) trace.Step {
+	for _, a := range w.Attempts {
+		if a.Outcome == trace.Running || a.Outcome == trace.Failed && !a.Superseded && len(a.Findings) == 0 {
+			return a.Step
+		}
+	}
+	if len(w.Plan.Steps) > 0 && slices.Contains(trace.ChainSteps, w.Plan.Steps[0]) && w.Latest(w.Plan.Steps[0]) == nil {
+		return w.Plan.Steps[0]
+	}
+	return ""
+}
+
+// Title names an attempt: its step, and whose it is or why it was repeated. It is not escaped.
+func Title(a *trace.Attempt) string {
+	if aside := dotted(a.Login, a.Why); aside != "" {
+		return a.Step.Title() + " (" + aside + ")"
+	}
+	return a.Step.Title()
+}
+
+// Status says in a word what came of a request: a status code, a kind of failure or nothing yet.
+func Status(x *trace.Exchange) string {
+	switch r := x.Response; {
+	case r.Failure != nil && r.Status != 0:
+		return fmt.Sprintf("%d, %s", r.Status, r.Failure.Kind)
+	case r.Failure != nil:
+		return string(r.Failure.Kind)
+	case r.Status == 0:
+		return "no reply"
+	default:
+		return strconv.Itoa(r.Status)
+	}
+}
+
+// Gist is an exchange on one line. It is not escaped.
+func Gist(x *trace.Exchange) string {
+	if x.RPC.Method != "" {
+		return fmt.Sprintf("%s %s (%s) → %s", x.Method, x.URL, x.RPC.Method, Status(x))
+	}
+	return fmt.Sprintf("%s %s → %s", x.Method, x.URL, Status(x))
+}
+
+// Decision says what was done about a response's Location, and why. It is not escaped.
+func Decision(r trace.Response) string {
+	return fmt.Sprintf("%d %s (%s): %s", r.Status, text.Redirect(r.Redirect).Word, r.Redirect.Reason, cmp.Or(r.Redirect.To, "nowhere"))
+}
+
+// Timing spells out where an exchange's time went.
+func Timing(t trace.Timing) string {
+	parts := []string{"total " + text.Millis(t.Total)}
+	for _, phase := range t.Phases() {
+		if phase.Took > 0 {
+			parts = append(parts, phase.Name+" "+text.Millis(phase.Took))
+		}
+	}
+	if t.Reused {
+		parts = append(parts, "connection reused")
+	}
+	return dotted(parts...)
+}
