@@ -1,0 +1,106 @@
+package export
+
+import (
+	"io"
+	"strconv"
+	"strings"
+
+	"mcpwalk/inspect/hosts"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+	"mcpwalk/ui/text"
+)
+
+const markdownBodyLimit = 4 << 10
+
+// Markdown writes a bug report: the findings, the steps, and the exchange behind each error with a command that repeats it.
+func Markdown(out io.Writer, w *trace.Walk) error {
+	var p page
+	mark, headline := report.Headline(w)
+	p.line("# MCP login walk of ", prose(w.URL), "\n")
+	p.line(mark.Symbol, " ", prose(headline))
+	for _, f := range findings(w) {
+		markdownFinding(&p, f, w.Exchange(f.Exchange))
+	}
+	p.line("\n## Steps\n\n| Step | Outcome | Time | Summary |\n|---|---|--:|---|")
+	for _, a := range w.Attempts {
+		outcome := text.Outcome(a.Outcome)
+		p.row(report.Title(a), outcome.Symbol+" "+outcome.Word, text.Millis(a.Elapsed), a.Summary)
+	}
+	p.line("\n## Hosts, predicted\n\n| Host | Result | Why |\n|---|---|---|")
+	for _, host := range hosts.Predict(w) {
+		p.row(host.Name, string(host.Result), host.Why)
+	}
+	p.line("\n## Requests\n\n| No. | Step | Request | Time |\n|--:|---|---|--:|")
+	for _, x := range w.Exchanges {
+		p.row(strconv.Itoa(x.ID), x.Step.Title(), text.Clip(report.Gist(x), 160), text.Millis(x.Response.Timing.Total))
+	}
+	p.line("\n", prose(provenance(w)))
+	return p.writeTo(out)
+}
+
+func markdownFinding(p *page, f trace.Finding, evidence *trace.Exchange) {
+	p.line("\n## ", text.Severity(f.Severity).Symbol, " ", prose(f.Rule+" ("+string(f.Severity)+", "+string(f.Step)+" step)"), "\n")
+	p.line("**Cause:** ", prose(f.Cause), "\n")
+	for _, item := range [][2]string{{"Seen", f.Seen}, {"Expected", f.Expected}} {
+		if item[1] != "" {
+			p.line("- ", item[0], ": ", code(text.Clip(item[1], 2000)))
+		}
+	}
+	p.line("- ", prose(report.Fix(f)))
+	p.line("- Source: ", prose(f.Source))
+	if evidence == nil || f.Severity != trace.Error {
+		return
+	}
+	p.line("\nThe evidence is request ", strconv.Itoa(evidence.ID), ":\n")
+	p.fenced("text", strings.Join(report.Wire(evidence, markdownBodyLimit), "\n"))
+	if len(evidence.Body) <= markdownBodyLimit && evidence.Purpose != trace.ForCallback {
+		p.line("\nTo repeat it:\n")
+		p.fenced("sh", Curl(evidence))
+	}
+}
+
+// row writes a table row. Renderers disagree about an escaped bar in code, so a broken bar stands in.
+func (p *page) row(cells ...string) {
+	for _, cell := range cells {
+		p.WriteString("| " + prose(strings.ReplaceAll(cell, "|", "¦")) + " ")
+	}
+	p.line("|")
+}
+
+func (p *page) fenced(language, content string) {
+	fence := backticksAround(content, 3)
+	p.line(fence, language, "\n", content, "\n", fence)
+}
+
+// prose sets each word that could be markup, a link or a mention as code. It must not begin a line.
+func prose(s string) string {
+	words := strings.Split(text.Clip(s, 2000), " ")
+	for i, w := range words {
+		core := strings.TrimRight(w, ".,:;")
+		if strings.ContainsAny(core, "\\`*_[]<>|&~#$@:") || strings.Contains(strings.ToLower(core), "www.") {
+			words[i] = code(core) + w[len(core):]
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func code(s string) string {
+	ticks := backticksAround(s, 1)
+	if len(ticks) > 1 {
+		s = " " + s + " "
+	}
+	return ticks + s + ticks
+}
+
+// backticksAround returns a run of backticks that is longer than any in s.
+func backticksAround(s string, least int) string {
+	run := 0
+	for _, c := range []byte(s) {
+		if run++; c != '`' {
+			run = 0
+		}
+		least = max(least, run+1)
+	}
+	return strings.Repeat("`", least)
+}
