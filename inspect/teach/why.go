@@ -1,0 +1,150 @@
+package teach
+
+import (
+	"cmp"
+	"slices"
+
+	"mcpwalk/inspect/trace"
+)
+
+// Lesson explains one step.
+type Lesson struct {
+	Title    string
+	Source   string // the sections of the specifications that govern the step
+	Sections []Section
+}
+
+// Section is a paragraph to be wrapped, then lines to be shown as they are.
+type Section struct {
+	Heading string
+	Text    string
+	Figure  []string
+}
+
+// lesson is the five parts that every Lesson has, and any that are its own.
+type lesson struct {
+	title, source                    string
+	asked, why, learned, next, wrong passage
+	extra                            []Section
+}
+
+type passage struct {
+	text   string
+	figure []string
+}
+
+func say(text string, figure ...string) passage { return passage{text, figure} }
+
+// Why explains a step with the values of a walk and of one attempt at the step.
+// Either may be nil; values from example.com stand in for what is not known.
+// An unknown step gives the zero Lesson.
+func Why(step trace.Step, w *trace.Walk, a *trace.Attempt) Lesson {
+	write := writerOf(step)
+	if write == nil {
+		return Lesson{}
+	}
+	s := newScene(w, a)
+	l := write(s)
+	section := func(heading string, p passage) Section { return Section{heading, p.text, p.figure} }
+	sections := []Section{section("What is asked", l.asked), section("Why", l.why)}
+	if a == nil {
+		sections = append(sections, section("What the client learns, for example", l.learned))
+	} else {
+		sections = append(sections, section("What the client learned", learnedIn(a, l.learned)))
+		l.next, l.wrong = nextAfter(a, l.next), wrongIn(a, l.wrong)
+	}
+	return Lesson{l.title, l.source, slices.Concat(
+		sections, l.extra, []Section{section("What it does next", l.next), section("What goes wrong here", l.wrong)},
+	)}
+}
+
+func writerOf(step trace.Step) func(scene) lesson {
+	return map[trace.Step]func(scene) lesson{
+		trace.StepConnect:          scene.connect,
+		trace.StepChallenge:        scene.challenge,
+		trace.StepResourceMetadata: scene.resourceMetadata,
+		trace.StepServerMetadata:   scene.serverMetadata,
+		trace.StepRegister:         scene.register,
+		trace.StepAuthorize:        scene.authorize,
+		trace.StepToken:            scene.token,
+		trace.StepRefresh:          scene.refresh,
+		trace.StepSession:          scene.session,
+		trace.StepTools:            scene.tools,
+		trace.StepCall:             scene.call,
+		trace.StepProbe:            scene.probe,
+		trace.StepAudit:            scene.audit,
+		trace.StepAction:           scene.action,
+		trace.StepRevoke:           scene.revoke,
+		trace.StepDisconnect:       scene.disconnect,
+	}[step]
+}
+
+// learnedIn keeps a lesson from claiming what the attempt did not get.
+func learnedIn(a *trace.Attempt, learned passage) passage {
+	switch {
+	case a.Outcome == trace.Skipped && a.Summary != "":
+		return say("Nothing new: the step was skipped (" + clip(a.Summary, maxValue) + ").")
+	case learned.text != "":
+		return learned
+	case a.Outcome == trace.Running:
+		return say("Nothing yet: the step is under way.")
+	case a.Outcome == trace.Failed:
+		return say("Nothing that it can use: the step failed.")
+	}
+	return say("Nothing new.")
+}
+
+func nextAfter(a *trace.Attempt, next passage) passage {
+	switch a.Outcome {
+	case trace.Failed:
+		next.text = "This attempt failed. When the step passes: " + next.text
+	case trace.Deferred:
+		next = say("The server turned the request down in a way that has a remedy: a login, more scopes, a new token or a new session. " +
+			"The client applies it, then sends the request again.")
+	}
+	return next
+}
+
+func wrongIn(a *trace.Attempt, wrong passage) passage {
+	if i := slices.IndexFunc(a.Findings, trace.Finding.Stops); i >= 0 {
+		wrong.text = "In this walk: " + a.Findings[i].Cause + " In general: " + wrong.text
+	}
+	return wrong
+}
+
+// scene holds the values that a lesson speaks of.
+type scene struct {
+	endpoint    string
+	trace.Chain                // for what is asked: no part is nil, as examples fill the gaps
+	got         trace.Chain    // for what was learned: only what the attempt left, or only examples
+	attempt     *trace.Attempt // never nil
+	ran         bool
+}
+
+func newScene(w *trace.Walk, a *trace.Attempt) scene {
+	sample := example()
+	s := scene{endpoint: exampleEndpoint, got: sample.Chain, attempt: sample}
+	if w != nil {
+		s.endpoint, s.Chain = cmp.Or(w.URL, exampleEndpoint), w.Chain
+	}
+	if a != nil {
+		s.Chain, s.got, s.attempt, s.ran = a.Chain, a.Chain, a, true
+	}
+	known, stand := s.Chain, sample.Chain
+	s.Chain = trace.Chain{
+		Challenge: cmp.Or(known.Challenge, stand.Challenge), Resource: cmp.Or(known.Resource, stand.Resource),
+		Issuer: cmp.Or(known.Issuer, stand.Issuer), Server: cmp.Or(known.Server, stand.Server),
+		Client: cmp.Or(known.Client, stand.Client), Authorization: cmp.Or(known.Authorization, stand.Authorization),
+		Callback: cmp.Or(known.Callback, stand.Callback), Token: cmp.Or(known.Token, stand.Token),
+		Session: cmp.Or(known.Session, stand.Session), Tools: cmp.Or(known.Tools, stand.Tools),
+	}
+	if known.Challenge == nil && (a != nil || known.Resource != nil) {
+		s.Challenge = &trace.Challenge{} // the walk got this far without a 401, so no pointer may stand in
+	}
+	return s
+}
+
+// own reports whether an exchange was made in this attempt, so that an older value does not pass for a new one.
+func (s scene) own(exchange int) bool {
+	return !s.ran || slices.ContainsFunc(s.attempt.Exchanges, func(x *trace.Exchange) bool { return x.ID == exchange })
+}
