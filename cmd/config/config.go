@@ -1,0 +1,126 @@
+// Package config reads the MCP servers that a user has set up in Claude Code,
+// VS Code or Cursor. It runs nothing that a file names, and no error or reason
+// quotes a header's value.
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"mcpwalk/inspect/parse"
+)
+
+// Server is one entry of a configuration file, with its variables filled in.
+type Server struct {
+	Name          string // NAME@DIRECTORY for another project's entry in .claude.json
+	URL           string // empty unless the entry is an HTTP server; as written if it is NotApplicable
+	File          string
+	App           string // empty if neither the file's name nor its format tells
+	NotApplicable string // why mcpwalk cannot use the entry
+	Headers       parse.Fields
+	ClientID      string
+	ClientSecret  string
+	Scopes        []string
+}
+
+const (
+	claudeCode = "Claude Code"
+	vsCode     = "VS Code"
+	cursor     = "Cursor"
+)
+
+// scope orders entries as the apps do: of two with one name, the nearer wins.
+type scope int
+
+const (
+	localScope scope = iota // this project's entry in .claude.json
+	projectScope
+	userScope
+	otherProject
+)
+
+type scoped struct {
+	Server
+	scope scope
+}
+
+func nearestFirst(entries []scoped) (servers []Server) {
+	slices.SortStableFunc(entries, func(a, b scoped) int { return cmp.Compare(a.scope, b.scope) })
+	for _, e := range entries {
+		servers = append(servers, e.Server)
+	}
+	return servers
+}
+
+// Read lists the servers of one file. A fault in one entry makes only that entry NotApplicable.
+func Read(path string) ([]Server, error) {
+	entries, err := read(path, userScope, projectDirs())
+	return nearestFirst(entries), err
+}
+
+func read(path string, fileScope scope, project []string) (entries []scoped, err error) {
+	f, err := load(path)
+	if err != nil {
+		return nil, err
+	}
+	add := func(list gjson.Result, app string, s scope, suffix string) {
+		if list.Type != gjson.Null && !list.IsObject() {
+			err = cmp.Or(err, fmt.Errorf("%s: line %d: the list of servers must be an object with a name for each", path, f.line(list)))
+		}
+		for _, m := range members(list) {
+			server := f.server(m.value, app)
+			server.Name = m.name + suffix
+			entries = append(entries, scoped{server, s})
+		}
+	}
+	add(get(f.root, "mcpServers"), appOf(path), fileScope, "")
+	// The last two are where VS Code's settings and workspace files keep them.
+	for _, holder := range []gjson.Result{f.root, get(f.root, "mcp"), get(get(f.root, "settings"), "mcp")} {
+		add(get(holder, "servers"), vsCode, fileScope, "")
+	}
+	for _, p := range members(get(f.root, "projects")) {
+		if slices.Contains(project, filepath.Clean(p.name)) {
+			add(get(p.value, "mcpServers"), claudeCode, localScope, "")
+		} else {
+			add(get(p.value, "mcpServers"), claudeCode, otherProject, "@"+p.name)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return entries, nil
+}
+
+func appOf(path string) string {
+	switch name := filepath.Base(path); {
+	case name == ".mcp.json" || name == ".claude.json":
+		return claudeCode
+	case filepath.Base(folderOf(path)) == ".cursor":
+		return cursor
+	}
+	return ""
+}
+
+func folderOf(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	return filepath.Dir(path)
+}
+
+// workspaceOf is the project that a file belongs to: for a user's own file, the current one.
+func workspaceOf(path string) string {
+	folder := folderOf(path)
+	home, _ := os.UserHomeDir() // without a home, no file is the user's own
+	if name, parent := filepath.Base(folder), filepath.Dir(folder); strings.HasPrefix(name, ".") && parent != home {
+		return parent
+	}
+	here, _ := os.Getwd() // empty at worst
+	return here
+}

@@ -1,0 +1,77 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{([A-Za-z_]\w*|/)(:[^}]*)?\}`) })
+
+// expand fills in variables as the app would. A file of no known app may use either syntax.
+// The error is worded to follow the name of what holds the text.
+func expand(text, app, path string) (string, error) {
+	var first error
+	expanded := variable().ReplaceAllStringFunc(text, func(reference string) string {
+		parts := variable().FindStringSubmatch(reference)
+		value, err := lookUp(parts[1], parts[2], app, path)
+		first = cmp.Or(first, err)
+		return value
+	})
+	return expanded, first
+}
+
+// lookUp resolves ${name} or ${name:argument}; the argument keeps its colon.
+func lookUp(name, argument, app, path string) (string, error) {
+	fallback, hasFallback := strings.CutPrefix(argument, ":-")
+	shellStyle := argument == "" || hasFallback
+	if app != claudeCode {
+		if value, known := editorVariable(name, path); known && argument == "" {
+			return value, nil
+		}
+	}
+	switch {
+	case shellStyle && (app == vsCode || app == cursor):
+		return "", fmt.Errorf("uses ${%s}, which %s does not fill in; write ${env:%[1]s}", name, app)
+	case shellStyle:
+		if _, set := os.LookupEnv(name); !set && hasFallback {
+			return fallback, nil
+		}
+		return environment(name)
+	case app == claudeCode:
+		return "", fmt.Errorf("uses ${%s:…}, which %s does not fill in; write ${NAME}", name, app)
+	case name == "env":
+		return environment(argument[1:])
+	case name == "input":
+		return "", fmt.Errorf("needs the input %q, which only VS Code can ask for; use ${env:NAME}, or give the URL and -H instead", argument[1:])
+	}
+	return "", fmt.Errorf("uses ${%s:…}, which only the editor can fill in", name)
+}
+
+func environment(name string) (string, error) {
+	value, set := os.LookupEnv(name)
+	if !set {
+		name, _, _ = strings.Cut(name, ":") // what follows is a default, and may be a secret
+		return "", fmt.Errorf("needs the environment variable %s, which is not set", name)
+	}
+	return value, nil
+}
+
+func editorVariable(name, path string) (value string, known bool) {
+	switch name {
+	case "userHome":
+		home, err := os.UserHomeDir()
+		return home, err == nil
+	case "workspaceFolder":
+		return workspaceOf(path), true
+	case "workspaceFolderBasename":
+		return filepath.Base(workspaceOf(path)), true
+	case "pathSeparator", "/":
+		return string(filepath.Separator), true
+	}
+	return "", false
+}
