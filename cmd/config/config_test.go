@@ -92,6 +92,7 @@ func TestABadEntrySpoilsOnlyItself(t *testing.T) {
 	machine(t)
 	const url = `"url": "https://notes.example/mcp", `
 	for entry, reason := range map[string]string{
+		`{` + url + `"headers": {"A": "Bearer\u00a0s3cret"}}`: "no-break space",
 		`{"command": "npx"}`:                                         "stdio",
 		`{"url": "wss://notes.example"}`:                             "WebSocket",
 		`{"url": "unix:///tmp/notes"}`:                               "local socket",

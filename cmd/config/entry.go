@@ -79,8 +79,8 @@ func (e *entry) headers(object gjson.Result) (headers parse.Fields) {
 			e.complain(m.value, "a header's name has a space, a colon or another character that names cannot have")
 		}
 		value := strings.TrimSpace(e.text(m.value, "the header "+m.name))
-		if !httpguts.ValidHeaderFieldValue(value) {
-			e.complain(m.value, "the header %s holds a line break or a control character", m.name)
+		if !httpguts.ValidHeaderFieldValue(value) || strings.Contains(value, "\u00a0") {
+			e.complain(m.value, "the header %s holds a line break, a no-break space or a control character", m.name)
 		}
 		if m.value.Type != gjson.Null {
 			headers = append(headers, parse.Field{Name: m.name, Value: value})

@@ -51,7 +51,11 @@ func connecting() []situation {
 		rules:  rules("bot-block"),
 		others: unknown("a bot filter stopped mcpwalk; it may treat this host alike", report("anthropics/claude-ai-mcp/issues/1061")),
 	}, {
-		title: "CORS headers are missing, a filter refuses another host, or the address is private",
+		title:  "A filter refuses some User-Agents, and the host's own is not known",
+		holds:  func(e *evidence, h host) bool { return e.found("agent-block") && h.agent == "" },
+		others: unknown("a filter refuses some User-Agents; its own is not known", source{}),
+	}, {
+		title: "CORS headers are missing, a filter refuses only other hosts, or a host on your machine meets a private address",
 		rules: rules("cors-missing", "agent-block", "private-address-only"),
 	}, {
 		title: "The endpoint redirects within its origin, as from /mcp to /mcp/",
@@ -232,9 +236,9 @@ func discovering() []situation {
 		rules: rules("issuer-mismatch"),
 		holds: func(e *evidence, _ host) bool { return e.issuerDiffersBySlash() },
 		hosts: byHost{
-			claude:     works("tolerates the issuer's slash", report("SparkDevNetwork/Rock/issues/6974")),
-			claudeCode: works("does not compare the issuer", report("agencyenterprise/draft-detective/issues/775")),
-			vsCode:     works("does not compare the issuer", report("willdady/platypus/issues/394")),
+			claude:     works("tolerates the issuer mismatch", report("SparkDevNetwork/Rock/issues/6974")),
+			claudeCode: works("tolerates the issuer mismatch", report("agencyenterprise/draft-detective/issues/775")),
+			vsCode:     works("tolerates the issuer mismatch", report("willdady/platypus/issues/394")),
 		},
 		others: silent("an issuer that differs by a slash"),
 	}, {
@@ -243,8 +247,8 @@ func discovering() []situation {
 		holds: func(e *evidence, _ host) bool { return e.found("issuer-mismatch") && !e.issuerDiffersBySlash() },
 		hosts: byHost{
 			claude:     unknown("reported both to accept and to refuse another issuer", report("agencyenterprise/draft-detective/issues/775")),
-			claudeCode: works("does not compare the issuer", report("agencyenterprise/draft-detective/issues/775")),
-			vsCode:     works("does not compare the issuer", report("willdady/platypus/issues/394")),
+			claudeCode: works("tolerates the issuer mismatch", report("agencyenterprise/draft-detective/issues/775")),
+			vsCode:     works("tolerates the issuer mismatch", report("willdady/platypus/issues/394")),
 		},
 		others: silent("metadata that names another issuer"),
 	}, {
