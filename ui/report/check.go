@@ -60,19 +60,22 @@ func note(f trace.Finding, width int) string {
 }
 
 func steps(w *trace.Walk, width int) (lines []string) {
+	var probes []string // they run beside the chain, and would split it
 	for _, a := range w.Attempts {
-		if a.Step == trace.StepDisconnect && a.Outcome != trace.Failed {
-			continue
-		}
-		lines = append(lines, stepLine(a, width))
+		rows := []string{stepLine(a, width)}
 		for _, x := range a.Exchanges {
 			if shownRedirect(x.Purpose, x.Response) {
-				lines = append(lines, redirectLine(x.Response, width))
+				rows = append(rows, redirectLine(x.Response, width))
 			}
 		}
-		lines = append(lines, hang("    ", sightings(w, a, width-4))...)
+		rows = append(rows, hang("    ", sightings(w, a, width-4))...)
+		if a.Step == trace.StepProbe {
+			probes = append(probes, rows...)
+		} else if a.Step != trace.StepDisconnect || a.Outcome == trace.Failed {
+			lines = append(lines, rows...)
+		}
 	}
-	return lines
+	return append(lines, probes...)
 }
 
 func stepLine(a *trace.Attempt, width int) string {

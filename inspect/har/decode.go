@@ -1,0 +1,139 @@
+// Package har reads an HTTP Archive from a browser or a proxy, finds the login
+// chain in it and replays that as a walk, so that the same rules judge another client's attempt.
+package har
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// MaxSize is the largest archive that is read.
+const MaxSize = 512 << 20
+
+// ErrNotHAR says that a file is not an archive.
+var ErrNotHAR = errors.New("not a HAR file")
+
+// exchange is an entry in the log's terms.
+type exchange struct {
+	trace.Exchange
+	bodyMissing bool // the archive was saved without it
+}
+
+// decode reads the entries in the order of their start. Writers disagree on the types
+// of many fields, so it reads them one by one and not into a File.
+func decode(r io.Reader) (exchanges []*exchange, damage string, err error) {
+	var content strings.Builder
+	if _, err := io.Copy(&content, io.LimitReader(parse.Text(r), MaxSize+1)); err != nil {
+		return nil, "", err
+	}
+	if content.Len() > MaxSize {
+		return nil, "", fmt.Errorf("a HAR file may have at most %d MiB", MaxSize>>20)
+	}
+	entries := gjson.Get(content.String(), "log.entries")
+	if !entries.IsArray() || parse.TooDeep(content.String()) {
+		return nil, "", fmt.Errorf("%w: it has no list at log.entries", ErrNotHAR)
+	}
+	for i, entry := range entries.Array() {
+		if !gjson.Valid(entry.Raw) {
+			damage = fmt.Sprintf("entry %d is truncated or damaged", i+1)
+			break
+		}
+		exchanges = append(exchanges, readEntry(entry))
+	}
+	if damage == "" && !gjson.Valid(content.String()) {
+		damage = fmt.Sprintf("the JSON is truncated or damaged, after %d entries", len(exchanges))
+	}
+	if !slices.ContainsFunc(exchanges, func(x *exchange) bool { return x.At.IsZero() }) {
+		slices.SortStableFunc(exchanges, func(a, b *exchange) int { return a.At.Compare(b.At) })
+	}
+	return exchanges, damage, nil
+}
+
+func readEntry(entry gjson.Result) *exchange {
+	x, request, response := &exchange{}, entry.Get("request"), entry.Get("response")
+	x.At, _ = time.Parse(time.RFC3339, entry.Get("startedDateTime").Str) // without one, the file's order stands
+	x.Request = trace.Request{
+		Method: strings.ToUpper(request.Get("method").Str), URL: request.Get("url").Str, Headers: readFields(request.Get("headers")),
+		Body: cmp.Or(request.Get("postData.text").Str, readForm(request.Get("postData.params"))),
+	}
+	if purpose := trace.Purpose(entry.Get("comment").Str); purpose.Aside() { // from mcpwalk's own export
+		x.Purpose = purpose
+	}
+	x.RPC, _ = parse.RPC(x.Body) // most requests are not JSON-RPC
+	x.Response = trace.Response{
+		Proto: response.Get("httpVersion").Str, Status: max(0, int(response.Get("status").Int())), Reason: response.Get("statusText").Str,
+		Headers: readFields(response.Get("headers")), Normalised: true, Body: readContent(response.Get("content")),
+		Timing: readTiming(entry), Peer: trace.Peer{Address: entry.Get("serverIPAddress").Str},
+	}
+	if x.Response.Status == 0 {
+		x.Response.Failure = readFailure(cmp.Or(response.Get("_error").Str, response.Get("_failureText").Str, "the archive holds no reply"))
+	}
+	x.bodyMissing = x.Response.Body == "" && (x.Response.Status == 304 || x.OK() && x.Response.Status != 202 &&
+		(response.Get("content.size").Int() > 0 || !response.Get("content.text").Exists() && x.Response.Headers.Get("Content-Length") != "0"))
+	return x
+}
+
+// readFields leaves out HTTP/2's pseudo-headers.
+func readFields(list gjson.Result) (fields parse.Fields) {
+	for _, field := range list.Array() {
+		if name := field.Get("name").Str; name != "" && name[0] != ':' {
+			fields = append(fields, parse.Field{Name: name, Value: field.Get("value").String()})
+		}
+	}
+	return fields
+}
+
+func readForm(params gjson.Result) string { return readFields(params).Encode() }
+
+func readContent(content gjson.Result) string {
+	body := content.Get("text").Str
+	if content.Get("encoding").Str == "base64" {
+		if decoded, err := base64.StdEncoding.DecodeString(body); err == nil {
+			return string(decoded)
+		}
+	}
+	return body
+}
+
+func readTiming(entry gjson.Result) trace.Timing {
+	const day = 24 * 60 * 60 * 1000
+	took := func(path string) time.Duration {
+		return time.Duration(min(max(entry.Get(path).Num, 0), day) * float64(time.Millisecond))
+	}
+	return trace.Timing{
+		DNS: took("timings.dns"), Connect: max(0, took("timings.connect")-took("timings.ssl")), TLS: took("timings.ssl"),
+		Wait: took("timings.send") + took("timings.wait"), Receive: took("timings.receive"), Total: took("time"),
+		Reused: entry.Get("timings.connect").Num < 0,
+	}
+}
+
+// readFailure knows Chromium's error names, and the kinds in mcpwalk's own export.
+func readFailure(detail string) *trace.Failure {
+	if kind, rest, ok := strings.Cut(detail, ": "); ok && strings.Trim(kind, "abcdefghijklmnopqrstuvwxyz-") == "" {
+		return &trace.Failure{Kind: trace.FailureKind(kind), Detail: rest}
+	}
+	for _, known := range []struct {
+		words string
+		kind  trace.FailureKind
+	}{
+		{"NAME_NOT_RESOLVED", trace.FailDNS}, {"CONNECTION_REFUSED", trace.FailRefused}, {"CONNECTION_TIMED_OUT", trace.FailUnreachable},
+		{"UNREACHABLE", trace.FailUnreachable}, {"TIMED_OUT", trace.FailTimeout}, {"PROXY", trace.FailProxy}, {"CLIENT_AUTH", trace.FailClientCert},
+		{"CERT_DATE", trace.FailExpired}, {"CERT_COMMON_NAME", trace.FailWrongName}, {"CERT_", trace.FailUntrusted}, {"SSL_", trace.FailTLS},
+	} {
+		if strings.Contains(detail, known.words) {
+			return &trace.Failure{Kind: known.kind, Detail: detail}
+		}
+	}
+	return &trace.Failure{Kind: trace.FailCut, Detail: detail}
+}
