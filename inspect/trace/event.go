@@ -34,6 +34,7 @@ type Start struct {
 	URL     string `json:"url"`
 	Version string `json:"version,omitempty"` // of mcpwalk
 	Login   bool   `json:"login,omitempty"`   // the walk may register and authorize
+	Machine bool   `json:"machine,omitempty"` // the client credentials grant: no browser
 	Foreign bool   `json:"foreign,omitempty"` // another client's traffic, read from a HAR
 }
 

@@ -146,5 +146,9 @@ func (w *Walk) ignore(rule string) {
 		for i := range a.Findings {
 			a.Findings[i].Ignored = a.Findings[i].Ignored || a.Findings[i].Rule == rule
 		}
+		if a.Outcome == Failed && a.Halt == nil && !slices.ContainsFunc(a.Findings, Finding.Stops) {
+			a.Outcome = Passed
+			w.unsettled[a.Step] = slices.DeleteFunc(w.unsettled[a.Step], func(other *Attempt) bool { return other == a })
+		}
 	}
 }

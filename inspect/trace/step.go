@@ -65,6 +65,7 @@ const (
 	HaltReply          HaltKind = "reply"           // no usable reply came
 	HaltCancelled      HaltKind = "cancelled"       // the user gave up or declined
 	HaltUnsafeURL      HaltKind = "unsafe-url"      // Detail is a URL that no browser may get
+	HaltPrivate        HaltKind = "private-address" // the browser would be sent to one
 	HaltNoIdentity     HaltKind = "no-identity"     // no way to get a client id; Detail is the redirect URI
 	HaltIssuerChanged  HaltKind = "issuer-changed"  // given credentials belong to the issuer in Detail
 	HaltIssuerUnlisted HaltKind = "issuer-unlisted" // the resource does not list --issuer, which is in Detail

@@ -56,6 +56,18 @@ func (w *Walk) Attempt(id int) *Attempt { return w.attempts[id] }
 // Exchange finds an exchange by id, or returns nil.
 func (w *Walk) Exchange(id int) *Exchange { return w.exchanges[id] }
 
+// Endpoint is the URL that answers: the user's, unless a redirect has taken it to https.
+func (w *Walk) Endpoint() string {
+	if a := w.Latest(StepConnect); a != nil {
+		for _, x := range a.Exchanges {
+			if x.Purpose == ForMCP && x.Followed() && x.Response.Redirect.Reason == Upgrade {
+				return x.Response.Redirect.To
+			}
+		}
+	}
+	return w.URL
+}
+
 // Latest returns the last attempt at a step, or nil.
 func (w *Walk) Latest(step Step) *Attempt {
 	for _, a := range slices.Backward(w.Attempts) {

@@ -1,0 +1,86 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/oauth2"
+
+	"mcpwalk/flow/mcp"
+	"mcpwalk/flow/oauth"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// Verify ends a check: one read-only call, then a refresh and the call again with the new token.
+func (w *Walker) Verify(ctx context.Context) error {
+	if w.Chain().Token == nil {
+		return nil
+	}
+	call := ReadOnlyCall(w.Chain())
+	if _, err := w.Call(ctx, call); err != nil {
+		return err
+	}
+	before := w.Chain().Token
+	if err := w.Do(ctx, trace.StepRefresh); err != nil || w.Chain().Token == before {
+		return err
+	}
+	_, err := w.Call(ctx, call)
+	return err
+}
+
+// Audit sends, after a login, what the servers ought to refuse. It needs one more authorization, and it may
+// end the login: a strict server revokes a grant whose code comes twice. Guarded is a call, named by the user,
+// that the token's scopes do not cover; it may be nil.
+func (w *Walker) Audit(ctx context.Context, guarded *mcp.Request) error {
+	login := w.Chain()
+	if login.Token == nil || login.Callback == nil {
+		w.end(w.begin(w.record, task{step: trace.StepAudit}), trace.Ended{Outcome: trace.Skipped, Summary: "there was no browser login to audit"}, nil)
+		return nil
+	}
+	w.replace(task{step: trace.StepAuthorize, why: whyAudit})
+	if err := w.Run(ctx); err != nil {
+		return err
+	}
+	leg := w.begin(w.record, task{step: trace.StepAudit})
+	if guarded != nil {
+		w.auditScope(ctx, leg, *guarded)
+	}
+	elsewhere := oauth.NewAuthorization(login, parse.Query(login.Authorization.URL).With(parse.Field{Name: "redirect_uri", Value: foreignOrigin + "/callback"}))
+	leg.Do(ctx, oauth.Visit(trace.AuditRedirect, elsewhere.URL))
+
+	var err error
+	try := func(purpose trace.Purpose, form parse.Fields) (reply string) {
+		var x *trace.Exchange
+		if x, err = w.post(ctx, leg, w.grantor, purpose, "token_endpoint", form); err != nil {
+			return ""
+		}
+		parsed, _ := trace.OAuthReply(x.Response)
+		return parsed.Get("refresh_token").Str
+	}
+	try(trace.AuditVerifier, oauth.CodeGrant(w.Chain()).With(parse.Field{Name: "code_verifier", Value: oauth2.GenerateVerifier()}))
+	if old := login.Token; old.Refresh != "" {
+		if rotated := try(trace.AuditSetup, oauth.RefreshGrant(old)); rotated != "" && rotated != old.Refresh {
+			// Using its successor first closes the grace period that many servers allow for a lost reply.
+			try(trace.AuditSetup, oauth.RefreshGrant(&trace.Token{Refresh: rotated, Resource: old.Resource}))
+			try(trace.AuditRotation, oauth.RefreshGrant(old))
+		}
+	}
+	try(trace.AuditCode, oauth.CodeGrant(login))
+	if stop := w.end(leg, trace.Ended{Outcome: trace.Passed}, err); stop != nil {
+		return stop
+	}
+	return nil
+}
+
+func (w *Walker) auditScope(ctx context.Context, leg *wire.Leg, guarded mcp.Request) {
+	chain := leg.Chain()
+	if tool, listed := chain.Tools.Find(guarded.Tool()); !listed || tool.CoveredBy(chain.Token) != trace.Uncovered {
+		leg.Note("scope", fmt.Sprintf("not tried: %q is not a tool with a declared scope that the token lacks", guarded.Tool()), "--audit-tool")
+		return
+	}
+	request := w.mcp.Build(chain, guarded)
+	request.Purpose = trace.AuditScope
+	leg.Do(ctx, request)
+}

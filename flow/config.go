@@ -1,0 +1,71 @@
+// Package flow walks the chain: it decides which step comes next, and what to
+// do about a 401, a missing scope or a lost session. It prints nothing. All that
+// it does goes into the event log, and inspect's rules tell it when to stop.
+package flow
+
+import (
+	"context"
+
+	"github.com/go-jose/go-jose/v4"
+
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// Goal says how far a walk goes of its own accord.
+type Goal int
+
+// Goals. All but OnDemand look for the 401 themselves.
+const (
+	OnDemand  Goal = iota // log in only when a request is refused
+	Discovery             // up to the server metadata: nothing is registered or opened
+	Login                 // up to the token
+	Whole                 // up to the tool list, with the token
+)
+
+// Mode is how the authorization URL gets visited.
+type Mode string
+
+// Modes of authorization.
+const (
+	Browser Mode = "browser"
+	Follow  Mode = "follow"
+	Paste   Mode = "paste"
+)
+
+// Config is everything that the user can choose.
+type Config struct {
+	wire.Config
+	Version  string // mcpwalk's own
+	Protocol string
+	Goal     Goal
+	Name     string // of this login, where a run has several
+	Probes   bool   // run the side probes beside the walk
+	NoStepUp bool
+	Ignore   []string // rule ids
+
+	Mode              Mode
+	ClientCredentials bool // that grant, in place of the browser
+	ClientID          string
+	ClientSecret      string
+	ClientKey         *jose.SigningKey
+	ClientAuth        string
+	ClientMetadataURL string
+	Issuer            string
+	RedirectURI       string
+	Scopes            *[]string // nil leaves the choice to the server
+	Resource          *string   // nil takes the metadata's; empty omits it
+	Params            parse.Fields
+
+	Token  string       // given by the user
+	Stored *trace.Facts // a kept login
+	// OnToken hears of each new token, with what is needed to refresh it.
+	OnToken func(trace.Facts)
+
+	// Ask puts a question to the person, and gives up when the context ends.
+	Ask func(context.Context, trace.Question) (string, error)
+	// Attended says that Ask can answer a server's form.
+	Attended    bool
+	OpenBrowser func(url string) error
+}

@@ -1,0 +1,70 @@
+package flow
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+	"slices"
+	"strings"
+
+	"mcpwalk/flow/oauth"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// investigate gathers evidence on a failed MCP request, so that the rules can name a cause and not just the symptom.
+func (w *Walker) investigate(ctx context.Context, leg *wire.Leg, x *trace.Exchange) {
+	chain, status := leg.Chain(), x.Response.Status
+	var requests []wire.Request
+	switch {
+	case x.Call.Ending == trace.CallUnauthorized:
+		bare, _ := w.harmless(chain)
+		bare.Purpose, bare.Token = trace.ProbeMethod, ""
+		requests = append(requests, bare, w.withJunkToken(chain))
+		if keys := chain.Server.Text("jwks_uri"); keys != "" && chain.Token != nil && chain.Token.JWT != nil {
+			requests = append(requests, wire.Get(trace.ProbeKeys, keys))
+		}
+	case x.Headers.Has("Mcp-Session-Id"):
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status == http.StatusOK && x.Response.Failure == nil:
+		origin, path := parse.Origin(x.URL), parse.URL(x.URL).EscapedPath()
+		others := []string{"/mcp", strings.TrimSuffix(path, "/") + "/mcp", otherSlash(path)}
+		for _, other := range slices.Compact(slices.DeleteFunc(others, func(p string) bool { return p == path || len(p) < 2 })) {
+			requests = append(requests, w.firstAs(trace.ProbePath, trace.Chain{Token: chain.Token}, origin+other))
+		}
+	}
+	leg.DoAll(ctx, requests...)
+}
+
+// lookElsewhere tries the places where resource metadata often is when it is not where it should be.
+func (w *Walker) lookElsewhere(ctx context.Context, leg *wire.Leg) {
+	endpoint, tried := w.endpoint(), w.resourceLocations()
+	standard, mistaken := parse.ResourceLocations(endpoint)
+	if mount, rest, ok := strings.Cut(strings.Trim(parse.URL(endpoint).EscapedPath(), "/"), "/"); ok {
+		mistaken = append(mistaken, parse.Location{URL: parse.Origin(endpoint) + "/" + mount + "/.well-known/oauth-protected-resource/" + rest})
+	}
+	untried := slices.DeleteFunc(append(standard, mistaken...), func(l parse.Location) bool {
+		return slices.ContainsFunc(tried, func(t parse.Location) bool { return t.URL == l.URL })
+	})
+	leg.DoAll(ctx, oauth.Gets(trace.ProbeResource, untried...)...)
+}
+
+func otherSlash(path string) string {
+	if bare, ok := strings.CutSuffix(path, "/"); ok {
+		return bare
+	}
+	return path + "/"
+}
+
+// firstAs is server/discover, which opens no session in any era, sent for another purpose.
+func (w *Walker) firstAs(purpose trace.Purpose, chain trace.Chain, url string) wire.Request {
+	request := w.mcp.Discover(chain)
+	request.Purpose, request.URL = purpose, url
+	return request
+}
+
+func (w *Walker) withJunkToken(chain trace.Chain) wire.Request {
+	request, _ := w.harmless(chain)
+	request.Purpose, request.Token = trace.ProbeJunkToken, "junk"+rand.Text()
+	return request
+}

@@ -1,0 +1,165 @@
+// Package mcp speaks JSON-RPC over HTTP in every protocol era. What it learns
+// (the session, the tools) it reads back from the record, like any other view.
+package mcp
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tidwall/gjson"
+
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// Versions lists the protocol versions that mcpwalk speaks, newest first.
+var Versions = []string{trace.Modern, trace.LatestLegacy, "2025-06-18", "2025-03-26", trace.OldSSE}
+
+const capabilities = `{"elicitation":{"form":{}}}`
+
+// Client talks to one endpoint, one request at a time.
+type Client struct {
+	Endpoint string
+	Version  string // mcpwalk's own
+	Protocol string // the only protocol version to try; empty for any
+	// Elicit asks the person to fill in a form and returns the answer to a trace.AskInput question.
+	Elicit func(ctx context.Context, leg *wire.Leg, question trace.Question) (string, error)
+
+	lastID  atomic.Int64
+	current atomic.Pointer[pending]
+	old     *oldTransport
+	greeted int // the initialize exchange that notifications/initialized has followed
+}
+
+// Request is a JSON-RPC request.
+type Request struct {
+	Method string
+	Params string // a JSON object, or empty
+	// Listen opens a legacy session's GET stream while the request is out: some servers ask their questions there.
+	Listen bool
+}
+
+// ToolCall is a tools/call request. Arguments is a JSON object, or empty.
+func ToolCall(name, arguments string) Request {
+	return Request{Method: "tools/call", Params: wire.Encode(struct {
+		Name      string                     `json:"name"`
+		Arguments map[string]json.RawMessage `json:"arguments"`
+	}{name, wire.Members(arguments)})}
+}
+
+// Tool is the name of the tool that the request calls, if it calls one.
+func (r Request) Tool() string {
+	if r.Method != "tools/call" {
+		return ""
+	}
+	return gjson.Get(r.Params, "name").Str
+}
+
+type message struct {
+	JSONRPC string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id,omitempty"`
+	Method  string          `json:"method,omitempty"`
+	Params  json.RawMessage `json:"params,omitempty"`
+	Result  json.RawMessage `json:"result,omitempty"`
+	Error   json.RawMessage `json:"error,omitempty"`
+}
+
+func (c *Client) clientInfo() json.RawMessage {
+	return json.RawMessage(wire.Encode(map[string]string{"name": "mcpwalk", "version": c.Version}))
+}
+
+// Build makes the HTTP request for a JSON-RPC request, in the era of the chain's session.
+// Before there is one, it is the modern era's.
+func (c *Client) Build(chain trace.Chain, r Request) wire.Request {
+	m, params := message{Method: r.Method}, wire.Members(r.Params)
+	meta := wire.Members(string(params["_meta"]))
+	if !strings.HasPrefix(r.Method, "notifications/") {
+		m.ID = strconv.AppendInt(nil, c.lastID.Add(1), 10)
+	}
+	if _, given := meta["progressToken"]; r.Method == "tools/call" && !given {
+		meta["progressToken"] = m.ID
+	}
+	var headers parse.Fields
+	switch {
+	case r.Method == "initialize":
+		chain.Session = nil
+	case r.Method == "server/discover", chain.Session == nil, chain.Session.IsModern():
+		chain.Session = &trace.Session{Version: trace.Modern}
+		meta["io.modelcontextprotocol/protocolVersion"] = json.RawMessage(strconv.Quote(trace.Modern))
+		meta["io.modelcontextprotocol/clientInfo"] = c.clientInfo()
+		meta["io.modelcontextprotocol/clientCapabilities"] = json.RawMessage(capabilities)
+		headers = mirroredHeaders(r, chain.Tools)
+	}
+	if len(meta) > 0 {
+		params["_meta"] = json.RawMessage(wire.Encode(meta))
+	}
+	if len(params) > 0 {
+		m.Params = json.RawMessage(wire.Encode(params))
+	}
+	request := c.post(chain, m)
+	request.Headers = append(request.Headers, headers...)
+	request.Repeatable = strings.HasSuffix(r.Method, "/list") || slices.Contains([]string{"server/discover", "initialize", "ping"}, r.Method)
+	return request
+}
+
+func (c *Client) post(chain trace.Chain, m message) wire.Request {
+	m.JSONRPC = "2.0"
+	r := c.request(chain, trace.ForMCP, http.MethodPost, "Content-Type", wire.JSON, "Accept", wire.JSON+", text/event-stream")
+	if r.Body = wire.Encode(m); c.old != nil {
+		r.URL = c.old.postURL
+	}
+	// Without a reader of its own, as in a probe, a stream is read up to its first response.
+	var stream parse.Stream
+	r.OnStream = func(_ int, text string) bool {
+		return slices.ContainsFunc(stream.Read(text, false), func(e parse.Event) bool { return isResponse(e.Data) })
+	}
+	return r
+}
+
+func (c *Client) request(chain trace.Chain, purpose trace.Purpose, method string, headers ...string) wire.Request {
+	if s := chain.Session; s != nil {
+		headers = append(headers, "MCP-Protocol-Version", s.Version)
+		if !s.IsModern() {
+			headers = append(headers, "Mcp-Session-Id", s.ID)
+		}
+	}
+	r := wire.Request{Purpose: purpose, Method: method, URL: c.Endpoint, Headers: parse.Pairs(headers...), MCP: true}
+	if chain.Token != nil {
+		r.Token = chain.Token.Access
+	}
+	return r
+}
+
+// mirroredHeaders repeats parts of the body for gateways (2026-07-28, Streamable HTTP, "Request Metadata").
+func mirroredHeaders(r Request, tools *trace.Tools) parse.Fields {
+	params, headers := gjson.Parse(r.Params), parse.Pairs("Mcp-Method", r.Method)
+	switch r.Method {
+	case "tools/call", "prompts/get":
+		headers = append(headers, parse.Field{Name: "Mcp-Name", Value: headerValue(params.Get("name").Str)})
+	case "resources/read":
+		headers = append(headers, parse.Field{Name: "Mcp-Name", Value: headerValue(params.Get("uri").Str)})
+	}
+	tool, _ := tools.Find(r.Tool())
+	for _, mirror := range tool.Mirrors {
+		if value := params.Get("arguments." + mirror.Path); value.Type != gjson.Null {
+			headers = append(headers, parse.Field{Name: "Mcp-Param-" + mirror.Header, Value: headerValue(value.String())})
+		}
+	}
+	return headers
+}
+
+func headerValue(value string) string {
+	const prefix, suffix = "=?base64?", "?="
+	unsafe := strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' })
+	if unsafe || strings.TrimSpace(value) != value || strings.HasPrefix(value, prefix) && strings.HasSuffix(value, suffix) {
+		return prefix + base64.StdEncoding.EncodeToString([]byte(value)) + suffix
+	}
+	return value
+}

@@ -1,0 +1,117 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// First is the request that opens a conversation.
+func (c *Client) First() Request {
+	if c.Protocol != "" && c.Protocol != trace.Modern {
+		return c.Initialize(c.Protocol)
+	}
+	return Request{Method: "server/discover"}
+}
+
+// Discover builds server/discover, whatever the era.
+func (c *Client) Discover(chain trace.Chain) wire.Request {
+	return c.Build(chain, Request{Method: "server/discover"})
+}
+
+// Initialize is the legacy handshake's request.
+func (c *Client) Initialize(version string) Request {
+	return Request{Method: "initialize", Params: wire.Encode(struct {
+		ProtocolVersion string          `json:"protocolVersion"`
+		Capabilities    json.RawMessage `json:"capabilities"`
+		ClientInfo      json.RawMessage `json:"clientInfo"`
+	}{version, json.RawMessage(capabilities), c.clientInfo()})}
+}
+
+// Open sends the first request.
+func (c *Client) Open(ctx context.Context, leg *wire.Leg) *trace.Exchange {
+	c.Close()
+	return c.send(ctx, leg, c.First())
+}
+
+// Reopen starts a new legacy session in the version of the old one.
+func (c *Client) Reopen(ctx context.Context, leg *wire.Leg) *trace.Exchange {
+	c.Close()
+	return c.send(ctx, leg, c.Initialize(leg.Chain().Session.Version))
+}
+
+// Negotiate goes on from the reply to the first request until the server agrees
+// to a version, asks for a token, or has refused every era. It returns the deciding exchange.
+func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *trace.Exchange) (*trace.Exchange, error) {
+	if slices.Contains(offered(x), trace.Modern) && x.Call.Ending == trace.CallRPCError {
+		x = c.send(ctx, leg, Request{Method: "server/discover"})
+	}
+	if x.RPC.Method == "server/discover" && !Agreed(leg, x) && leavesRoom(x) {
+		version, versions := trace.LatestLegacy, offered(x)
+		if i := slices.IndexFunc(Versions[1:], func(v string) bool { return slices.Contains(versions, v) }); i >= 0 {
+			version = Versions[1+i]
+		}
+		if c.Protocol == trace.Modern || len(versions) > 0 && !slices.Contains(versions, version) {
+			return x, versionHalt(versions)
+		}
+		x = c.send(ctx, leg, c.Initialize(version))
+	}
+	if leavesRoom(x) && x.Call.Unread != nil && slices.Contains([]int{400, 404, 405}, x.Response.Status) {
+		x = cmp.Or(c.openOld(ctx, leg), x)
+	}
+	if !Agreed(leg, x) {
+		if versions := offered(x); len(versions) > 0 {
+			return x, versionHalt(versions)
+		}
+		return x, nil
+	}
+	if version := leg.Chain().Session.Version; !slices.Contains(Versions, version) {
+		return x, versionHalt([]string{version})
+	}
+	if x.RPC.Method == "initialize" && c.greeted != x.ID {
+		c.greeted = x.ID
+		c.send(ctx, leg, Request{Method: "notifications/initialized"})
+	}
+	return x, nil
+}
+
+// Agreed reports whether the exchange gave the chain its session.
+func Agreed(leg *wire.Leg, x *trace.Exchange) bool {
+	session := leg.Chain().Session
+	return session != nil && session.Exchange == x.ID
+}
+
+// leavesRoom reports whether a server of an earlier era might have given this reply.
+func leavesRoom(x *trace.Exchange) bool {
+	r := x.Response
+	return r.Failure == nil && r.Redirect == nil && x.Call.Challenge == nil && r.Status != http.StatusTooManyRequests && r.Status <= 501
+}
+
+// offered lists the versions that a reply names.
+func offered(x *trace.Exchange) []string {
+	if x.Call == nil {
+		return nil
+	}
+	if failure := x.Call.Reply.Error; failure != nil {
+		return parse.Strings(gjson.Get(failure.Data, "supported"))
+	}
+	return parse.Strings(gjson.Get(x.Call.Reply.Result, "supportedVersions"))
+}
+
+func versionHalt(offered []string) error {
+	return &trace.Halt{Kind: trace.HaltVersion, Detail: strings.Join(offered, ", ")}
+}
+
+// End is the request that deletes a legacy session.
+func (c *Client) End(chain trace.Chain) wire.Request {
+	return c.request(chain, trace.ForEnd, http.MethodDelete)
+}

@@ -1,0 +1,59 @@
+// Package oauth builds and sends the requests of discovery, registration,
+// authorization and the token endpoint. It judges none of the replies: inspect does.
+package oauth
+
+import (
+	"context"
+	"net/http"
+
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// Search is how a look through well-known locations ended.
+type Search int
+
+// Ends of a search.
+const (
+	Found    Search = iota
+	Absent          // every location said 404
+	Unusable        // no document, but some location gave a page, a refusal or a redirect
+	Broken          // a 5xx, a 429 or no reply: the document may well exist
+)
+
+// Find asks the locations in order until one gives a JSON object, or breaks.
+func Find(ctx context.Context, leg *wire.Leg, purpose trace.Purpose, locations []parse.Location) Search {
+	search := Absent
+	for _, location := range locations {
+		x := leg.Do(ctx, wire.Get(purpose, location.URL))
+		_, err := parse.Object(x.Response.Body)
+		switch status := x.Response.Status; {
+		case x.OK() && err == nil:
+			return Found
+		case x.Response.Failure != nil, status >= 500, status == http.StatusTooManyRequests:
+			return Broken
+		case status != http.StatusNotFound:
+			search = Unusable
+		}
+	}
+	return search
+}
+
+// Gets lists a request for each location.
+func Gets(purpose trace.Purpose, locations ...parse.Location) (requests []wire.Request) {
+	for _, location := range locations {
+		requests = append(requests, wire.Get(purpose, location.URL))
+	}
+	return requests
+}
+
+// DefaultServer is 2025-03-26's guess for an origin that publishes no metadata at all.
+func DefaultServer(origin string) *trace.Server {
+	return &trace.Server{Guessed: true, JSON: wire.Encode(map[string]string{
+		"issuer":                 origin,
+		"authorization_endpoint": origin + "/authorize",
+		"token_endpoint":         origin + "/token",
+		"registration_endpoint":  origin + "/register",
+	})}
+}

@@ -1,0 +1,144 @@
+package flow
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"mcpwalk/flow/mcp"
+	"mcpwalk/flow/oauth"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/hosts"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+const (
+	inspectorOrigin = "http://localhost:6274" // of a browser-based inspector
+	foreignOrigin   = "https://mcpwalk-probe.invalid"
+	probePatience   = 3 * time.Second // after the walk has stopped needing the time
+)
+
+// probing is the side probes' attempt. Each group starts as soon as the walk has learned what it needs.
+type probing struct {
+	ctx     context.Context
+	cancel  func()
+	leg     *wire.Leg
+	running sync.WaitGroup
+
+	connected, challenged, discovered bool // the groups that have started
+}
+
+// Probe runs every side probe that what is known allows.
+func (w *Walker) Probe(ctx context.Context) {
+	w.startProbes(ctx)
+	w.advanceProbes()
+	w.finishProbes(false)
+}
+
+func (w *Walker) startProbes(ctx context.Context) {
+	w.finishProbes(true)
+	p := &probing{leg: w.begin(w.record, task{step: trace.StepProbe})}
+	p.ctx, p.cancel = context.WithCancel(ctx)
+	w.probing = p
+	standard, mistaken := parse.ResourceLocations(w.endpoint())
+	// Asking the issuer now also has connections to it ready when the walk gets there.
+	var issuerAsked sync.Once
+	for _, request := range oauth.Gets(trace.ProbeResource, append(standard, mistaken...)...) {
+		p.running.Go(func() {
+			if resource := trace.ReadResource(p.leg.Do(p.ctx, request)); resource != nil && len(resource.Servers) > 0 {
+				issuerAsked.Do(func() {
+					locations, _ := parse.ServerLocations(resource.Servers[0])
+					p.send(crossOrigin(oauth.Gets(trace.ProbeCORS, locations...)...)...)
+				})
+			}
+		})
+	}
+}
+
+func (p *probing) send(requests ...wire.Request) {
+	p.running.Go(func() { p.leg.DoAll(p.ctx, requests...) })
+}
+
+func (w *Walker) advanceProbes() {
+	p, chain, endpoint := w.probing, w.Chain(), w.config.Endpoint
+	if p == nil {
+		return
+	}
+	if chain.Token = nil; spend(&p.connected) {
+		first := func(purpose trace.Purpose, headers ...string) wire.Request {
+			return w.firstAs(purpose, trace.Chain{}, endpoint).With(parse.Pairs(headers...)...)
+		}
+		p.send(preflight(endpoint), first(trace.ProbeCORS, "Origin", inspectorOrigin), first(trace.ProbeOrigin, "Origin", foreignOrigin))
+		for _, agent := range hosts.Agents() {
+			p.send(first(trace.ProbeAgent, "User-Agent", agent.UserAgent))
+		}
+		if other := parse.URL(endpoint); len(other.Path) > 1 {
+			other.Path, other.RawPath = otherSlash(other.Path), ""
+			p.send(w.firstAs(trace.ProbeSlash, trace.Chain{}, other.String()))
+		}
+	}
+	if chain.Challenge != nil && spend(&p.challenged) {
+		p.send(w.withJunkToken(chain))
+		if pointer := chain.Challenge.Pointer(); pointer != "" {
+			p.send(crossOrigin(wire.Get(trace.ProbeCORS, pointer))...)
+		}
+		w.probeMethods(p, chain)
+	}
+	if chain.Server != nil && chain.Server == w.trusted && !chain.Server.Guessed && spend(&p.discovered) {
+		for _, endpoint := range parse.Pairs("token", chain.Server.Text("token_endpoint"), "register", chain.Server.Text("registration_endpoint")) {
+			p.send(preflight(endpoint.Value))
+		}
+	}
+}
+
+// probeMethods finds out what else is public.
+func (w *Walker) probeMethods(p *probing, chain trace.Chain) {
+	if chain.Session != nil && chain.Session.OverSSE {
+		return // the replies would come on the walk's own stream
+	}
+	requests := []mcp.Request{{Method: "resources/list"}, {Method: "prompts/list"}}
+	if chain.Session == nil {
+		requests = []mcp.Request{w.mcp.Initialize(trace.LatestLegacy), {Method: "tools/list"}}
+	}
+	for _, r := range requests {
+		request := w.mcp.Build(chain, r)
+		request.Purpose = trace.ProbeMethod
+		p.running.Go(func() {
+			if id := p.leg.Do(p.ctx, request).Response.Headers.Get("Mcp-Session-Id"); id != "" && r.Method == "initialize" {
+				p.leg.Do(p.ctx, w.mcp.End(trace.Chain{Session: &trace.Session{ID: id, Version: trace.LatestLegacy}}))
+			}
+		})
+	}
+}
+
+// finishProbes waits for the probes, or with abandon cuts them short, and has them judged.
+func (w *Walker) finishProbes(abandon bool) {
+	p := w.probing
+	if w.probing = nil; p == nil {
+		return
+	}
+	defer p.cancel()
+	ended := trace.Ended{Outcome: trace.Passed}
+	if abandon {
+		ended.Outcome = trace.Skipped
+		p.cancel()
+	}
+	defer time.AfterFunc(probePatience, p.cancel).Stop()
+	p.running.Wait()
+	w.end(p.leg, ended, nil)
+}
+
+func crossOrigin(requests ...wire.Request) []wire.Request {
+	for i, r := range requests {
+		requests[i] = r.With(parse.Field{Name: "Origin", Value: inspectorOrigin})
+	}
+	return requests
+}
+
+func preflight(url string) wire.Request {
+	return wire.Request{Purpose: trace.ProbeCORS, Method: http.MethodOptions, URL: url, Headers: parse.Pairs(
+		"Origin", inspectorOrigin, "Access-Control-Request-Method", http.MethodPost, "Access-Control-Request-Headers", "authorization,content-type",
+	)}
+}

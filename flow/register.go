@@ -1,0 +1,123 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"mcpwalk/flow/oauth"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/trace"
+)
+
+// register gets a client id in the specification's order: the user's own, a metadata document, dynamic registration.
+func (w *Walker) register(ctx context.Context, leg *wire.Leg) (trace.Ended, error) {
+	chain := leg.Chain()
+	redirectURI, err := w.redirectURI()
+	if err != nil {
+		return halted(trace.HaltSettings, err.Error())
+	}
+	client := &trace.Client{RedirectURI: redirectURI, Issuer: chain.Issuer.URL, Identity: trace.PreRegistered}
+	switch {
+	case w.config.ClientID != "":
+		if err := w.bindCredentials(ctx, leg, client.Issuer); err != nil {
+			return trace.Ended{}, err
+		}
+		client.ID, client.Secret = w.config.ClientID, w.config.ClientSecret
+	case w.config.ClientMetadataURL != "" && chain.Server.Field("client_id_metadata_document_supported").Bool():
+		client.ID, client.Identity = w.config.ClientMetadataURL, trace.MetadataDocument
+	case chain.Server.Text("registration_endpoint") != "":
+		return w.registerDynamically(ctx, leg, redirectURI)
+	default:
+		prompt := "The authorization server takes only clients that were registered by hand. Register this redirect URI, then enter the client id."
+		answer, err := w.ask(ctx, leg, trace.Question{Kind: trace.AskClientID, Prompt: prompt, URL: redirectURI})
+		if client.ID, client.Secret, _ = strings.Cut(strings.TrimSpace(answer), " "); err != nil || client.ID == "" {
+			return halted(trace.HaltNoIdentity, redirectURI)
+		}
+		w.config.ClientID, w.config.ClientSecret, w.boundTo = client.ID, client.Secret, client.Issuer
+	}
+	switch {
+	case w.config.ClientAuth != "":
+		client.AuthMethod = w.config.ClientAuth
+	case w.config.ClientKey != nil:
+		client.AuthMethod = oauth.AuthJWT
+	case client.Secret != "":
+		client.AuthMethod = oauth.PreferredAuth(chain.Server, oauth.AuthBasic, oauth.AuthPost)
+	default:
+		client.AuthMethod = oauth.AuthNone
+	}
+	leg.Learn(trace.Facts{Client: client})
+	if client.Secret != "" {
+		return passed("pre-registered; the secret goes to " + client.Issuer)
+	}
+	return passed(string(client.Identity) + ", " + client.ID)
+}
+
+func (w *Walker) registerDynamically(ctx context.Context, leg *wire.Leg, redirectURI string) (trace.Ended, error) {
+	before := leg.Chain()
+	w.allowed = w.scopesToRegister(before)
+	leg.Do(ctx, oauth.Registration(before.Server, redirectURI, w.allowed))
+	if client := leg.Chain().Client; client != before.Client {
+		return passed("client " + client.ID)
+	}
+	return trace.Ended{}, errReply
+}
+
+// scopesToRegister covers later step-ups too. Some servers let a client ask only for what it
+// registered; others refuse a registration that names a scope which their metadata does not list.
+func (w *Walker) scopesToRegister(chain trace.Chain) []string {
+	wanted, _ := w.chooseScopes(chain)
+	listed := chain.Server.List("scopes_supported")
+	if len(wanted) == 0 || len(listed) > 0 && len(trace.Without(wanted, listed)) > 0 {
+		return nil
+	}
+	wanted = slices.Clone(wanted)
+	for _, scope := range cmp.Or(chain.Resource, &trace.Resource{}).Scopes {
+		if !slices.Contains(wanted, scope) && (len(listed) == 0 || slices.Contains(listed, scope)) {
+			wanted = append(wanted, scope)
+		}
+	}
+	return wanted
+}
+
+// clientFits reports whether the next authorization can use the client as it is.
+func (w *Walker) clientFits() bool {
+	chain := w.Chain()
+	stored := w.config.Stored != nil && chain.Client == w.config.Stored.Client // its callback port is long closed
+	return chain.Client != nil && !stored && chain.Client.Issuer == chain.Issuer.URL &&
+		(len(w.allowed) == 0 || len(trace.Without(w.scopes, w.allowed)) == 0)
+}
+
+// bindCredentials ties the user's own credentials to one issuer, so that a server cannot send them elsewhere.
+func (w *Walker) bindCredentials(ctx context.Context, leg *wire.Leg, issuer string) error {
+	if w.boundTo == "" && w.config.Stored != nil && w.config.Stored.Client.ID == w.config.ClientID {
+		w.boundTo = w.config.Stored.Client.Issuer
+	}
+	if w.boundTo != "" && w.boundTo != issuer {
+		return &trace.Halt{Kind: trace.HaltIssuerChanged, Detail: w.boundTo}
+	}
+	if w.boundTo == "" && w.config.ClientSecret != "" {
+		question := trace.Question{Kind: trace.AskConfirm, Prompt: "The client secret will go to this issuer, and to no other.", URL: issuer}
+		if answer, err := w.ask(ctx, leg, question); err != nil || answer != trace.AnswerYes {
+			return &trace.Halt{Kind: trace.HaltCancelled, Detail: "The client secret was not sent."}
+		}
+	}
+	w.boundTo = issuer
+	return nil
+}
+
+// redirectURI opens the callback's port, unless no browser will come to it.
+func (w *Walker) redirectURI() (string, error) {
+	if w.config.ClientCredentials || w.config.RedirectURI != "" && w.config.Mode != Browser {
+		return w.config.RedirectURI, nil
+	}
+	if w.listener == nil {
+		listener, err := oauth.Listen(w.config.RedirectURI)
+		if err != nil {
+			return "", err
+		}
+		w.listener = listener
+	}
+	return w.listener.RedirectURI, nil
+}

@@ -1,0 +1,151 @@
+package flow
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+const maxAuthorizations = 3 // for one request
+
+// budget counts the remedies tried for one request, so that none can loop.
+type budget struct {
+	authorizations                            int
+	refreshed, renewed, reinitialized, listed bool
+}
+
+// spend takes a remedy that may be used once.
+func spend(remedy *bool) (available bool) {
+	available, *remedy = !*remedy, true
+	return available
+}
+
+// anticipate plans what the next request is known to need.
+func (w *Walker) anticipate() {
+	t, chain := w.plan[0], w.Chain()
+	if !slices.Contains([]trace.Step{trace.StepConnect, trace.StepSession, trace.StepTools, trace.StepCall}, t.step) {
+		return
+	}
+	mayMirror := chain.Session.IsModern() && t.request.Tool() != "" && gjson.Get(t.request.Params, "arguments").Raw != "{}"
+	switch {
+	case chain.Token != nil && !chain.Token.Expires.IsZero() && time.Now().After(chain.Token.Expires) && w.canRefresh() && spend(&w.spent.refreshed):
+		w.first(task{step: trace.StepRefresh, why: whyExpired})
+	case t.step != trace.StepSession && t.step != trace.StepConnect && w.mcp.Dropped() && spend(&w.spent.reinitialized):
+		w.first(task{step: trace.StepSession, why: whyNewSession})
+	case mayMirror && chain.Tools == nil && spend(&w.spent.listed):
+		w.first(task{step: trace.StepTools}) // the schema says which arguments are also headers
+	}
+}
+
+// settle reads the reply to an MCP request. It passes, plans a remedy and the task again, or halts.
+func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exchange) (trace.Ended, error) {
+	status, failure := x.Response.Status, x.Call.Reply.Error
+	again := task{step: t.step, request: t.request, edit: t.edit}
+	switch {
+	case x.Call.Challenge != nil && (t.edit.NoToken || t.edit.Headers.Has("Authorization")):
+		return passed("refused, as edited")
+	case x.Call.Challenge != nil && !x.Headers.Has("Authorization"):
+		return w.demandLogin(again, x)
+	case x.Call.Ending == trace.CallUnauthorized:
+		return w.renew(ctx, leg, again, x)
+	case x.Call.Ending == trace.CallNeedsScope:
+		w.prove(x)
+		return w.stepUp(again, x.Call)
+	case status == http.StatusNotFound && x.Headers.Has("Mcp-Session-Id") && x.Call.Ending == trace.CallFailed && spend(&w.spent.reinitialized):
+		w.first(task{step: trace.StepSession, why: whyNewSession}, again)
+		return deferred("404: the session is gone")
+	case failure != nil && failure.Code == parse.CodeHeaderMismatch && t.step == trace.StepCall && spend(&w.spent.listed):
+		w.first(task{step: trace.StepTools, why: "header mismatch"}, again)
+		return deferred("the tool's headers may have changed")
+	case x.Call.Ending == trace.CallFailed && !(t.request.rough && slices.Contains([]int{400, 404, 422, 500}, status) && !x.Headers.Has("Mcp-Session-Id")),
+		status == http.StatusBadRequest && failure != nil && strings.Contains(strings.ToLower(failure.Message), "session"):
+		w.investigate(ctx, leg, x)
+		return trace.Ended{}, errReply
+	}
+	w.prove(x)
+	return passed("")
+}
+
+// prove notes that a token was let through. A 401 on it later means that it has gone stale, not that it was never good.
+func (w *Walker) prove(x *trace.Exchange) {
+	if token := w.Chain().Token; token != nil && x.Headers.Has("Authorization") && (w.gated[x.RPC.Method] || x.RPC.Method == "tools/call") {
+		w.proven = token.Access
+	}
+}
+
+func (w *Walker) demandLogin(again task, x *trace.Exchange) (trace.Ended, error) {
+	if again.request.NoLogin {
+		return passed("")
+	}
+	if w.spent.authorizations++; w.spent.authorizations > maxAuthorizations {
+		return halted(trace.HaltLoginLimit, "")
+	}
+	w.refused, w.gated[x.RPC.Method], w.gated["initialize"] = x, true, w.gated["initialize"] || x.RPC.Method == "server/discover"
+	w.dropLogin()
+	w.repeat(again)
+	w.first(w.loginFrom(trace.StepChallenge, "")...)
+	return deferred("login required")
+}
+
+// repeat plans a refused task again. The session step stands in for connect.
+func (w *Walker) repeat(again task) {
+	if again.step != trace.StepConnect {
+		w.first(again)
+	}
+}
+
+// renew answers a 401 on a token. One that has worked is replaced, after a new look
+// at the metadata, since the server may have moved. A fresh one is a fault to explain.
+func (w *Walker) renew(ctx context.Context, leg *wire.Leg, again task, x *trace.Exchange) (trace.Ended, error) {
+	token := leg.Chain().Token
+	stale := token != nil && token.Access == w.proven && token.Source != trace.FromUser
+	switch {
+	case again.request.NoLogin && (!stale || !w.canRefresh() || w.spent.renewed):
+		return passed("")
+	case !stale || !spend(&w.spent.renewed):
+		w.investigate(ctx, leg, x)
+		return trace.Ended{}, errReply
+	}
+	w.repeat(again)
+	if w.canRefresh() {
+		w.first(tasks(whyRefused, trace.StepResourceMetadata, trace.StepServerMetadata, trace.StepRefresh)...)
+	} else {
+		w.spent.authorizations++
+		w.first(w.loginFrom(trace.StepResourceMetadata, whyRefused)...)
+	}
+	return deferred("401: the token is no longer good")
+}
+
+// stepUp asks for the union of the old scopes and the challenge's, so that nothing is lost.
+func (w *Walker) stepUp(again task, call *trace.Call) (trace.Ended, error) {
+	var had []string
+	if token := w.Chain().Token; token != nil {
+		if had = token.Requested; len(had) == 0 {
+			had = token.Granted
+		}
+	}
+	added := trace.Without(call.Needed(), had)
+	switch {
+	case again.request.NoLogin:
+		return passed("")
+	case w.config.NoStepUp:
+		return halted(trace.HaltNoStepUp, "")
+	case len(added) == 0:
+		return halted(trace.HaltNoNewScope, "")
+	case w.spent.authorizations >= maxAuthorizations:
+		return halted(trace.HaltLoginLimit, "")
+	}
+	w.spent.authorizations++
+	w.scopes = slices.Concat(had, added)
+	w.repeat(again)
+	w.first(w.loginFrom(w.loginStart(), whyStepUp)...)
+	return deferred("403: needs " + strings.Join(added, " "))
+}

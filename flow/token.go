@@ -1,0 +1,118 @@
+package flow
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"mcpwalk/flow/oauth"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// redeem gets the first token of a login: the user's own, or one for a code or for client credentials.
+func (w *Walker) redeem(ctx context.Context, leg *wire.Leg) (trace.Ended, error) {
+	chain := leg.Chain()
+	var grant parse.Fields
+	switch {
+	case w.config.Token != "" && chain.Token == nil:
+		leg.Learn(trace.Facts{Token: trace.NewToken(w.config.Token, trace.FromUser)})
+		return passed("given with --token")
+	case w.config.ClientCredentials:
+		grant = parse.Pairs("grant_type", "client_credentials").With(w.grantParams(leg)...)
+	default:
+		grant = oauth.CodeGrant(chain)
+	}
+	w.scopes = nil
+	return w.grant(ctx, leg, trace.Facts{Server: chain.Server, Client: chain.Client}, grant)
+}
+
+func (w *Walker) grant(ctx context.Context, leg *wire.Leg, at trace.Facts, form parse.Fields) (trace.Ended, error) {
+	before := leg.Chain().Token
+	if _, err := w.post(ctx, leg, at, trace.ForToken, "token_endpoint", form); err != nil {
+		return trace.Ended{}, err
+	}
+	token := leg.Chain().Token
+	if token == before {
+		return trace.Ended{}, errReply
+	}
+	summary := "granted " + strings.Join(token.Granted, " ")
+	if len(token.Granted) == 0 {
+		summary = "granted, no scope named"
+	}
+	if token.Rotated {
+		summary += "; rotated"
+	}
+	return passed(summary)
+}
+
+// post sends a form, as the client, to an endpoint that the server's metadata names.
+func (w *Walker) post(ctx context.Context, leg *wire.Leg, at trace.Facts, purpose trace.Purpose, endpoint string, form parse.Fields) (*trace.Exchange, error) {
+	request, err := oauth.Authenticated(at, w.config.ClientKey, purpose, endpoint, form)
+	if err != nil {
+		return nil, err
+	}
+	return leg.Do(ctx, request), nil
+}
+
+func (w *Walker) canRefresh() bool {
+	token := w.Chain().Token
+	return token != nil && token.Refresh != "" && token.Refresh != w.deadToken && w.grantor.Client != nil
+}
+
+// refresh goes only to the server that gave the token. If it was not the user's own wish and fails, a login follows.
+func (w *Walker) refresh(ctx context.Context, leg *wire.Leg, t task) (trace.Ended, error) {
+	chain := leg.Chain()
+	automatic := t.why == whyExpired || t.why == whyRefused
+	if !w.canRefresh() {
+		return skipped("there is no refresh token")
+	}
+	if t.why == whyRefused && chain.Issuer.URL != w.grantor.Client.Issuer {
+		w.loginInstead(t, trace.StepRegister)
+		return skipped("the issuer has changed")
+	}
+	ended, err := w.grant(ctx, leg, w.grantor, oauth.RefreshGrant(chain.Token))
+	var refused bool
+	leg.Read(func(walk *trace.Walk) {
+		x := walk.Attempt(leg.ID).Last(trace.ForToken)
+		refused = x != nil && slices.Contains([]int{200, 400, 401, 403}, x.Response.Status)
+	})
+	if err == nil || !automatic || !refused {
+		return ended, err
+	}
+	w.deadToken, w.proven = chain.Token.Refresh, chain.Token.Access
+	if t.why == whyRefused {
+		w.loginInstead(t, trace.StepRegister)
+	}
+	return deferred("refused: a new login is needed")
+}
+
+func (w *Walker) loginInstead(t task, from trace.Step) {
+	if !slices.ContainsFunc(w.plan, func(next task) bool { return next.request.NoLogin }) {
+		w.spent.authorizations++
+		w.first(w.loginFrom(from, t.why)...)
+	}
+}
+
+// revoke hands the tokens back (RFC 7009).
+func (w *Walker) revoke(ctx context.Context, leg *wire.Leg) (trace.Ended, error) {
+	token := leg.Chain().Token
+	if token == nil || w.grantor.Client == nil {
+		return skipped("there is no login to revoke")
+	}
+	if w.grantor.Server.Text("revocation_endpoint") == "" {
+		return skipped("the server offers no revocation")
+	}
+	for i, held := range parse.Pairs("refresh_token", token.Refresh, "access_token", token.Access) {
+		x, err := w.post(ctx, leg, w.grantor, trace.ForRevoke, "revocation_endpoint", parse.Pairs("token", held.Value, "token_type_hint", held.Name))
+		if err != nil {
+			return trace.Ended{}, err
+		}
+		if !x.OK() && i == 0 { // a server need not be able to revoke an access token
+			return trace.Ended{}, errReply
+		}
+	}
+	leg.Learn(trace.Facts{Revoked: true})
+	return passed("revoked")
+}

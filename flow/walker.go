@@ -1,0 +1,260 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"mcpwalk/flow/mcp"
+	"mcpwalk/flow/oauth"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect"
+	"mcpwalk/inspect/trace"
+)
+
+// Stop is the error of a step that failed. The finding holds unmasked values: show the log's copy.
+type Stop struct{ Finding trace.Finding }
+
+func (s *Stop) Error() string { return "the walk stopped: " + s.Finding.Rule }
+
+// Walker is one login at one server. Call one of its methods at a time.
+type Walker struct {
+	config  Config
+	record  *trace.Recorder
+	wire    *wire.Client
+	mcp     *mcp.Client
+	ignored sync.Map // rule ids; probes read it too
+
+	plan    []task
+	failure *failure
+	spent   budget
+	last    *trace.Exchange // of the latest call
+	request Request         // the latest call
+
+	opening   *trace.Exchange // the first reply, for the session step to go on from
+	refused   *trace.Exchange // a 401 for the challenge step to present
+	gated     map[string]bool // methods that were refused without a token
+	proven    string          // the access token that has passed such a method
+	trusted   *trace.Server   // the metadata that passed its rules
+	grantor   trace.Facts     // the server and the client that the token came from
+	boundTo   string          // the issuer of the user's own credentials
+	scopes    []string        // what a step-up asks for
+	allowed   []string        // the scopes that the client registered with
+	deadToken string          // a refresh token that was refused
+	listener  *oauth.Listener
+	probing   *probing
+}
+
+// New plans a walk and records its start. Nothing is sent before Step or Run.
+func New(config Config, log *trace.Log) *Walker {
+	w := &Walker{config: config, record: trace.NewRecorder(log), gated: map[string]bool{}, boundTo: config.Issuer}
+	for _, rule := range config.Ignore {
+		w.ignored.Store(rule, true)
+	}
+	config.AllowPrivate = func() bool { return w.ignores("private-address") }
+	w.wire = wire.NewClient(config.Config)
+	w.mcp = &mcp.Client{Endpoint: config.Endpoint, Version: config.Version, Protocol: config.Protocol, Elicit: w.ask}
+
+	log.Secrets.Add("secret", config.ClientSecret)
+	log.Secrets.Add("token", config.Token)
+	for _, header := range config.Headers {
+		log.Secrets.AddHeader(header.Name, header.Value)
+	}
+	w.record.Append(trace.Event{Start: &trace.Start{URL: config.Endpoint, Version: config.Version, Login: config.Goal != Discovery, Machine: config.ClientCredentials}})
+	switch {
+	case config.Goal != OnDemand:
+		w.plan = slices.Concat(tasks("", trace.StepConnect), w.loginFrom(trace.StepChallenge, ""), tasks("", trace.StepSession, trace.StepTools))
+	case config.Token != "":
+		w.record.Append(trace.Event{Facts: &trace.Facts{Token: trace.NewToken(config.Token, trace.FromUser)}})
+	case config.Stored != nil:
+		w.record.Append(trace.Event{Facts: config.Stored})
+		w.grantor, w.proven = *config.Stored, config.Stored.Token.Access
+	}
+	w.announce()
+	return w
+}
+
+// Chain is what the walk knows now, secrets included.
+func (w *Walker) Chain() trace.Chain { return w.record.Chain() }
+
+// Step runs the next planned step. After a Stop, it returns that until Retry, Ignore or a new request.
+func (w *Walker) Step(ctx context.Context) error {
+	defer w.announce()
+	return w.step(ctx)
+}
+
+// Run runs every planned step.
+func (w *Walker) Run(ctx context.Context) error {
+	for len(w.plan) > 0 {
+		if err := w.Step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Walker) step(ctx context.Context) error {
+	if w.failure != nil {
+		return w.failure.stop
+	}
+	if len(w.plan) == 0 {
+		return nil
+	}
+	w.anticipate()
+	t := w.plan[0]
+	w.plan = w.plan[1:]
+	record := w.record
+	if t.request.Keep != nil {
+		record = record.Draft()
+	}
+	leg := w.begin(record, t)
+	if w.config.Probes && t.step == trace.StepConnect {
+		w.startProbes(ctx)
+	}
+	ended, err := w.perform(ctx, leg, t)
+	stop := w.end(leg, ended, err)
+	if t.request.Keep != nil && (ended.Outcome == trace.Deferred || t.request.Keep(w.last)) {
+		w.record.Keep(record)
+	}
+	if stop != nil {
+		w.failure = &failure{task: t, stop: stop, halted: err != nil}
+		w.finishProbes(t.step == trace.StepConnect || ctx.Err() != nil)
+		return stop
+	}
+	w.conclude(t)
+	return nil
+}
+
+func (w *Walker) perform(ctx context.Context, leg *wire.Leg, t task) (trace.Ended, error) {
+	switch t.step {
+	case trace.StepConnect:
+		return w.connect(ctx, leg, t)
+	case trace.StepChallenge:
+		return w.challenge(ctx, leg, t)
+	case trace.StepResourceMetadata:
+		return w.findResource(ctx, leg)
+	case trace.StepServerMetadata:
+		return w.findServer(ctx, leg)
+	case trace.StepRegister:
+		return w.register(ctx, leg)
+	case trace.StepAuthorize:
+		return w.authorize(ctx, leg)
+	case trace.StepToken:
+		return w.redeem(ctx, leg)
+	case trace.StepSession:
+		return w.openSession(ctx, leg, t)
+	case trace.StepTools:
+		return w.listTools(ctx, leg, t)
+	case trace.StepCall:
+		return w.call(ctx, leg, t)
+	case trace.StepRefresh:
+		return w.refresh(ctx, leg, t)
+	default:
+		return w.revoke(ctx, leg)
+	}
+}
+
+// conclude takes over what a step has shown, now that its rules have let it pass.
+func (w *Walker) conclude(t task) {
+	chain := w.Chain()
+	switch t.step {
+	case trace.StepServerMetadata:
+		if w.trusted = chain.Server; w.grantor.Client != nil && w.grantor.Client.Issuer == chain.Issuer.URL {
+			w.grantor.Server = chain.Server
+		}
+	case trace.StepToken:
+		w.grantor = trace.Facts{Issuer: chain.Issuer, Server: chain.Server, Client: chain.Client}
+	}
+	if chain.Token != w.grantor.Token && w.grantor.Client != nil && (t.step == trace.StepToken || t.step == trace.StepRefresh) {
+		if w.grantor.Token = chain.Token; w.config.OnToken != nil {
+			w.config.OnToken(w.grantor)
+		}
+	}
+	w.trim()
+	if w.advanceProbes(); t.step == trace.StepServerMetadata || len(w.plan) == 0 {
+		w.finishProbes(false)
+	}
+}
+
+func (w *Walker) begin(record *trace.Recorder, t task) *wire.Leg {
+	edited := t.edit.NoToken || len(t.edit.Headers)+len(t.edit.Params) > 0 || t.request.Edited
+	return w.wire.Leg(record.Begin(trace.Began{Step: t.step, Why: t.why, Login: w.config.Name, Edited: edited}), t.edit)
+}
+
+// end has the attempt judged, and returns the first error that stands.
+func (w *Walker) end(leg *wire.Leg, ended trace.Ended, err error) *Stop {
+	if err != nil {
+		halt, ok := errors.AsType[*trace.Halt](err)
+		if !ok {
+			halt = &trace.Halt{Kind: trace.HaltCancelled}
+		}
+		leg.Append(trace.Event{Halt: halt})
+	}
+	findings := leg.End(ended, func(walk *trace.Walk, attempt *trace.Attempt) []trace.Finding {
+		findings := inspect.Judge(walk, attempt)
+		for i, f := range findings {
+			findings[i].Ignored = err == nil && w.ignores(f.Rule) // a halted step has nothing to go on with
+		}
+		return findings
+	})
+	if i := slices.IndexFunc(findings, trace.Finding.Stops); i >= 0 {
+		return &Stop{findings[i]}
+	}
+	return nil
+}
+
+func (w *Walker) ignores(id string) bool {
+	_, ignored := w.ignored.Load(id)
+	return ignored
+}
+
+// errReply halts a step whose exchanges tell why.
+var errReply = &trace.Halt{Kind: trace.HaltReply}
+
+func passed(summary string) (trace.Ended, error) {
+	return trace.Ended{Outcome: trace.Passed, Summary: summary}, nil
+}
+
+func skipped(summary string) (trace.Ended, error) {
+	return trace.Ended{Outcome: trace.Skipped, Summary: summary}, nil
+}
+
+func deferred(summary string) (trace.Ended, error) {
+	return trace.Ended{Outcome: trace.Deferred, Summary: summary}, nil
+}
+
+func halted(kind trace.HaltKind, detail string) (trace.Ended, error) {
+	return trace.Ended{}, &trace.Halt{Kind: kind, Detail: detail}
+}
+
+// ask puts a question to the person. No request times out meanwhile.
+func (w *Walker) ask(ctx context.Context, leg *wire.Leg, question trace.Question) (string, error) {
+	defer leg.Pause()()
+	leg.Append(trace.Event{Question: &question})
+	defer leg.Append(trace.Event{Answered: &trace.Answered{}})
+	return w.config.Ask(ctx, question)
+}
+
+// Cool drops the idle connections, so that the next request starts cold.
+func (w *Walker) Cool() { w.wire.Close() }
+
+// Close deletes a legacy session and releases the walk's connections and its port.
+func (w *Walker) Close() {
+	w.finishProbes(true)
+	if chain := w.Chain(); chain.Session != nil && chain.Session.ID != "" {
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		defer cancel()
+		leg := w.begin(w.record, task{step: trace.StepDisconnect})
+		ended := trace.Ended{Outcome: trace.Passed, Summary: "session deleted"}
+		if x := leg.Do(ctx, w.mcp.End(chain)); !x.OK() && x.Response.Status != http.StatusNotFound {
+			ended = trace.Ended{Outcome: trace.Skipped, Summary: "the server keeps the session"}
+		}
+		w.end(leg, ended, nil)
+	}
+	w.mcp.Close()
+	w.listener.Close()
+	w.wire.Close()
+}

@@ -1,0 +1,191 @@
+package wire
+
+import (
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// Leg sends the requests of one attempt and records them in its span.
+type Leg struct {
+	trace.Span
+	*Client
+	edit       trace.Edit
+	paramsUsed atomic.Bool
+}
+
+// Leg ties the client to an attempt. The edit's parameters change its first request, the rest all of them.
+func (c *Client) Leg(span trace.Span, edit trace.Edit) *Leg {
+	return &Leg{Span: span, Client: c, edit: edit}
+}
+
+// TakeParams returns the edited parameters, once.
+func (l *Leg) TakeParams() parse.Fields {
+	if l.paramsUsed.Swap(true) {
+		return nil
+	}
+	return l.edit.Params
+}
+
+// Do sends a request, follows the redirects that the policy allows, and returns the last exchange.
+// A failure is part of the exchange.
+func (l *Leg) Do(ctx context.Context, r Request) *trace.Exchange {
+	if !r.Purpose.Aside() {
+		if r = r.WithParams(l.TakeParams()); l.edit.NoToken {
+			r.Token = ""
+		}
+		r = r.With(l.edit.Headers...)
+	}
+	for hops := 0; ; hops++ {
+		x := l.send(ctx, r, hops)
+		if f := x.Response.Failure; r.Repeatable && f != nil && f.Kind == trace.FailCut && x.Response.Timing.Reused && x.Response.Status == 0 {
+			l.Close()
+			x = l.send(ctx, r, hops)
+		}
+		if !x.Followed() {
+			return x
+		}
+		r = r.next(x.Response.Status, x.Response.Redirect.To)
+	}
+}
+
+// DoAll sends requests at once and returns their last exchanges in order.
+func (l *Leg) DoAll(ctx context.Context, requests ...Request) []*trace.Exchange {
+	exchanges := make([]*trace.Exchange, len(requests))
+	var all sync.WaitGroup
+	for i, r := range requests {
+		all.Go(func() { exchanges[i] = l.Do(ctx, r) })
+	}
+	all.Wait()
+	return exchanges
+}
+
+func (l *Leg) send(ctx context.Context, r Request, hops int) *trace.Exchange {
+	r.Headers = l.headersFor(r)
+	id := l.Request(trace.Request{Purpose: r.Purpose, Method: r.Method, URL: r.URL, Headers: r.Headers, Body: r.Body})
+	response := l.roundTrip(ctx, id, r)
+	if response.ID = id; isRedirect(response.Status) {
+		response.Failure = nil // its body does not matter
+		response.Redirect = Decide(r, response.Status, response.Headers.Get("Location"), hops)
+	}
+	return l.Response(response)
+}
+
+func (c *Client) roundTrip(parent context.Context, id int, r Request) (response trace.Response) {
+	request, err := newRequest(r)
+	switch {
+	case err != nil:
+		return trace.Response{Failure: &trace.Failure{Kind: trace.FailInvalidInput, Detail: err.Error()}}
+	case !r.MCP && !parse.Secure(r.URL) && !(r.Method == http.MethodGet && parse.Origin(r.URL) == parse.Origin(c.Endpoint)):
+		return trace.Response{Failure: &trace.Failure{Kind: trace.FailInsecure, Detail: "not sent: the URL is neither https nor loopback"}}
+	}
+	ctx, lift, cancel := c.WithTimeout(parent)
+	defer cancel()
+	proxy, err := c.Proxy(request)
+	if proxy != nil {
+		ctx, err = context.WithValue(ctx, viaProxy{}, true), c.Admit(ctx, r.URL)
+	}
+
+	var reply *http.Response
+	o, start := &observer{}, time.Now()
+	if err == nil {
+		reply, err = c.transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, o.hooks())))
+	}
+	response = o.head(reply)
+	response.Peer.Proxied = proxy != nil
+	end := time.Now()
+	if err == nil {
+		defer func() { _ = reply.Body.Close() }() // the body has been read
+		if r.Navigation != nil {
+			r.Navigation.Cookies.SetCookies(request.URL, reply.Cookies())
+		}
+		var watch func(string) bool
+		if r.OnStream != nil && response.IsStream() {
+			if watch = func(text string) bool { return r.OnStream(id, text) }; r.Standing {
+				lift()
+			}
+		}
+		response.Body, err = readBody(reply, r.limit(), watch)
+		if end = time.Now(); err == nil && watch != nil {
+			drain(reply.Body, cancel)
+		}
+	}
+	if o.finish(&response.Timing, start, end); err != nil {
+		c.fail(ctx, &response, o, err)
+	}
+	return response
+}
+
+func (r Request) limit() int {
+	if r.MCP {
+		return MaxReply
+	}
+	return MaxDocument
+}
+
+func newRequest(r Request) (*http.Request, error) {
+	request, err := http.NewRequest(r.Method, r.URL, strings.NewReader(r.Body))
+	if err != nil {
+		return nil, err
+	}
+	if request.URL.Host == "" {
+		return nil, errors.New("the URL is not absolute")
+	}
+	request.Header["User-Agent"] = nil // only what the record shows
+	for _, h := range r.Headers {
+		switch canonical := http.CanonicalHeaderKey(h.Name); canonical {
+		case "Host":
+			request.Host = h.Value
+		case "User-Agent", "Content-Length", "Connection": // net/http looks these up by their canonical names
+			request.Header.Set(canonical, h.Value)
+		default:
+			request.Header[h.Name] = append(request.Header[h.Name], h.Value)
+		}
+	}
+	return request, nil
+}
+
+// readBody returns what it has read even when it fails.
+func readBody(reply *http.Response, limit int, enough func(string) bool) (string, error) {
+	var body io.Reader = reply.Body
+	if reply.Header.Get("Content-Encoding") == "gzip" { // unasked for, but some gateways do it
+		unzipped, err := gzip.NewReader(body)
+		if err != nil {
+			return "", fmt.Errorf("%w: %w", errUndecodable, err)
+		}
+		body = unzipped
+	}
+	var text strings.Builder
+	text.Grow(int(min(max(reply.ContentLength, 0), int64(limit))))
+	chunk := make([]byte, 16<<10)
+	for n, err := 0, error(nil); ; n, err = body.Read(chunk) {
+		kept := min(n, limit-text.Len())
+		text.Grow(kept) // doubles, where Write would grow by a quarter
+		text.Write(chunk[:kept])
+		switch {
+		case kept < n:
+			return text.String(), fmt.Errorf("the reply %w of %d MiB", errTooLarge, limit>>20)
+		case enough != nil && enough(text.String()), errors.Is(err, io.EOF):
+			return text.String(), nil
+		case err != nil:
+			return text.String(), err
+		}
+	}
+}
+
+// drain gives a finished stream a moment to end, so that its connection can be used again.
+func drain(body io.Reader, cancel func()) {
+	defer time.AfterFunc(20*time.Millisecond, cancel).Stop()
+	_, _ = io.CopyN(io.Discard, body, 4096) // whatever follows the response is of no use
+}

@@ -1,0 +1,223 @@
+package inspect
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// Stray is the finding for a request that reached the callback listener but is not the awaited one.
+func Stray(x *trace.Exchange, awaited *trace.Authorization) trace.Finding {
+	rule, _ := Lookup("stray-callback")
+	return rule.finding(found(x, "").saw(describeStray(x), "state "+awaited.Param("state")), trace.StepAuthorize)
+}
+
+func describeStray(x *trace.Exchange) string {
+	return x.Method + " " + parse.URL(x.URL).Path + ", state " + orNone(parse.Query(x.URL).Get("state"))
+}
+
+// refuses reports whether the authorization server turned the request down, by a callback or with a page, in such words.
+func (e *evidence) refuses(phrases ...string) bool {
+	onPage := e.Callback == nil && (e.status >= 400 || e.says("error", "invalid", "aadsts"))
+	return e.halt.Kind != "" && (e.failed || onPage) && e.status < 500 && e.says(phrases...)
+}
+
+func onCallback(check func(e *evidence, params parse.Fields) *hit) func(*evidence) *hit {
+	return func(e *evidence) *hit {
+		if e.Callback == nil {
+			return nil
+		}
+		return check(e, e.Callback.Params())
+	}
+}
+
+func authorizeRules() []Rule {
+	const step, rfc = trace.StepAuthorize, "RFC 6749 §4.1.2"
+	both := []trace.Step{step, trace.StepToken, trace.StepRefresh}
+	return []Rule{{
+		ID: "stray-callback", Step: step, Severity: trace.Warning, Owner: trace.Settings, Source: "RFC 6749 §10.12",
+		Summary: "A request reached the callback listener that is not the answer to this login. The wait goes on.",
+		Fix:     "Close the tabs of earlier logins. If this was the login just approved, the authorization server lost or changed state.",
+		check:   func(*evidence) *hit { return nil }, // Stray reports it at once, not at the attempt's end
+	}, {
+		ID: "callback-in-fragment", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: rfc,
+		Summary: "The response comes in the URL's fragment, which a browser never sends to the callback.",
+		Fix:     "Return code and state in the query.",
+		check: onCallback(func(e *evidence, params parse.Fields) *hit {
+			return found(e.x, "").when(!params.Has("code") && parse.Form(parse.URL(e.Callback.URL).Fragment).Has("code"))
+		}),
+	}, {
+		ID: "state-mismatch", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: rfc,
+		Summary: "The callback's state is not the one that was sent, so it may belong to another login.",
+		Fix:     "Return state exactly as it came, also through an upstream login. If you pasted the address, take it from this login's tab.",
+		check: func(e *evidence) *hit {
+			x, url := e.x, ""
+			if stray := e.first(trace.ForCallback, func(x *trace.Exchange) bool { return parse.Query(x.URL).Has("code") }); e.Callback != nil {
+				url = e.Callback.URL
+			} else if stray != nil {
+				x, url = stray, stray.URL
+			}
+			got, sent := parse.Query(url), e.Authorization.Param("state")
+			errorOnly := !got.Has("state") && !got.Has("code") // the error says more than its missing state
+			return found(x, "").saw(orNone(got.Get("state")), sent).when(got.Get("state") != sent && !errorOnly)
+		},
+	}, {
+		ID: "iss-mismatch", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 9207 §2.4",
+		Summary: "The callback's iss is not the issuer that the login was started with, so nothing in it was used.",
+		Fix:     "Send iss exactly as the metadata's issuer. A facade must rewrite the iss of the server behind it.",
+		check: onCallback(func(e *evidence, params parse.Fields) *hit {
+			issuer := e.Server.Text("issuer")
+			return found(e.x, "").saw(params.Get("iss"), issuer).when(issuer != "" && params.Has("iss") && params.Get("iss") != issuer)
+		}),
+	}, {
+		ID: "iss-missing", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 9207 §2.4",
+		Summary: "The metadata promises iss in the callback, and the callback has none.",
+		Fix:     "Send iss with every authorization response, or drop authorization_response_iss_parameter_supported.",
+		check: onCallback(func(e *evidence, params parse.Fields) *hit {
+			promised := e.Server.Field("authorization_response_iss_parameter_supported").Bool()
+			return found(e.x, "").saw("(none)", "iss="+e.Server.Text("issuer")).when(promised && !params.Has("iss") && params.Has("code"))
+		}),
+	}, {
+		ID: "callback-post", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 9700 §4.12",
+		Summary: "The consent form is answered with 307, so the browser posts the form to the callback. Hosts answer 405.",
+		Fix:     "Redirect with 303 (the default of Next.js is 307).",
+		check: onCallback(func(e *evidence, _ parse.Fields) *hit {
+			return found(e.x, "").saw(e.Callback.Method+" to the callback", "GET").when(e.Callback.Method != http.MethodGet)
+		}),
+	}, {
+		ID: "resource-rejected", Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 8707 §2", at: both,
+		Summary: "The authorization server does not know the resource.",
+		Fix:     "Register that exact URL as an API (Entra: an Application ID URI; Auth0: an API identifier). To try without it, pass --resource none.",
+		check: func(e *evidence) *hit {
+			return e.reply("", "The authorization server does not know the resource %s.", orNone(e.sent("resource"))).
+				when(e.refuses("invalid_target", "invalid_resource", "aadsts9010010", "aadsts901002", "aadsts500011", "service not found", "resource parameter", "unknown resource", "resource indicator"))
+		},
+	}, {
+		ID: "scope-required", Step: step, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpAuth + ", Scope Selection Strategy",
+		Summary: "The authorization server wants a scope, and nothing told the client which.",
+		Fix:     "Put scope in the challenge and scopes_supported in the resource metadata. Meanwhile pass --scope.",
+		check: func(e *evidence) *hit {
+			bareDenial := e.said == "access_denied" && e.attempt.Person == 0
+			return e.reply("", "").when(e.sent("scope") == "" && (e.refuses("scope") || bareDenial))
+		},
+	}, {
+		ID: "scope-rejected", Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 6749 §3.3", at: both,
+		Summary: "The authorization server refuses a scope that was asked for.",
+		Fix:     "Let this client have the scope (registered clients often get a narrower default), or stop advertising it. To ask for less, pass --scope.",
+		check: func(e *evidence) *hit {
+			return e.reply("", "The authorization server refuses the scopes %q.", e.sent("scope")).when(e.refuses("invalid_scope", "invalid scope", "unknown scope", "aadsts70011", "aadsts650053"))
+		},
+	}, {
+		ID: "loopback-port", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 8252 §7.3",
+		Summary: "The loopback redirect URI is refused over its port, which native clients choose anew each time.",
+		Fix:     "Ignore the port for 127.0.0.1 and localhost. Meanwhile pass the registered one with --redirect-uri.",
+		check: func(e *evidence) *hit {
+			return e.reply("", "").when(e.refuses("redirect") && e.says(" port") && parse.Loopback(parse.URL(e.sent("redirect_uri")).Hostname()))
+		},
+	}, {
+		ID: "redirect-uri-mismatch", Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 6749 §3.1.2.4", at: both,
+		Summary: "The redirect URI is not one that the client has on file.",
+		Fix:     "Register the client's callback, not the MCP server's URL, or pass the registered one with --redirect-uri. localhost and 127.0.0.1 differ, and some servers compare the port.",
+		check: func(e *evidence) *hit {
+			return e.reply("", "The authorization server does not accept the redirect URI %s.", e.sent("redirect_uri")).when(e.refuses("redirect_uri", "redirect uri", "redirect_mismatch", "callback url", "aadsts50011:"))
+		},
+	}, {
+		ID: "no-connection", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "Auth0's documentation on third-party applications",
+		Summary: "A newly registered client has no connection that users could sign in with.",
+		Fix:     "Promote the connection to domain level: dynamically registered clients can use no other.",
+		check: func(e *evidence) *hit {
+			return e.reply("", "").when(e.refuses("no connections enabled", "no enabled connection"))
+		},
+	}, {
+		ID: "client-document-rejected", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: mcpClients,
+		Summary: "The authorization server could not fetch the client metadata document, or refuses it.",
+		Fix:     "Its log says which; that cannot be seen from here. Check that its outbound address can fetch the URL, that client_id in the document equals it, and that unknown grants and auth methods are ignored.",
+		check: func(e *evidence) *hit {
+			return e.reply("", "").when(strings.HasPrefix(e.sent("client_id"), "https://") && e.refuses("client"))
+		},
+	}, {
+		ID: "client-unknown", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: rfc + ".1",
+		Summary: "The authorization endpoint does not know the client.",
+		Fix:     "Keep registrations in storage that all instances share and that survives a restart. If a host has saved a lost client, remove and add the server there.",
+		check: func(e *evidence) *hit {
+			h := e.reply("", "The authorization endpoint does not know the client %s.", e.sent("client_id"))
+			if e.Client != nil && e.Client.Identity == trace.PreRegistered {
+				h.blame(trace.Settings).advise("Check --client-id, and that the client belongs to this issuer.")
+			}
+			return h.when(e.refuses("invalid_client", "unknown client", "aadsts700016") || e.refuses("client") && e.says("not found", "unknown", "not registered", "invalid client"))
+		},
+	}, {
+		ID: "access-denied", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: rfc + ".1",
+		Summary: "Consent was refused, by the person or by a policy.",
+		Fix:     "Log in again and approve. If nobody pressed Deny, check that the user is assigned to the application and may grant these scopes.",
+		check: func(e *evidence) *hit {
+			return e.reply("a code", "").when(e.Callback.Params().Get("error") == "access_denied")
+		},
+	}, {
+		ID: "authorization-refused", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: rfc + ".1",
+		Summary: "The authorization server refuses the request.",
+		Fix:     "Read its words above. Likely causes: a grant or response type that the client may not use, a parameter that it requires (--param adds one), or a policy on the user.",
+		check: func(e *evidence) *hit {
+			return e.reply("a code", "").when(e.failed && e.Callback != nil || e.halt.Kind != "" && e.status/100 == 4)
+		},
+	}, {
+		ID: "csp-blocks-callback", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "Content Security Policy Level 3, form-action",
+		Summary: "The consent page's form-action does not allow the callback. Chromium applies it to the redirect too, so Approve does nothing.",
+		Fix:     "Add the callback's origin to form-action, or answer the form with a page that navigates by itself.",
+		check:   cspBlocksCallback,
+	}, {
+		ID: "needs-person", Step: step, Severity: trace.Error, Owner: trace.Settings, Source: ownLimits,
+		Summary: "--authorize follow ended on a page, which needs a person.",
+		Fix:     "Use --authorize browser, or paste over SSH. For CI, use --grant client-credentials or --token.",
+		check: func(e *evidence) *hit {
+			return e.reply("a redirect to the callback", "").when(e.halt.Kind == trace.HaltNoCallback && e.x.Purpose == trace.ForBrowser && e.x.OK() && !e.walk.Foreign)
+		},
+	}, {
+		ID: "no-callback", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: ownLimits,
+		Summary: "The browser did not come back to the callback within 10 minutes.",
+		Fix:     "Read what the browser shows: errors about the client or the redirect URI stay there. If the browser is on another machine, use --authorize paste.",
+		check: func(e *evidence) *hit {
+			return found(e.x, "").when(e.halt.Kind == trace.HaltNoCallback && e.status < 500)
+		},
+	}, {
+		ID: "iss-unadvertised", Step: step, Severity: trace.Info, Owner: trace.AuthServer, Source: "RFC 9207 §2.3",
+		Summary: "The callback has iss, but the metadata does not say so.",
+		Fix:     "Set authorization_response_iss_parameter_supported to true.",
+		check: onCallback(func(e *evidence, params parse.Fields) *hit {
+			return found(e.x, "").when(params.Has("iss") && !e.Server.Field("authorization_response_iss_parameter_supported").Bool())
+		}),
+	}}
+}
+
+// sent reads a parameter of the attempt's request, or else of the authorization request.
+func (e *evidence) sent(name string) string {
+	if form := parse.Form(e.x.Body); e.x.Purpose == trace.ForToken && form.Has(name) {
+		return form.Get(name)
+	}
+	return e.Authorization.Param(name)
+}
+
+// cspBlocksCallback looks at the last page with a form. One that asks for a password is not yet the consent page.
+func cspBlocksCallback(e *evidence) *hit {
+	for _, x := range slices.Backward(e.attempt.Exchanges) {
+		if !x.OK() || !strings.Contains(x.Response.Body, "<form") {
+			continue
+		}
+		callback := parse.URL(e.sent("redirect_uri"))
+		for directive := range strings.SplitSeq(x.Response.Headers.Get("Content-Security-Policy"), ";") {
+			sources := strings.Fields(directive)
+			allowed := slices.ContainsFunc(sources, func(s string) bool {
+				return s == "*" || s == callback.Scheme+":" || strings.Contains(s, callback.Hostname())
+			})
+			asksWho := containsAny(strings.ToLower(x.Response.Body), `type="password"`, `type="email"`, `name="username"`, `name="login"`)
+			if len(sources) > 0 && sources[0] == "form-action" && !allowed && !asksWho && (e.Callback == nil || e.attempt.Last(trace.ForBrowser) != nil && e.x.Method == http.MethodPost && e.status/100 == 3) {
+				return found(x, "").saw(strings.TrimSpace(directive), "form-action 'self' "+parse.Origin(callback.String()))
+			}
+		}
+		break
+	}
+	return nil
+}

@@ -1,0 +1,109 @@
+package inspect
+
+import (
+	"net/http"
+	"slices"
+
+	"mcpwalk/inspect/trace"
+)
+
+// gatewayRules cover what stands between the client and the application, at any step.
+func gatewayRules() []Rule {
+	return []Rule{{
+		ID: "host-header-refused", Severity: trace.Error, Source: mcpTransport + ", Security",
+		Summary: "A DNS-rebinding guard does not know the public host name.",
+		Fix:     "Add the public host name to the allowed hosts (Python SDK: TransportSecuritySettings), or have the proxy send the Host that the app expects.",
+		check: func(e *evidence) *hit {
+			refused := e.status == http.StatusMisdirectedRequest || e.status/100 == 4 && e.says("invalid host", "host header", "host not allowed", "allowedhosts", "disallowedhost")
+			return e.reply("", "The server refuses the host name %s.", host(e.x.URL)).when(e.failed && refused)
+		},
+	}, {
+		ID: "bot-block", Severity: trace.Error, Owner: trace.Proxy, Source: mcpErrors,
+		Summary: "A CDN or a firewall blocks clients that are not browsers.",
+		Fix:     "Exempt the MCP, well-known and OAuth paths from bot rules. Cloudflare has separate switches: Bot Fight Mode, Block AI bots, AI Crawl Control and WAF rules. Blocks by source address cannot be seen from here: check the CDN's log.",
+		check: func(e *evidence) *hit {
+			headers := e.x.Response.Headers
+			marked := headers.Has("Cf-Mitigated") || headers.Has("X-Amzn-Waf-Action") || headers.Has("X-Vercel-Mitigated") || headers.Has("X-Datadome")
+			worded := slices.Contains([]int{403, 406, 429, 503}, e.status) && e.says("just a moment", "captcha", "attention required", "been blocked", "request blocked", "was blocked", "error code: 10", "checking your browser", "are you a robot")
+			cdn := e.status == http.StatusForbidden && isPage(e.x) && containsAny(headers.Get("Server"), "cloudflare", "CloudFront", "Akamai", "awselb")
+			return e.reply("the application's own answer", "A CDN or firewall blocked the request to %s before it reached the application.", address(e.x.URL)).when(e.halt.Kind != "" && (marked || worded || cdn))
+		},
+	}, {
+		ID: "rate-limited", Severity: trace.Error, Source: "RFC 6585 §4",
+		Summary: "The server answers 429. That is a failure, never a sign that a document is absent.",
+		Fix:     "Wait, or raise the limit. A hosted client sends all its users' requests from a few addresses.",
+		check: func(e *evidence) *hit {
+			h := e.reply("", "%s is rate limited.", address(e.x.URL))
+			if wait := e.x.Response.Headers.Get("Retry-After"); wait != "" {
+				h.seen += " (Retry-After: " + wait + ")"
+			}
+			return h.when(e.halt.Kind != "" && e.status == http.StatusTooManyRequests)
+		},
+	}, {
+		ID: "session-cap", Step: trace.StepSession, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpSessions, at: mcpSteps,
+		Summary: "initialize gets 503: the server may hold as many sessions as it allows.",
+		Fix:     "Have clients DELETE their sessions, shorten the idle timeout or raise the cap (Python SDK: max_sessions, 10,000 by default), or go stateless.",
+		check: func(e *evidence) *hit {
+			full := e.status == http.StatusServiceUnavailable && (e.says("session") || e.x.RPC.Method == "initialize")
+			return e.reply("a new session", "The server is up, but opens no new session: it has probably reached its cap.").when(e.failed && full)
+		},
+	}, {
+		ID: "bad-gateway", Severity: trace.Error, Owner: trace.Proxy, Source: "RFC 9110 §15.6",
+		Summary: "A proxy answers, but the application behind it does not.",
+		Fix:     "Check that the application is running, and the proxy's upstream address, port and time limit.",
+		check: func(e *evidence) *hit {
+			upstream := e.status == http.StatusBadGateway || e.status == http.StatusGatewayTimeout || e.status >= 520
+			return e.reply("", "The proxy in front of %s got no answer from the application.", address(e.x.URL)).when(e.halt.Kind != "" && upstream)
+		},
+	}, {
+		ID: "header-too-large", Severity: trace.Error, Owner: trace.Proxy, Source: "RFC 6585 §5",
+		Summary: "The request's headers, usually the token, are too large for the server.",
+		Fix:     "Raise the header limit (nginx: large_client_header_buffers), or issue tokens with fewer claims.",
+		check: func(e *evidence) *hit {
+			tooLarge := e.status == http.StatusRequestHeaderFieldsTooLarge || e.status/100 == 4 && e.says("header or cookie too large", "header too long", "headers too long")
+			return e.reply("", "The request's headers are too large; Authorization alone has %d bytes.", len(e.x.Headers.Get("Authorization"))).when(e.failed && tooLarge)
+		},
+	}, {
+		ID: "needs-tls", Severity: trace.Error, Owner: trace.Settings, Source: "RFC 9110 §4.2.2",
+		Summary: "The URL says http, but the port speaks TLS.",
+		Fix:     "Write https:// in the URL.",
+		check: func(e *evidence) *hit {
+			return e.reply("", "%s expects TLS.", host(e.x.URL)).when(e.halt.Kind != "" && e.says("http request to an https", "sent to https port", "plain http to an ssl"))
+		},
+	}}
+}
+
+// lastResortRules give every halt that no other rule explains its step, the server's words and the likely causes.
+func lastResortRules() []Rule {
+	return []Rule{{
+		ID: "cancelled", Severity: trace.Error, Owner: trace.Settings, Source: ownLimits,
+		Summary: "The step was cancelled.", Fix: "Run it again.",
+		check: func(e *evidence) *hit {
+			failure := e.x.Response.Failure
+			cancelled := e.halt.Kind == trace.HaltCancelled || e.failed && failure != nil && failure.Kind == trace.FailCancelled
+			return found(nil, "%s", e.halt.Detail).when(cancelled)
+		},
+	}, {
+		ID: "client-settings", Severity: trace.Error, Owner: trace.Settings, Source: ownLimits,
+		Summary: "Something on this machine or on the command line prevents the step.", Fix: "Correct that and run the step again.",
+		check: func(e *evidence) *hit { return found(nil, "%s", e.halt.Detail).when(e.halt.Kind == trace.HaltSettings) },
+	}, {
+		ID: "server-error", Severity: trace.Error, Source: "RFC 9110 §15.6",
+		Summary: "The server answers with a 5xx.",
+		Fix:     "Find this request in the server's log.",
+		check: func(e *evidence) *hit {
+			h := e.reply("", "%s failed with %d.", address(e.x.URL), e.status)
+			if e.hadToken() && e.x.Purpose == trace.ForMCP {
+				h.advise("Find this request in the server's log. It carried a token, so suspect the verifier too: can it reach the keys or the introspection endpoint?")
+			}
+			return h.when(e.halt.Kind != "" && e.status >= 500)
+		},
+	}, {
+		ID: "unexpected-reply", Severity: trace.Error, Source: "RFC 9110 §15", at: slices.Concat(trace.ChainSteps, []trace.Step{trace.StepRevoke, trace.StepAudit}),
+		Summary: "The step failed in a way that no other rule knows.",
+		Fix:     "Read the server's words above and its log. Likely causes: a proxy rule on this path or method, a missing header (-H adds one), or a request that the server parses more strictly than the specification.",
+		check: func(e *evidence) *hit {
+			return e.reply("a successful reply", "%s %s did not give what the step needs.", e.x.Method, address(e.x.URL)).when(e.halt.Kind != "")
+		},
+	}}
+}

@@ -1,0 +1,179 @@
+package inspect
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+var (
+	atProbe = []trace.Step{trace.StepProbe}
+	atAudit = []trace.Step{trace.StepAudit}
+)
+
+// onProbe matches on the first probe of the purpose for which the check has something to say.
+func onProbe(purpose trace.Purpose, check func(e *evidence, x *trace.Exchange) *hit) func(*evidence) *hit {
+	return func(e *evidence) (h *hit) {
+		e.first(purpose, func(x *trace.Exchange) bool {
+			h = check(e, x)
+			return h != nil
+		})
+		return h
+	}
+}
+
+// firstStatus is what the walk's own first request got.
+func (e *evidence) firstStatus() int {
+	if connect := e.walk.Latest(trace.StepConnect); connect != nil {
+		for _, x := range connect.Exchanges {
+			if !x.Followed() {
+				return x.Response.Status
+			}
+		}
+	}
+	return 0
+}
+
+func served(x *trace.Exchange) bool {
+	return x.OK() && x.Call != nil && x.Call.Challenge == nil && (x.Call.Ending == trace.CallOK || x.Call.Unread == nil && !wantsLogin(strings.ToLower(words(x))))
+}
+
+func probeRules() []Rule {
+	return []Rule{{
+		ID: "accepts-any-token", Step: trace.StepChallenge, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTokens, at: atProbe,
+		Summary: "A request that is refused without a token is served with a made-up one.",
+		Fix:     "Verify every token, its signature or introspection, issuer, audience and expiry, in the HTTP layer, and answer 401 when that fails.",
+		check: onProbe(trace.ProbeJunkToken, func(_ *evidence, x *trace.Exchange) *hit {
+			h := found(x, "%s is refused without a token, but served with a made-up one.", x.RPC.Method).saw(answer(x), "401")
+			if served(x) && x.Call.Ending != trace.CallOK { // the tool may check it later
+				h.severity = trace.Warning
+			}
+			return h.when(served(x))
+		}),
+	}, {
+		ID: "bad-token-status", Step: trace.StepChallenge, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTokens, at: atProbe,
+		Summary: "A bad token does not get 401. When a real one expires, clients will not refresh, and it will look like an outage.",
+		Fix:     "Answer 401 with error=\"invalid_token\" (TypeScript SDK: throw InvalidTokenError from the verifier).",
+		check: onProbe(trace.ProbeJunkToken, func(_ *evidence, x *trace.Exchange) *hit {
+			status := x.Response.Status
+			asToolError := x.OK() && x.Call != nil && x.Call.Challenge == nil && x.Call.Unread == nil && !served(x)
+			wrong := asToolError || status/100 == 3 || slices.Contains([]int{400, 403, 500}, status) && !strings.Contains(strings.ToLower(words(x)), "session")
+			return found(x, "A bad token gets %d, not 401. When a real one expires, clients will not refresh.", status).saw(answer(x), `401 with error="invalid_token"`).when(wrong)
+		}),
+	}, {
+		ID: "agent-block", Step: trace.StepConnect, Severity: trace.Warning, Owner: trace.Proxy, Source: mcpErrors, at: atProbe,
+		Summary: "A host's User-Agent is blocked, where other clients get through.",
+		Fix:     "Allow it in each of the CDN's switches (Cloudflare: Block AI bots, AI Crawl Control, WAF rules). Blocks by source address cannot be seen from here: check the CDN's log.",
+		check: onProbe(trace.ProbeAgent, func(e *evidence, x *trace.Exchange) *hit {
+			blocked := slices.Contains([]int{403, 406, 451, 503}, x.Response.Status) && x.Response.Status != e.firstStatus()
+			return found(x, "User-Agent %s is blocked, where other clients get through.", x.Headers.Get("User-Agent")).saw(answer(x), "").when(blocked)
+		}),
+	}, {
+		ID: "pointer-only", Step: trace.StepResourceMetadata, Severity: trace.Warning, Owner: trace.MCPServer, Source: "RFC 9728 §3.1", at: atProbe,
+		Summary: "The resource metadata is only where the challenge points. Clients that drop the pointer will not find it.",
+		Fix:     "Serve it at the path-inserted well-known URL too.",
+		check: func(e *evidence) *hit {
+			standard, _ := parse.ResourceLocations(e.walk.Endpoint())
+			for _, location := range standard {
+				if e.first(trace.ProbeResource, func(x *trace.Exchange) bool { return x.URL == location.URL && !isDocument(x) }) == nil {
+					return nil
+				}
+			}
+			return found(e.first(trace.ProbeResource, always), "").saw(e.Challenge.Pointer(), standard[0].URL).when(e.Resource != nil)
+		},
+	}, {
+		ID: "slash-downgrade", Step: trace.StepConnect, Severity: trace.Warning, Owner: trace.Proxy, Source: redirects, at: atProbe,
+		Summary: "The other spelling of the URL, with or without a trailing slash, redirects to plain http or to another origin.",
+		Fix:     "Make the app trust the proxy's X-Forwarded headers, or serve both spellings directly.",
+		check: onProbe(trace.ProbeSlash, func(_ *evidence, x *trace.Exchange) *hit {
+			r := x.Response.Redirect
+			return found(x, "%s redirects away from its origin, so a user who spells it so cannot connect.", address(x.URL)).when(r != nil && parse.Origin(r.To) != parse.Origin(x.URL))
+		}),
+	}, {
+		ID: "origin-unchecked", Step: trace.StepConnect, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Security", at: atProbe,
+		Summary: "A request from a foreign Origin is served, so a web page could reach the server by DNS rebinding.",
+		Fix:     "Answer 403 when Origin is present and not one of yours.",
+		check: onProbe(trace.ProbeOrigin, func(e *evidence, x *trace.Exchange) *hit {
+			h := found(x, "").saw(answer(x), "403")
+			if !parse.Loopback(parse.URL(e.walk.URL).Hostname()) { // a public server may mean to serve every origin
+				h.severity = trace.Info
+			}
+			return h.when(x.OK())
+		}),
+	}, {
+		ID: "cors-missing", Step: trace.StepConnect, Severity: trace.Info, Source: "Fetch, CORS protocol", at: atProbe,
+		Summary: "CORS headers are missing. Hosts do not need them; a client that runs in a browser does.",
+		Fix:     "Send Access-Control-Allow-Origin on the metadata, registration, token and MCP URLs, and expose WWW-Authenticate and Mcp-Session-Id.",
+		check: func(e *evidence) *hit {
+			var lacking []string
+			var first *trace.Exchange
+			e.first(trace.ProbeCORS, func(x *trace.Exchange) bool {
+				headers := x.Response.Headers
+				exposed := strings.ToLower(strings.Join(headers.All("Access-Control-Expose-Headers"), ","))
+				hidden := x.Response.Status == http.StatusUnauthorized && x.Method == http.MethodPost && !containsAny(exposed, "www-authenticate", "*")
+				if (x.Method != http.MethodGet || x.OK()) && (hidden || !headers.Has("Access-Control-Allow-Origin")) {
+					lacking, first = append(lacking, parse.URL(x.URL).Path), x
+				}
+				return false
+			})
+			slices.Sort(lacking)
+			return found(first, "A client in a browser cannot use %s: CORS headers are missing. Hosts do not need them.", list(slices.Compact(lacking))).when(first != nil)
+		},
+	}}
+}
+
+func auditRules() []Rule {
+	grants := func(_ *evidence, x *trace.Exchange) *hit {
+		reply, _ := trace.OAuthReply(x.Response)
+		return found(x, "").saw("a token", "400 invalid_grant").when(x.OK() && reply.Get("access_token").Exists())
+	}
+	return []Rule{{
+		ID: "audit-redirect", Step: trace.StepAuthorize, Severity: trace.Error, Owner: trace.AuthServer, Source: "OAuth 2.1 §2.3.1", at: atAudit,
+		Summary: "The authorization server redirects to a URI that the client never registered, so anyone can collect codes.",
+		Fix:     "Compare redirect_uri exactly with the registered ones (only a loopback port may differ), and show an error page on a mismatch.",
+		check: onProbe(trace.AuditRedirect, func(_ *evidence, x *trace.Exchange) *hit {
+			r := x.Response.Redirect
+			if r == nil || r.Reason != trace.AtCallback {
+				return nil
+			}
+			return found(x, "").saw("a redirect to "+address(r.To), "an error page")
+		}),
+	}, {
+		ID: "audit-redirect-unclear", Step: trace.StepAuthorize, Severity: trace.Warning, Owner: trace.AuthServer, Source: "OAuth 2.1 §2.3.1", at: atAudit,
+		Summary: "A request with an unregistered redirect URI gets a 200 page. Whether it is refused later cannot be seen without logging in.",
+		Fix:     "Check redirect_uri before the login page, and answer 400.",
+		check:   onProbe(trace.AuditRedirect, func(_ *evidence, x *trace.Exchange) *hit { return found(x, "").saw(answer(x), "400").when(x.OK()) }),
+	}, {
+		ID: "audit-pkce", Step: trace.StepToken, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 7636 §4.6", at: atAudit,
+		Summary: "A code was redeemed with the wrong PKCE verifier, so a stolen code is as good as a login.",
+		Fix:     "Store the challenge with the code, and refuse a verifier that does not hash to it.",
+		check:   onProbe(trace.AuditVerifier, grants),
+	}, {
+		ID: "audit-code-reuse", Step: trace.StepToken, Severity: trace.Error, Owner: trace.AuthServer, Source: "OAuth 2.1 §4.1.3", at: atAudit,
+		Summary: "An authorization code worked a second time.",
+		Fix:     "Delete the code when it is redeemed, atomically, and revoke its tokens if it comes again.",
+		check:   onProbe(trace.AuditCode, grants),
+	}, {
+		ID: "audit-rotation", Step: trace.StepRefresh, Severity: trace.Error, Owner: trace.AuthServer, Source: "OAuth 2.1 §4.3.1", at: atAudit,
+		Summary: "A refresh token still works after it was rotated and its successor was used.",
+		Fix:     "Invalidate a refresh token once its successor has been used, and revoke the grant if it comes again.",
+		check:   onProbe(trace.AuditRotation, grants),
+	}, {
+		ID: "audit-scope", Step: trace.StepCall, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpErrors, at: atAudit,
+		Summary: "A tool was not refused although the token lacks the scope that it declares.",
+		Fix:     "Check the tool's scopes before anything else, and answer 403 with error=\"insufficient_scope\".",
+		check: onProbe(trace.AuditScope, func(_ *evidence, x *trace.Exchange) *hit {
+			if !served(x) {
+				return nil
+			}
+			h := found(x, "%s ran although the token lacks the scope that it declares.", x.Call.Name).saw(answer(x), "403 insufficient_scope")
+			if x.Call.Ending != trace.CallOK {
+				h.cause, h.severity = x.Call.Name+" gave an error, but not a 403 for the scope that the token lacks. Pass valid arguments to be sure.", trace.Warning
+			}
+			return h
+		}),
+	}}
+}

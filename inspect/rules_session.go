@@ -1,0 +1,151 @@
+package inspect
+
+import (
+	"net/http"
+	"strings"
+
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// speaksMCP reports whether a probe was answered as by an MCP server.
+func speaksMCP(x *trace.Exchange) bool { return x.Call != nil && x.Call.Unread == nil }
+
+func streams(x *trace.Exchange) bool { return x != nil && x.Response.IsStream() }
+
+func sessionRules() []Rule {
+	const step = trace.StepSession
+	return []Rule{{
+		ID: "session-expired", Step: step, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpSessions, at: mcpSteps,
+		Summary: "A known session id gets 404: the session has expired, or the request went to another worker.",
+		Fix:     "With several workers, route by Mcp-Session-Id, share the sessions or go stateless. Check the idle timeout too.",
+		check: func(e *evidence) *hit {
+			if e.status != http.StatusNotFound || !e.x.Headers.Has("Mcp-Session-Id") || e.ending() != trace.CallFailed {
+				return nil
+			}
+			if e.failed {
+				return e.reply("", "Even a session that was just opened gets 404: it expires at once, or requests go to another worker.")
+			}
+			h := e.reply("", "The session got 404: it has expired, or the request went to another worker. A new one is opened, once.")
+			h.severity = trace.Warning
+			return h
+		},
+	}, {
+		ID: "session-lost", Step: step, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpSessions, at: mcpSteps,
+		Summary: "The server does not know the session, and says so with 400. Only a 404 tells a client to start a new one.",
+		Fix:     "Answer 404 for an unknown session id. With several workers, route by Mcp-Session-Id or go stateless.",
+		check: func(e *evidence) *hit {
+			h := e.reply("404, or the session kept", "")
+			if !e.x.Headers.Has("Mcp-Session-Id") {
+				h = e.reply("Mcp-Session-Id in the reply to initialize", "The server wants a session id, but none arrived with its reply to initialize.").
+					blame(trace.Proxy).advise("Let the Mcp-Session-Id header through in both directions.")
+			}
+			return h.when(e.failed && e.status == http.StatusBadRequest && e.says("session", "not initialized") && e.x.RPC.Method != "initialize")
+		},
+	}, {
+		ID: "wrong-path", Step: trace.StepConnect, Severity: trace.Error, Owner: trace.Settings, Source: mcpTransport, at: mcpSteps,
+		Summary: "The URL is not the MCP endpoint.",
+		Fix:     "Give the endpoint's full URL, which often ends in /mcp (or /sse on old servers). Check that the proxy routes POST to it.",
+		check: func(e *evidence) *hit {
+			if x := e.first(trace.ProbePath, func(x *trace.Exchange) bool { return speaksMCP(x) || x.Call != nil && x.Call.Challenge != nil }); e.failed && x != nil {
+				return found(e.x, "%s is not the MCP endpoint: it answers %d. %s is.", address(e.x.URL), e.status, x.URL).saw(address(e.x.URL), x.URL).advise("Use %s.", x.URL)
+			}
+			absent := e.status == http.StatusNotFound || e.status == http.StatusMethodNotAllowed
+			return e.reply("a JSON-RPC reply", "There is no MCP endpoint at %s.", address(e.x.URL)).when(e.failed && absent && !speaksMCP(e.x) && !streams(e.attempt.Last(trace.ForStream)))
+		},
+	}, {
+		ID: "sse-no-endpoint", Step: trace.StepConnect, Severity: trace.Error, Owner: trace.MCPServer, Source: "MCP 2024-11-05 Transports, HTTP with SSE", at: mcpSteps,
+		Summary: "POST is refused, and the GET stream names no endpoint on its own origin, so neither transport works.",
+		Fix:     "Accept POST (Streamable HTTP). For the old transport, send the endpoint event at once, unbuffered, with a relative URL.",
+		check: func(e *evidence) *hit {
+			x := e.attempt.Last(trace.ForStream)
+			return found(x, "").when(e.failed && streams(x) && e.status/100 == 4 && !speaksMCP(e.x))
+		},
+	}, {
+		ID: "protocol-version", Step: step, Severity: trace.Error, Owner: trace.MCPServer, Source: "MCP Versioning", at: mcpSteps,
+		Summary: "The server and mcpwalk have no protocol version in common.",
+		Fix:     "Serve one of the published versions. If you passed --protocol, leave it out.",
+		check: func(e *evidence) *hit {
+			h := e.reply("a version from "+trace.OldSSE+" to "+trace.Modern, "")
+			if e.halt.Detail != "" {
+				h.seen = e.halt.Detail
+			}
+			return h.when(e.halt.Kind == trace.HaltVersion || e.failed && e.says("protocol version"))
+		},
+	}, {
+		ID: "mcp-headers-lost", Severity: trace.Error, Owner: trace.Proxy, Source: mcpTransport + ", Server Validation", at: mcpSteps,
+		Summary: "The server misses a header that was sent, such as Accept, Mcp-Method or MCP-Protocol-Version.",
+		Fix:     "Forward Accept, Content-Type and all Mcp-* headers unchanged.",
+		check: func(e *evidence) *hit {
+			mismatch := e.x.Call != nil && e.x.Call.Reply.Error != nil && e.x.Call.Reply.Error.Code == parse.CodeHeaderMismatch
+			return e.reply("", "").when(e.failed && (mismatch || e.status == http.StatusNotAcceptable || e.status == http.StatusUnsupportedMediaType))
+		},
+	}, {
+		ID: "not-mcp", Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTransport + ", Sending Messages", at: mcpSteps,
+		Summary: "The reply is a success by its status, but it is not the JSON-RPC response.",
+		Fix:     "Answer each request with its response, as application/json or as an event stream, with the request's id.",
+		check: func(e *evidence) *hit {
+			if !e.failed || !e.x.OK() || e.x.Call == nil || e.x.Call.Unread == nil {
+				return nil
+			}
+			h := e.reply("a JSON-RPC response", "%s answers %s with %d, but %v.", address(e.x.URL), e.x.RPC.Method, e.status, e.x.Call.Unread)
+			if isPage(e.x) {
+				h.advise("This is a web page. Check the URL, and that the MCP path is routed before any catch-all or sign-in page.")
+			}
+			return h
+		},
+	}, {
+		ID: "request-refused", Severity: trace.Error, Owner: trace.MCPServer, Source: "JSON-RPC 2.0 §5.1", at: mcpSteps,
+		Summary: "The server answers the handshake or the tool list with an error.",
+		Fix:     "Read its words above and its log. To try another era, pass --protocol.",
+		check: func(e *evidence) *hit {
+			return e.reply("a result", "The server answers %s with an error.", e.x.RPC.Method).when(e.failed && speaksMCP(e.x) && e.status < 500 && e.x.Response.Failure == nil)
+		},
+	}, {
+		ID: "input-required", Step: trace.StepCall, Severity: trace.Error, Owner: trace.Settings, Source: "MCP Elicitation",
+		Summary: "The server asks for input that was not given.",
+		Fix:     "Pass the answer with --input JSON (or decline), or make the call on the screen.",
+		check:   func(e *evidence) *hit { return found(e.x, "%s", e.halt.Detail).when(e.halt.Kind == trace.HaltInput) },
+	}, {
+		ID: "sloppy-rpc-reply", Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Sending Messages", at: mcpSteps,
+		Summary: "A JSON-RPC reply is readable, but strict clients will refuse it.",
+		Fix:     "Send \"jsonrpc\": \"2.0\" and the request's id, as application/json or text/event-stream.",
+		check: func(e *evidence) *hit {
+			if e.ending() != trace.CallOK {
+				return nil
+			}
+			problems := e.x.Call.Reply.Problems
+			if r := e.x.Response; r.Status == http.StatusOK && !r.IsStream() && r.MediaType() != "application/json" {
+				problems = append([]string{"its Content-Type is " + orNone(r.MediaType())}, problems...)
+			}
+			return found(e.x, "Strict clients will refuse the server's replies: %s.", list(problems)).when(len(problems) > 0)
+		},
+	}, {
+		ID: "notification-status", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Sending Messages",
+		Summary: "notifications/initialized is not answered with 202, and some clients then give up.",
+		Fix:     "Answer a notification with 202 and no body.",
+		check: func(e *evidence) *hit {
+			x := e.first(trace.ForMCP, func(x *trace.Exchange) bool { return x.RPC.Method == "notifications/initialized" })
+			if x == nil || x.Response.Status == http.StatusAccepted || x.Response.Status == http.StatusUnauthorized {
+				return nil
+			}
+			return found(x, "").saw(answer(x), "202")
+		},
+	}, {
+		ID: "session-id-invalid", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpSessions,
+		Summary: "The session id is short enough to guess, or has characters that are not visible ASCII.",
+		Fix:     "Use a random UUID.",
+		check: func(e *evidence) *hit {
+			if e.Session == nil || e.Session.ID == "" {
+				return nil
+			}
+			odd := strings.ContainsFunc(e.Session.ID, func(r rune) bool { return r <= ' ' || r > '~' })
+			return found(e.walk.Exchange(e.Session.Exchange), "").saw(e.Session.ID, "").when(odd || len(e.Session.ID) < 12)
+		},
+	}, {
+		ID: "old-transport", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Backward Compatibility",
+		Summary: "The server speaks only the deprecated HTTP+SSE transport of 2024-11-05. A client set to Streamable HTTP fails.",
+		Fix:     "Move to Streamable HTTP. Until then, set the transport type to SSE in each client.",
+		check:   func(e *evidence) *hit { return found(e.x, "").when(e.Session != nil && e.Session.OverSSE) },
+	}}
+}
