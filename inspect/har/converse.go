@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"mcpwalk/inspect/parse"
@@ -16,11 +17,15 @@ func isHandshake(x *exchange) bool {
 
 func isInitialized(x *exchange) bool { return x.RPC.Method == "notifications/initialized" }
 
+func opensStream(x *exchange) bool {
+	return x.Purpose == trace.ForStream && (x.Response.IsStream() || x.Response.Status == http.StatusUnauthorized)
+}
+
 // converse plays the next MCP request, with those that belong to the same step.
 func (r *replay) converse() {
 	next, step := r.rest[0].first(), trace.StepCall
 	switch {
-	case isInitialized(next): // its handshake was before the archive began
+	case isInitialized(next), next.Purpose == trace.ForStream && r.connected && !r.nextIs(opensStream): // these decide nothing
 		r.rest = r.rest[1:]
 		return
 	case !r.connected && (isHandshake(next) || next.Purpose == trace.ForStream):
@@ -38,7 +43,8 @@ func (r *replay) converse() {
 		a, step = r.beginNow(trace.StepSession), trace.StepSession
 	}
 	for x.Call != nil && x.Call.Challenge == nil {
-		fallsBack := x.RPC.Method == "server/discover" && r.nextIs(func(y *exchange) bool { return y.RPC.Method == "initialize" })
+		fallsBack := x.RPC.Method == "server/discover" && r.nextIs(func(y *exchange) bool { return y.RPC.Method == "initialize" }) ||
+			slices.Contains([]int{400, 404, 405}, x.Response.Status) && r.nextIs(opensStream)
 		turnsPage := step == trace.StepTools && x.Call.Ending == trace.CallOK && r.Chain().Tools.Next != "" &&
 			r.nextIs(func(y *exchange) bool { return y.RPC.Method == "tools/list" })
 		if !fallsBack && !turnsPage {
@@ -60,7 +66,8 @@ func (r *replay) send(a *attempt) *trace.Exchange {
 		a.Learn(trace.Facts{Token: trace.NewToken(access, trace.FromUser)})
 	}
 	x := r.record(a)
-	a.blind = a.blind || x.Response.Status == http.StatusAccepted // the reply came on another stream
+	// On the HTTP+SSE transport, replies come on a stream that archives do not keep.
+	a.blind = a.blind || x.Response.Status == http.StatusAccepted || x.Purpose == trace.ForStream && x.Response.IsStream()
 	return x
 }
 

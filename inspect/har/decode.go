@@ -27,7 +27,8 @@ var ErrNotHAR = errors.New("not a HAR file")
 // exchange is an entry in the log's terms.
 type exchange struct {
 	trace.Exchange
-	bodyMissing bool // the archive was saved without it
+	bodyMissing bool       // the archive was saved without it
+	jwt         *parse.JWT // of a masked token
 }
 
 // decode reads the entries in the order of their start. Writers disagree on the types
@@ -57,7 +58,28 @@ func decode(r io.Reader) (exchanges []*exchange, damage string, err error) {
 	if !slices.ContainsFunc(exchanges, func(x *exchange) bool { return x.At.IsZero() }) {
 		slices.SortStableFunc(exchanges, func(a, b *exchange) int { return a.At.Compare(b.At) })
 	}
+	restoreClaims(exchanges)
 	return exchanges, damage, nil
+}
+
+// restoreClaims puts an unsigned JWT in the place of a token that mcpwalk's own export has masked, so that the rules can read it.
+func restoreClaims(exchanges []*exchange) {
+	standIns := map[string]string{}
+	for _, x := range exchanges {
+		for i, h := range x.Headers {
+			if standIn, ok := standIns[h.Value]; ok {
+				x.Headers[i].Value = standIn
+			}
+		}
+		if x.jwt == nil {
+			continue
+		}
+		if mask := gjson.Get(x.Response.Body, "access_token").Str; mask != "" {
+			encode := func(part string) string { return base64.RawURLEncoding.EncodeToString([]byte(part)) }
+			standIn := encode(x.jwt.Header) + "." + encode(x.jwt.Claims) + "." + encode(mask)
+			standIns["Bearer "+mask], x.Response.Body = "Bearer "+standIn, strings.Replace(x.Response.Body, mask, standIn, 1)
+		}
+	}
 }
 
 func readEntry(entry gjson.Result) *exchange {
@@ -65,10 +87,13 @@ func readEntry(entry gjson.Result) *exchange {
 	x.At, _ = time.Parse(time.RFC3339, entry.Get("startedDateTime").Str) // without one, the file's order stands
 	x.Request = trace.Request{
 		Method: strings.ToUpper(request.Get("method").Str), URL: request.Get("url").Str, Headers: readFields(request.Get("headers")),
-		Body: cmp.Or(request.Get("postData.text").Str, readForm(request.Get("postData.params"))),
+		Body: cmp.Or(request.Get("postData.text").Str, readFields(request.Get("postData.params")).Encode()),
 	}
 	if purpose := trace.Purpose(entry.Get("comment").Str); purpose.Aside() { // from mcpwalk's own export
 		x.Purpose = purpose
+	}
+	if jwt := entry.Get("_jwt"); jwt.IsObject() {
+		x.jwt = &parse.JWT{Header: jwt.Get("header").Str, Claims: jwt.Get("claims").Str}
 	}
 	x.RPC, _ = parse.RPC(x.Body) // most requests are not JSON-RPC
 	x.Response = trace.Response{
@@ -76,8 +101,9 @@ func readEntry(entry gjson.Result) *exchange {
 		Headers: readFields(response.Get("headers")), Normalised: true, Body: readContent(response.Get("content")),
 		Timing: readTiming(entry), Peer: trace.Peer{Address: entry.Get("serverIPAddress").Str},
 	}
-	if x.Response.Status == 0 {
-		x.Response.Failure = readFailure(cmp.Or(response.Get("_error").Str, response.Get("_failureText").Str, "the archive holds no reply"))
+	failure := cmp.Or(response.Get("_error").Str, response.Get("_failureText").Str)
+	if x.Response.Status == 0 || failure != "" && failure != "net::ERR_ABORTED" { // a client aborts a stream once it has its reply
+		x.Response.Failure = readFailure(cmp.Or(failure, "the archive holds no reply"))
 	}
 	x.bodyMissing = x.Response.Body == "" && (x.Response.Status == 304 || x.OK() && x.Response.Status != 202 &&
 		(response.Get("content.size").Int() > 0 || !response.Get("content.text").Exists() && x.Response.Headers.Get("Content-Length") != "0"))
@@ -93,8 +119,6 @@ func readFields(list gjson.Result) (fields parse.Fields) {
 	}
 	return fields
 }
-
-func readForm(params gjson.Result) string { return readFields(params).Encode() }
 
 func readContent(content gjson.Result) string {
 	body := content.Get("text").Str

@@ -85,6 +85,7 @@ type finder struct {
 	pointers map[string]bool
 	rest     []*exchange
 	taken    map[*exchange]bool
+	answered bool // the endpoint has answered a POST, so a GET for a stream is not the HTTP+SSE transport
 }
 
 func findChain(exchanges []*exchange, endpoint string, decide RedirectRule) (chain []request) {
@@ -118,7 +119,7 @@ func (f *finder) purpose(x *exchange) trace.Purpose {
 	switch {
 	case atEndpoint && x.RPC.Method != "" && (x.RPC.ID != "" || x.RPC.Method == "notifications/initialized"):
 		return trace.ForMCP
-	case atEndpoint && x.Method == http.MethodGet && x.Response.Status == http.StatusUnauthorized:
+	case atEndpoint && x.Method == http.MethodGet && !f.answered && (asksForStream(x) || x.Response.Status == http.StatusUnauthorized):
 		return trace.ForStream
 	case x.Method == http.MethodGet && f.pointers[x.URL], named && isResourceLookup(x):
 		return trace.ForResource
@@ -136,6 +137,7 @@ func (f *finder) purpose(x *exchange) trace.Purpose {
 }
 
 func (f *finder) learn(x *exchange) {
+	f.answered = f.answered || x.Purpose == trace.ForMCP && x.OK()
 	for _, header := range x.Response.Headers.All("WWW-Authenticate") {
 		challenges, _ := parse.Challenges(header)
 		for _, challenge := range challenges {

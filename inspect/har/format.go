@@ -35,6 +35,8 @@ type Entry struct {
 	Timings  Timings   `json:"timings"`
 	ServerIP string    `json:"serverIPAddress,omitempty"`
 	Comment  string    `json:"comment,omitempty"`
+	// JWT is mcpwalk's addition: what the granted token said, which its mask no longer shows.
+	JWT *parse.JWT `json:"_jwt,omitempty"`
 }
 
 // Head is what requests and responses have in common.

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/base64"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -47,10 +49,15 @@ func (r *replay) findServer() {
 	issuer := r.issuerAt(r.rest[0].first().URL)
 	a := r.begin(trace.StepServerMetadata)
 	a.Learn(trace.Facts{Issuer: issuer})
-	if found, _ := r.search(a, trace.ForServer); found {
-		r.pass(a, "issuer "+issuer.URL)
-	} else {
+	if found, _ := r.search(a, trace.ForServer); !found {
 		r.halt(a, trace.HaltReply)
+		return
+	}
+	r.pass(a, "issuer "+issuer.URL)
+	server := r.Chain().Server
+	closed := server.Text("registration_endpoint") == "" && !server.Field("client_id_metadata_document_supported").Bool()
+	if closed && len(r.rest) == 0 && r.Chain().Client == nil && !r.failed { // the client gave up here, with no id
+		r.halt(r.beginNow(trace.StepRegister), trace.HaltNoIdentity)
 	}
 }
 
@@ -101,6 +108,8 @@ func (r *replay) identify(a *attempt, params, headers parse.Fields) {
 	}
 }
 
+var formValue = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\bvalue=("[^"]*"|'[^']*'|[^\s>]*)`) })
+
 func (r *replay) authorize() {
 	pages := r.rest[0]
 	last := pages.last()
@@ -114,10 +123,12 @@ func (r *replay) authorize() {
 		callback = &trace.Callback{URL: last.URL, Method: last.Method}
 	}
 	// What a person typed, and the pages that they passed, hold secrets under names that no mask knows.
+	lastPage := formValue().ReplaceAllString(last.Response.Body, `value=""`)
 	for _, x := range pages {
-		if x.Body, x.bodyMissing = "", false; x != last || callback != nil {
-			x.Response.Body = ""
-		}
+		x.Body, x.Response.Body, x.bodyMissing = "", "", false
+	}
+	if callback == nil { // it may say why
+		last.Response.Body = lastPage
 	}
 	a, url := r.begin(trace.StepAuthorize), pages.first().URL
 	r.identify(a, parse.Query(url), nil)

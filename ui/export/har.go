@@ -16,7 +16,11 @@ func HAR(out io.Writer, w *trace.Walk) error {
 	_, headline := report.Headline(w)
 	log := har.Log{Version: "1.2", Creator: har.Creator{Name: "mcpwalk", Version: w.Version}, Entries: []har.Entry{}, Comment: headline}
 	for _, x := range w.Exchanges {
-		log.Entries = append(log.Entries, entry(x))
+		e := entry(x)
+		if token := w.Attempt(x.Attempt).Chain.Token; token != nil && token.Exchange == x.ID {
+			e.JWT = token.JWT
+		}
+		log.Entries = append(log.Entries, e)
 	}
 	return report.WriteJSON(out, har.File{Log: log})
 }

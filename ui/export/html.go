@@ -91,7 +91,7 @@ func htmlExchanges(p *page, w *trace.Walk) {
 		p.tag(`<i class="%s"></i>%[1]s`, phase.Name)
 	}
 	offsets, span := timeline(w.Exchanges)
-	p.tag(`<span>%s in all, without the pauses between requests</span></p>`, text.Millis(span))
+	p.tag(`<span>%s without the pauses; side probes are grey</span></p>`, text.Millis(span))
 	percent := func(d time.Duration) float64 { return 100 * float64(d) / float64(max(span, 1)) }
 	verdict := w.Verdict()
 	for i, x := range w.Exchanges {

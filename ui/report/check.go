@@ -18,18 +18,23 @@ func Check(out io.Writer, w *trace.Walk, width int) error {
 	if verdict != nil {
 		sections = append(sections, withEvidence(w, *verdict, width))
 	}
-	sections = append(sections, steps(w, width))
 	var notes []string
+	var others [][]string
 	for _, f := range w.Findings() {
 		switch {
 		case verdict != nil && f.Rule == verdict.Rule && f.Cause == verdict.Cause:
 		case f.Severity == trace.Info:
 			notes = append(notes, note(f, width))
 		default:
-			sections = append(sections, withEvidence(w, f, width))
+			others = append(others, withEvidence(w, f, width))
 		}
 	}
-	return writeSections(out, append(sections, append(notes, predictions(w, width)...))...)
+	const roomy = 19 // lines that leave a screen of 24 room for the heading, the gaps and a prompt
+	chain, closing := steps(w, width), append(notes, predictions(w, width)...)
+	if verdict == nil && others == nil && len(chain)+len(closing) > roomy {
+		chain, closing = append(chain, closing...), nil
+	}
+	return writeSections(out, slices.Concat(sections, [][]string{chain}, others, [][]string{closing})...)
 }
 
 func heading(w *trace.Walk, width int) []string {
@@ -68,11 +73,10 @@ func steps(w *trace.Walk, width int) (lines []string) {
 				rows = append(rows, redirectLine(x.Response, width))
 			}
 		}
-		rows = append(rows, hang("    ", sightings(w, a, width-4))...)
 		if a.Step == trace.StepProbe {
-			probes = append(probes, rows...)
+			probes = append(probes, sightings(w, a, "· ", width)...)
 		} else if a.Step != trace.StepDisconnect || a.Outcome == trace.Failed {
-			lines = append(lines, rows...)
+			lines = slices.Concat(lines, rows, sightings(w, a, "    ", width))
 		}
 	}
 	return append(lines, probes...)
@@ -83,6 +87,11 @@ func stepLine(a *trace.Attempt, width int) string {
 	mark, took, summary := text.Outcome(a.Outcome), text.Millis(a.Elapsed), a.Summary
 	if a.Outcome == trace.Skipped {
 		took = ""
+	}
+	for _, x := range slices.Backward(a.Exchanges) {
+		if summary == "" && a.Outcome == trace.Failed && !x.Purpose.Aside() {
+			summary = Status(x)
+		}
 	}
 	if a.Person > 0 {
 		summary = dotted(summary, "waited "+text.Millis(a.Person)+" for the person")
@@ -120,16 +129,19 @@ func predictions(w *trace.Walk, width int) (lines []string) {
 		}
 		names[key] = append(names[key], p.Name)
 	}
+	lines = []string{text.Theme.Title.Render("Hosts, predicted") + text.Theme.Faint.Render(text.Clip(" (✓ works, ✗ fails, ? unknown)", width-16))}
 	for _, key := range order {
-		mark, sentence := text.Mark{Symbol: "?", Style: text.Theme.Faint}, "No prediction for "
+		mark, sentence := text.Mark{Symbol: "?", Style: text.Theme.Faint}, strings.Join(names[key], ", ")
 		switch key.result {
 		case hosts.Works:
-			mark, sentence = text.Outcome(trace.Passed), "Predicted to work in "
+			mark = text.Outcome(trace.Passed)
 		case hosts.Fails:
-			mark, sentence = text.Outcome(trace.Failed), "Predicted to fail in "
+			mark = text.Outcome(trace.Failed)
 		}
-		sentence += strings.Join(names[key], ", ") + ". " + key.why
-		lines = append(lines, hang(mark.Icon()+" ", paragraph(strings.TrimSpace(sentence), width-2))...)
+		if key.why != "" {
+			sentence += ": " + key.why
+		}
+		lines = append(lines, hang(mark.Icon()+" ", paragraph(sentence, width-2))...)
 	}
 	return lines
 }

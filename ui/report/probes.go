@@ -1,6 +1,7 @@
 package report
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 
@@ -10,17 +11,18 @@ import (
 )
 
 // sightings sums up an attempt's side probes and audit requests: for each topic, who got which status.
-func sightings(w *trace.Walk, a *trace.Attempt, width int) (lines []string) {
+func sightings(w *trace.Walk, a *trace.Attempt, margin string, width int) (lines []string) {
 	seen := map[string][]string{}
 	for _, x := range a.Exchanges {
 		if topic, name := probed(w, x); topic != "" && x.Done {
 			seen[topic] = append(seen[topic], name+" "+Status(x))
 		}
 	}
-	for _, topic := range []string{"metadata", "no token", "others", "audit"} {
+	for _, topic := range []string{"metadata", "no token", "probes", "audit"} {
 		if results := seen[topic]; results != nil {
 			slices.Sort(results) // they ran concurrently
-			lines = append(lines, hang(text.Pad(topic, 10), paragraph(dotted(slices.Compact(results)...), width-10))...)
+			label := margin + text.Pad(topic, 10)
+			lines = append(lines, hang(label, paragraph(dotted(slices.Compact(results)...), width-text.Width(label)))...)
 		}
 	}
 	return styled(text.Theme.Faint, lines)
@@ -32,23 +34,25 @@ func probed(w *trace.Walk, x *trace.Exchange) (topic, name string) {
 		standard, mistaken := parse.ResourceLocations(w.URL)
 		return "metadata", locationName(append(standard, mistaken...), x.URL)
 	case trace.ProbeServer, trace.ProbePath:
-		return "others", parse.URL(x.URL).Path
+		return "probes", parse.URL(x.URL).Path
 	case trace.ProbeMethod:
 		return "no token", x.RPC.Method
 	case trace.ProbeJunkToken:
-		return "others", "junk token"
+		return "probes", "junk token"
 	case trace.ProbeSlash:
-		return "others", "other slash"
+		return "probes", "slash"
 	case trace.ProbeCORS:
-		return "others", "CORS"
+		if x.Method == http.MethodOptions && x.URL == w.URL { // the rules speak for the many others
+			return "probes", "CORS"
+		}
 	case trace.ProbeOrigin:
-		return "others", "foreign origin"
+		return "probes", "bad origin"
 	case trace.ProbeAgent:
-		return "others", "hosts' agents"
+		return "probes", "agents"
 	case trace.ProbeAuthorize:
-		return "others", "authorization URL"
+		return "probes", "authorization URL"
 	case trace.ProbeKeys:
-		return "others", "signing keys"
+		return "probes", "signing keys"
 	}
 	if name, isAudit := strings.CutPrefix(string(x.Purpose), "audit-"); isAudit && x.Purpose != trace.AuditSetup {
 		return "audit", strings.ReplaceAll(name, "-", " ")

@@ -31,7 +31,7 @@ func Progress(out io.Writer, verbose bool) func(trace.Event) {
 
 type progress struct {
 	verbose  bool
-	walk     trace.Walk // without the replies, which are costly to read once more
+	walk     trace.Walk // its replies bypass the reducer: reading them once more is costly
 	warned   map[[2]string]bool
 	warnings []string // wait for their attempt's line
 }
@@ -57,14 +57,15 @@ func (p *progress) lines(e trace.Event) (lines []string) {
 
 func (p *progress) response(r trace.Response) []string {
 	x := p.walk.Exchange(r.ID)
+	if x == nil {
+		return nil
+	}
+	if x.Response, x.Done = r, true; r.Sent != nil {
+		x.Headers = r.Sent
+	}
 	switch {
-	case x == nil:
 	case p.verbose:
-		whole := *x
-		if whole.Response, whole.Done = r, true; r.Sent != nil {
-			whole.Headers = r.Sent
-		}
-		return styleWire(Wire(&whole, wireBodyLimit))
+		return styleWire(Wire(x, wireBodyLimit))
 	case shownRedirect(x.Purpose, r):
 		return []string{redirectLine(r, progressWidth)}
 	}
