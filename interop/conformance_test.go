@@ -1,0 +1,64 @@
+//go:build interop
+
+package interop
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const suite = "node_modules/@modelcontextprotocol/conformance/"
+
+// The suite's own --requirements mode overlooks a client that exits with an error, so each scenario runs alone.
+func TestConformance(t *testing.T) {
+	for revision, count := range map[string]int{"2025-11-25": 18, "2026-07-28": 32} {
+		t.Run(revision, func(t *testing.T) {
+			scenarios := requiredScenarios(t, revision)
+			if len(scenarios) != count {
+				t.Fatalf("%d required scenarios, want %d", len(scenarios), count)
+			}
+			conform(t, scenarios, "--spec-version", revision, "--force")
+		})
+	}
+	t.Run("2025-03-26", func(t *testing.T) {
+		conform(t, []string{"auth/2025-03-26-oauth-metadata-backcompat", "auth/2025-03-26-oauth-endpoint-fallback"})
+	})
+	t.Run("client-credentials", func(t *testing.T) {
+		conform(t, []string{"auth/client-credentials-basic", "auth/client-credentials-jwt"})
+	})
+}
+
+func requiredScenarios(t *testing.T, revision string) []string {
+	t.Helper()
+	var requirements struct{ Client []string }
+	file, err := os.ReadFile(suite + "requirements/" + revision + ".yaml")
+	if err == nil {
+		err = yaml.Unmarshal(file, &requirements)
+	}
+	must(t, err)
+	return requirements.Client
+}
+
+func conform(t *testing.T, scenarios []string, flags ...string) {
+	t.Helper()
+	for _, scenario := range scenarios {
+		t.Run(scenario, func(t *testing.T) {
+			if scenario != "sse-retry" { // which times the client, and so has the machine to itself
+				t.Parallel()
+			}
+			// The suite splits the command at spaces and gives it to a shell.
+			args := []string{here(t, suite+"dist/index.js"), "client", "--command", `node "$ADAPTER"`, "--scenario", scenario}
+			cmd := exec.CommandContext(t.Context(), "node", append(args, flags...)...)
+			cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "MCPWALK="+binary, "ADAPTER="+here(t, "adapter.js"))
+			out, err := cmd.CombinedOutput()
+			// A scenario that is skipped, or that checks nothing, exits 0 as well.
+			if err != nil || !strings.Contains(string(out), "OVERALL: PASSED") || strings.Contains(string(out), "Passed: 0/") {
+				t.Fatalf("%v\n%s", err, out)
+			}
+		})
+	}
+}

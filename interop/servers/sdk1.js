@@ -1,0 +1,59 @@
+// @modelcontextprotocol/sdk 1.x, with sessions, on each of its two HTTP transports.
+import { randomUUID } from 'node:crypto';
+import { InvalidTokenError } from '@modelcontextprotocol/sdk/server/auth/errors.js';
+import { requireBearerAuth } from '@modelcontextprotocol/sdk/server/auth/middleware/bearerAuth.js';
+import { getOAuthProtectedResourceMetadataUrl, mcpAuthMetadataRouter } from '@modelcontextprotocol/sdk/server/auth/router.js';
+import { createMcpExpressApp } from '@modelcontextprotocol/sdk/server/express.js';
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js';
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { addTools, verifier } from './notes.js';
+import { scopes } from './provider.js';
+
+const connect = (transport) => addTools(new McpServer({ name: 'sdk1', version: '1.0.0' })).connect(transport);
+
+function site(endpoint, oauthMetadata) {
+  const app = createMcpExpressApp();
+  app.use(mcpAuthMetadataRouter({ oauthMetadata, resourceServerUrl: endpoint, scopesSupported: scopes }));
+  const options = {
+    verifier: verifier(oauthMetadata, endpoint, (reason) => new InvalidTokenError(reason)),
+    resourceMetadataUrl: getOAuthProtectedResourceMetadataUrl(endpoint),
+  };
+  const guard = (req, res, next) => {
+    const requiredScopes = [req.body?.params?.name === 'write_note' ? 'notes:write' : 'notes:read'];
+    return requireBearerAuth({ ...options, requiredScopes })(req, res, next);
+  };
+  return { app, guard, sessions: new Map() };
+}
+
+export function streamable(endpoint, oauthMetadata) {
+  const { app, guard, sessions } = site(endpoint, oauthMetadata);
+  const open = async () => {
+    const transport = new StreamableHTTPServerTransport({
+      sessionIdGenerator: randomUUID,
+      onsessioninitialized: (id) => sessions.set(id, transport),
+      onsessionclosed: (id) => sessions.delete(id),
+    });
+    await connect(transport);
+    return transport;
+  };
+  return app.all(endpoint.pathname, guard, async (req, res) => {
+    const id = req.get('mcp-session-id');
+    const transport = id ? sessions.get(id) : await open();
+    await (transport ? transport.handleRequest(req, res, req.body) : res.sendStatus(404));
+  });
+}
+
+export function sse(endpoint, oauthMetadata) {
+  const { app, guard, sessions } = site(endpoint, oauthMetadata);
+  app.get(endpoint.pathname, guard, async (_, res) => {
+    const transport = new SSEServerTransport('/messages', res);
+    sessions.set(transport.sessionId, transport);
+    res.on('close', () => sessions.delete(transport.sessionId));
+    await connect(transport);
+  });
+  return app.post('/messages', guard, async (req, res) => {
+    const transport = sessions.get(req.query.sessionId);
+    await (transport ? transport.handlePostMessage(req, res, req.body) : res.sendStatus(404));
+  });
+}

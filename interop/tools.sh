@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# Sourced by interop/run and .ci/run.
+
+tools=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.tools
+
+die() {
+	echo "$0: $1" >&2
+	exit 1
+}
+
+# require CHECK NAME PACKAGE: unless the command CHECK succeeds, put conda-forge's PACKAGE in .tools/NAME and on PATH.
+require() {
+	"$1" && return
+	PATH=$tools/$2/bin:$PATH
+	hash -r
+	"$1" && return
+	command -v micromamba >/dev/null || die "$3 is missing. Put it on PATH, or install micromamba so that it can be fetched."
+	echo "Installing $3 from conda-forge into $tools/$2" >&2
+	micromamba create --yes --quiet --prefix "$tools/$2" --override-channels --channel conda-forge "$3"
+	hash -r
+	"$1" || die "$3 was installed, but does not run."
+}
