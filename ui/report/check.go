@@ -16,7 +16,7 @@ func Check(out io.Writer, w *trace.Walk, width int) error {
 	sections := [][]string{heading(w, width)}
 	verdict := w.Verdict()
 	if verdict != nil {
-		sections = append(sections, withEvidence(w, *verdict, width))
+		sections = append(sections, WithEvidence(w, *verdict, width))
 	}
 	var notes []string
 	var others [][]string
@@ -26,7 +26,7 @@ func Check(out io.Writer, w *trace.Walk, width int) error {
 		case f.Severity == trace.Info:
 			notes = append(notes, note(f, width))
 		default:
-			others = append(others, withEvidence(w, f, width))
+			others = append(others, WithEvidence(w, f, width))
 		}
 	}
 	const roomy = 19 // lines that leave a screen of 24 room for the heading, the gaps and a prompt
@@ -50,7 +50,8 @@ func heading(w *trace.Walk, width int) []string {
 	return hang(mark.Icon()+" ", append(lines, styled(text.Theme.Faint, paragraph(dotted(about...), width-2))...))
 }
 
-func withEvidence(w *trace.Walk, f trace.Finding, width int) []string {
+// WithEvidence is Finding, and then the exchange that shows it.
+func WithEvidence(w *trace.Walk, f trace.Finding, width int) []string {
 	lines := Finding(f, width)
 	if x := w.Exchange(f.Exchange); x != nil {
 		lines = append(lines, hang("  ", styled(text.Theme.Faint, text.Wrap(text.Clip("Evidence: "+Gist(x), 3*width), width-2)))...)

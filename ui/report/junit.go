@@ -51,7 +51,7 @@ func attemptCase(w *trace.Walk, a *trace.Attempt) Case {
 		if f.Stops() && c.Failure == "" {
 			c.Failure = f.Rule + ": " + f.Cause
 		}
-		for _, line := range withEvidence(w, f, 100) {
+		for _, line := range WithEvidence(w, f, 100) {
 			detail = append(detail, ansi.Strip(line))
 		}
 	}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"mcpwalk/flow"
+	"mcpwalk/flow/mcp"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// readObject reads a flag that takes a JSON object, @FILE or - for standard input. No value is an empty object.
+func (a *app) readObject(flag, value string) (object string, err error) {
+	switch object = value; {
+	case value == "":
+		return "{}", nil
+	case value == "-":
+		object, err = readText(a.in)
+	case value[0] == '@':
+		object, err = readFile(value[1:])
+		flag += " " + value
+	}
+	if err == nil {
+		_, err = parse.Object(object)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", flag, err)
+	}
+	return object, nil
+}
+
+// toolArguments are a call's arguments as the command line gives them.
+type toolArguments struct {
+	members map[string]json.RawMessage // from --args and KEY:=JSON
+	texts   parse.Fields               // KEY=VALUE, whose type is the schema's to say
+}
+
+func (a *app) readArguments(object string, pairs []string) (toolArguments, error) {
+	object, err := a.readObject("--args", object)
+	if err != nil {
+		return toolArguments{}, err
+	}
+	arguments := toolArguments{members: wire.Members(object)}
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, "=")
+		switch name, isJSON := strings.CutSuffix(key, ":"); {
+		case !ok || name == "" || strings.HasPrefix(name, "{"):
+			return arguments, fmt.Errorf("%q is not KEY=VALUE; a whole JSON object goes after --args", pair)
+		case isJSON && !json.Valid([]byte(value)):
+			return arguments, fmt.Errorf("what follows %s:= is not JSON", name)
+		case isJSON:
+			arguments.members[name] = json.RawMessage(value)
+		default:
+			arguments.texts = append(arguments.texts, parse.Field{Name: name, Value: value})
+		}
+	}
+	return arguments, nil
+}
+
+// call makes the request. It lists the tools first only if a value, such as 42, could be a string or not.
+func (t toolArguments) call(ctx context.Context, walker *flow.Walker, name string) (mcp.Request, error) {
+	ambiguous := slices.ContainsFunc(t.texts, func(f parse.Field) bool { return json.Valid([]byte(f.Value)) })
+	if ambiguous && walker.Chain().Tools == nil {
+		if err := walker.Do(ctx, trace.StepTools); err != nil {
+			return mcp.Request{}, err
+		}
+	}
+	tool, _ := walker.Chain().Tools.Find(name)
+	for _, f := range t.texts {
+		t.members[f.Name] = parse.Argument(tool.Schema, f.Name, f.Value)
+	}
+	return mcp.ToolCall(name, wire.Encode(t.members)), nil
+}

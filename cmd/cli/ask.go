@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"mcpwalk/flow"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/text"
+)
+
+// answerForms lets --input answer whatever form a server sends.
+func (a *app) answerForms(input string) (string, error) {
+	switch input {
+	case "", trace.AnswerDecline, trace.AnswerCancel:
+		return input, nil
+	case "defaults":
+		return "{}", nil
+	}
+	return a.readObject("--input", input)
+}
+
+// answer stands in for the screen's dialogs: it tells the person, and takes what a script can count on.
+func (r *run) answer(ctx context.Context, mode flow.Mode, question trace.Question) (string, error) {
+	prompt := r.log.Secrets.Mask(question.Prompt)
+	switch question.Kind {
+	case trace.AskBrowser:
+		r.say("%s", prompt)
+		r.tell("", text.Line(question.URL), "")
+		if mode == flow.Paste {
+			return r.readPasted(ctx)
+		}
+		<-ctx.Done()
+		return "", ctx.Err()
+	case trace.AskIssuer:
+		r.say("%s Using the first; --issuer picks another of %s", prompt, strings.Join(question.Choices, ", "))
+		return question.Choices[0], nil
+	case trace.AskConfirm:
+		r.say("%s %s", prompt, question.URL)
+		return trace.AnswerYes, nil
+	case trace.AskInput:
+		if r.forms == "" {
+			return "", &trace.Halt{Kind: trace.HaltInput, Detail: "The server asks: " + prompt + " Its form is " + question.Schema}
+		}
+		return r.forms, nil
+	}
+	return "", nil
+}
+
+func (a *app) readPasted(ctx context.Context) (string, error) {
+	for {
+		switch line, err := a.readLine(ctx); {
+		case errors.Is(err, io.EOF):
+			return "", &trace.Halt{Kind: trace.HaltSettings, Detail: "Standard input ended before the callback URL was pasted."}
+		case err != nil || line != "":
+			return line, err
+		}
+	}
+}

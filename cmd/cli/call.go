@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"mcpwalk/flow"
+	"mcpwalk/flow/mcp"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+)
+
+func (a *app) callCommand(o *options) *cobra.Command {
+	var object string
+	cmd := &cobra.Command{
+		Use:   "call URL TOOL [KEY=VALUE ...]",
+		Short: "Call a tool, logging in if the server asks",
+		Long: "A VALUE takes the type that the tool's input schema gives its KEY. KEY:=JSON is sent as it stands.\n" +
+			"The exit code is 3 for an isError result and 4 for a missing scope.",
+		Example: "  mcpwalk call https://notes.example/mcp read_note id=note-a1",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, args, err := o.target(cmd, args, 1, math.MaxInt)
+			if err != nil {
+				return err
+			}
+			arguments, err := a.readArguments(object, args[1:])
+			if err != nil {
+				return err
+			}
+			return a.send(cmd.Context(), o, c, func(walker *flow.Walker) (mcp.Request, error) {
+				return arguments.call(cmd.Context(), walker, args[0])
+			})
+		},
+	}
+	cmd.Flags().StringVar(&object, "args", "", "the arguments as an object: `JSON`, @FILE or - for stdin")
+	return o.addTo(cmd)
+}
+
+func (a *app) requestCommand(o *options) *cobra.Command {
+	var object string
+	cmd := &cobra.Command{
+		Use:     "request URL METHOD",
+		Short:   "Send any other MCP request, such as resources/list",
+		Example: `  mcpwalk request https://notes.example/mcp resources/read --params '{"uri":"notes://help"}'`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, args, err := o.target(cmd, args, 1, 1)
+			if err != nil {
+				return err
+			}
+			params, err := a.readObject("--params", object)
+			if err != nil {
+				return err
+			}
+			return a.send(cmd.Context(), o, c, func(*flow.Walker) (mcp.Request, error) {
+				return mcp.Request{Method: args[0], Params: params}, nil
+			})
+		},
+	}
+	cmd.Flags().StringVar(&object, "params", "", "the parameters as an object: `JSON`, @FILE or - for stdin")
+	return o.addTo(cmd)
+}
+
+// send makes one request, with whatever login it needs, and reports how it ended.
+func (a *app) send(ctx context.Context, o *options, c flow.Config, build func(*flow.Walker) (mcp.Request, error)) error {
+	r, err := a.start(ctx, o, true)
+	if err != nil {
+		return err
+	}
+	walker := r.walker(a.withKeptLogin(c))
+	if request, err := build(walker); err == nil {
+		_, _ = walker.Call(ctx, flow.Request{Request: request}) // the record has both, masked
+	}
+	walk, err := r.finish()
+	return cmp.Or(err, a.showCall(walk, o.json))
+}
+
+func (a *app) showCall(walk *trace.Walk, asJSON bool) (err error) {
+	call := cmp.Or(walk.Latest(trace.StepCall), &trace.Attempt{}).Call
+	switch {
+	case asJSON:
+		err = report.CallJSON(a.out, walk, call)
+	case call != nil && walk.Verdict() == nil && (call.Ending == trace.CallOK || call.Ending == trace.CallIsError):
+		err = report.Result(a.out, call, isTerminal(a.out))
+	}
+	if call != nil && call.Ending != trace.CallOK && (walk.Verdict() == nil || call.Ending == trace.CallNeedsScope) {
+		a.tell(append([]string{""}, report.Ending(call, walk.Tools, width(a.errOut))...)...)
+	}
+	broken := a.tellVerdict(walk)
+	switch {
+	case err != nil:
+		return err
+	case call == nil:
+		return broken
+	case call.Ending == trace.CallNeedsScope:
+		return exitNeedsScope
+	case broken != nil || call.Ending == trace.CallOK:
+		return broken
+	case call.Ending == trace.CallIsError:
+		return exitIsError
+	}
+	return exitBroken
+}
+
+func (a *app) toolsCommand(o *options) *cobra.Command {
+	var login bool
+	cmd := &cobra.Command{
+		Use:   "tools URL",
+		Short: "List the tools, with their scopes and effects",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, _, err := o.target(cmd, args, 0, 0)
+			if err != nil {
+				return err
+			}
+			r, err := a.start(cmd.Context(), o, true)
+			if err != nil {
+				return err
+			}
+			if c = a.withKeptLogin(c); login && c.Stored == nil {
+				c.Goal = flow.Whole
+				_ = r.walker(c).Run(cmd.Context()) // the record has why it stopped
+			} else {
+				_ = r.walker(c).Do(cmd.Context(), trace.StepTools)
+			}
+			walk, err := r.finish()
+			switch {
+			case err != nil:
+			case o.json:
+				err = report.ToolsJSON(a.out, walk)
+			case walk.Verdict() == nil:
+				err = report.Tools(styled(a.out), walk, width(a.out))
+			}
+			return cmp.Or(err, a.tellVerdict(walk))
+		},
+	}
+	cmd.Flags().BoolVar(&login, "login", false, "log in even if the list is public, to see what the token covers")
+	return o.addTo(cmd)
+}

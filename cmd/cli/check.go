@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"mcpwalk/flow"
+	"mcpwalk/flow/mcp"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+)
+
+type checkOptions struct {
+	login, audit         bool
+	auditTool, auditArgs string
+	junit                string
+}
+
+func (a *app) checkCommand(o *options) *cobra.Command {
+	var check checkOptions
+	cmd := &cobra.Command{
+		Use:   "check URL",
+		Short: "Name the first thing that is wrong with a server's login, and the fix",
+		Long: "check walks the discovery chain and runs the side probes. It registers nothing and opens nothing.\n" +
+			"With --login it goes on to one read-only call and a refresh; with --token, to the call.",
+		RunE: func(cmd *cobra.Command, args []string) error { return a.check(cmd, o, args, check) },
+	}
+	cmd.Flags().BoolVar(&check.login, "login", false, "log in, make one read-only call and refresh")
+	cmd.Flags().BoolVar(&check.audit, "audit", false, "after the login, send what your own server ought to refuse")
+	cmd.Flags().StringVar(&check.auditTool, "audit-tool", "", "also call this `TOOL` without its scope; a faulty server will run it")
+	cmd.Flags().StringVar(&check.auditArgs, "audit-args", "", "that tool's arguments: `JSON`, @FILE or - for stdin")
+	cmd.Flags().StringVar(&check.junit, "junit", "", "also write JUnit XML to `FILE`, or only that to - for stdout")
+	return o.addTo(cmd)
+}
+
+func (a *app) check(cmd *cobra.Command, o *options, args []string, check checkOptions) error {
+	c, _, err := o.target(cmd, args, 0, 0)
+	if err != nil {
+		return err
+	}
+	return a.diagnose(cmd.Context(), o, c, check)
+}
+
+func (a *app) diagnose(ctx context.Context, o *options, c flow.Config, check checkOptions) error {
+	guarded, err := a.guardedCall(check)
+	if err != nil {
+		return err
+	}
+	if c.Probes, c.Goal = true, flow.Discovery; check.login || c.Token != "" {
+		c.Goal, c.NoStepUp = flow.Whole, c.NoStepUp || !check.login
+	}
+	r, err := a.start(ctx, o, false)
+	if err != nil {
+		return err
+	}
+	if walker := r.walker(c); walker.Run(ctx) == nil && walker.Verify(ctx) == nil && check.audit {
+		_ = walker.Audit(ctx, guarded) // the record has why it stopped
+	}
+	walk, err := r.finish()
+	unwritten := a.writeJUnit(check.junit, func(out io.Writer) error { return report.JUnit(out, walk) })
+	if check.junit == "-" {
+		return cmp.Or(err, unwritten, exitOf(walk))
+	}
+	return cmp.Or(err, unwritten, a.report(walk, o.json))
+}
+
+func (a *app) guardedCall(check checkOptions) (*mcp.Request, error) {
+	switch {
+	case check.audit && !check.login:
+		return nil, errors.New("--audit needs --login")
+	case check.auditTool != "" && !check.audit, check.auditArgs != "" && check.auditTool == "":
+		return nil, errors.New("--audit-tool needs --audit, and --audit-args needs --audit-tool")
+	case check.auditTool == "":
+		return nil, nil
+	}
+	arguments, err := a.readObject("--audit-args", check.auditArgs)
+	return new(mcp.ToolCall(check.auditTool, arguments)), err
+}
+
+// report prints a walk's diagnosis and returns its exit code.
+func (a *app) report(walk *trace.Walk, asJSON bool) error {
+	if asJSON {
+		return cmp.Or(report.JSON(a.out, walk), exitOf(walk))
+	}
+	return cmp.Or(report.Check(styled(a.out), walk, width(a.out)), exitOf(walk))
+}
+
+func exitOf(walk *trace.Walk) error {
+	if walk.Verdict() != nil {
+		return exitBroken
+	}
+	return nil
+}
+
+// writeJUnit writes to the file of a --junit flag, if there is one.
+func (a *app) writeJUnit(path string, write func(io.Writer) error) error {
+	switch path {
+	case "":
+		return nil
+	case "-":
+		return write(a.out)
+	}
+	var xml bytes.Buffer
+	if err := cmp.Or(write(&xml), os.WriteFile(path, xml.Bytes(), 0o600)); err != nil {
+		return fmt.Errorf("--junit: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+// Package cli holds the commands: it turns flags into a flow, and the flow's log into output and an exit code.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"mcpwalk/ui/text"
+)
+
+// exit is an error whose reason has been reported already. Any other error is bad usage or a bad input file.
+type exit int
+
+const (
+	exitBroken      exit = 1
+	exitUsage       exit = 2
+	exitIsError     exit = 3
+	exitNeedsScope  exit = 4
+	exitInterrupted exit = 130
+)
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// Main runs one command line and returns its exit code.
+func Main(args []string, in io.Reader, out, errOut io.Writer) int {
+	log.SetOutput(io.Discard) // net/http would write into the middle of the screen
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the first
+
+	root := Command(in, out, errOut)
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	code, reported := errors.AsType[exit](err)
+	if !reported {
+		if slices.ContainsFunc(args[:min(len(args), 2)], isCommand) {
+			err = errStdio // its own flags are not the mistake to point out
+		}
+		_, _ = fmt.Fprintln(errOut, "mcpwalk: "+text.Block(err.Error())) // there is nowhere else to tell
+		code = exitUsage
+	}
+	if ctx.Err() != nil {
+		code = exitInterrupted
+	}
+	return int(code)
+}
+
+// Command is the tree of commands.
+func Command(in io.Reader, out, errOut io.Writer) *cobra.Command {
+	a, o := &app{in: in, out: out, errOut: errOut}, newOptions()
+	root := &cobra.Command{
+		Use:   "mcpwalk [URL]",
+		Short: "Debug the login to a remote MCP server",
+		Long: "mcpwalk steps through the OAuth login to a remote MCP server, shows every header and decision,\n" +
+			"and names the first thing that is wrong, with its fix. With no terminal, it acts as check.",
+		Example: "  mcpwalk demo                                 learn the chain on a built-in server\n" +
+			"  mcpwalk https://notes.example/mcp            walk it on the screen\n" +
+			"  mcpwalk check https://notes.example/mcp      diagnose, without logging in",
+		Version:                    version(),
+		SilenceErrors:              true,
+		SilenceUsage:               true,
+		SuggestionsMinimumDistance: 2,
+		Args:                       rootArguments,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case a.interactive() && !o.json:
+				return a.walkScreen(cmd.Context(), o, strings.Join(args, ""))
+			case len(args) == 0 && !o.fromFile():
+				return errors.New("the start screen needs a terminal: give a URL to check, or see mcpwalk --help")
+			}
+			return a.check(cmd, o, args, checkOptions{})
+		},
+	}
+	o.addTo(root)
+	root.SetIn(in)
+	root.SetOut(out)
+	root.SetErr(errOut)
+	root.SetFlagErrorFunc(usage)
+	root.AddCommand(
+		a.checkCommand(o), a.toolsCommand(o), a.callCommand(o), a.requestCommand(o),
+		a.tokenCommand(o), a.loginCommand(o), a.logoutCommand(o), a.demoCommand(o), a.explainCommand(),
+	)
+	root.AddCommand(a.accessCommands(o)...)
+	root.AddCommand(a.traceCommands()...)
+	return root
+}
+
+// rootArguments keeps a mistyped command from being taken for a host's name.
+func rootArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 && !strings.ContainsAny(args[0], ".:/") {
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return fmt.Errorf("there is no command %q; did you mean %s?", args[0], near[0])
+		}
+		if len(args) > 1 {
+			return usage(cmd, fmt.Errorf("there is no command %q", args[0]))
+		}
+	}
+	return between(0, 1)(cmd, args)
+}
+
+// between accepts a number of arguments.
+func between(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return usage(cmd, errors.New("an argument is missing"))
+		case len(args) > most:
+			return usage(cmd, errors.New("too many arguments"))
+		}
+		return nil
+	}
+}
+
+func usage(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nUsage: %s\nSee %s --help.", err, cmd.UseLine(), cmd.CommandPath()) //nolint:staticcheck // it is the whole message
+}
+
+// release is set by the linker for a release archive.
+var release string
+
+func version() string {
+	built := "dev"
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		built = info.Main.Version
+	}
+	return cmp.Or(release, built)
+}

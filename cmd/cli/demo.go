@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"mcpwalk/cmd/config"
+	"mcpwalk/demo"
+	"mcpwalk/flow"
+)
+
+func (a *app) demoCommand(o *options) *cobra.Command {
+	var server demo.Options
+	var tour bool
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Walk the chain on a built-in server, healthy or with a fault",
+		Long:  "demo starts a notes service and its authorization server on loopback. With no terminal, it acts as check --login.",
+		Args:  between(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if a.interactive() && !o.json {
+				return a.demoScreen(cmd.Context(), o, server, tour)
+			}
+			if tour {
+				return errors.New("the tour needs a terminal")
+			}
+			server.AutoApprove = true
+			return withDemo(o, server, func(_ *demo.Server, c flow.Config) error {
+				c.Mode = flow.Follow
+				return a.diagnose(cmd.Context(), o, c, checkOptions{login: true})
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&tour, "tour", false, "take the guided tour, of about five minutes")
+	demoFlags(cmd.Flags(), &server)
+	cmd.AddCommand(
+		a.serveCommand(),
+		a.listCommand("faults", "List the faults that break a login, for --fault", demo.Faults),
+		a.listCommand("quirks", "List the quirks that a login survives, for --quirk", demo.Quirks),
+		a.demoScenarioCommand(o),
+	)
+	return o.addTo(cmd)
+}
+
+func demoFlags(f *pflag.FlagSet, server *demo.Options) {
+	f.SortFlags = false
+	f.StringVar(&server.Fault, "fault", "", "break the server in the way that has this `NAME` in demo faults")
+	f.StringVar(&server.Quirk, "quirk", "", "give it the quirk that has this `NAME` in demo quirks")
+	f.StringVar((*string)(&server.Check), "check", string(demo.PerCall), "the `DESIGN` of its permission check: per-call or token-only")
+	f.StringVar((*string)(&server.Era), "era", "", "the MCP `VERSION` that it is built for (default "+string(demo.Modern)+")")
+	f.StringVar(&server.Listen, "listen", "127.0.0.1:0", "its loopback `ADDR`")
+	f.BoolVar(&server.AutoApprove, "auto-approve", false, "skip the consent page")
+	f.BoolVar(&server.NoProjects, "no-projects", false, "start each connection with no project")
+	f.DurationVar(&server.TokenLifetime, "token-lifetime", time.Hour, "the `DURATION` of an access token")
+	f.DurationVar(&server.IdleTimeout, "idle-timeout", 30*time.Minute, "end an MCP session that is idle for this `DURATION`")
+	f.IntVar(&server.MaxSessions, "max-sessions", 10_000, "answer 503 beyond `N` MCP sessions")
+}
+
+// demoConfig describes a walk to the demo, which no token from the environment is meant for.
+func (o *options) demoConfig(server *demo.Server) (flow.Config, error) {
+	c, err := o.configFor(config.Server{URL: server.URL})
+	if !o.flags.Changed("token") {
+		c.Token = ""
+	}
+	if err == nil && server.CertPEM != nil {
+		err = trust(c.TLS, server.CertPEM)
+	}
+	return c, err
+}
+
+// withDemo runs the demo server for as long as use does.
+func withDemo(o *options, options demo.Options, use func(*demo.Server, flow.Config) error) error {
+	server, err := demo.Start(options)
+	if err != nil {
+		return err
+	}
+	c, err := o.demoConfig(server)
+	if err == nil {
+		err = use(server, c)
+	}
+	return cmp.Or(err, server.Close())
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	var options demo.Options
+	var certFile string
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the demo for any client; the first line of stdout is its MCP URL",
+		Args:  between(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			server, err := demo.Start(options)
+			if err != nil {
+				return err
+			}
+			if certFile != "" && server.CertPEM != nil {
+				err = os.WriteFile(certFile, server.CertPEM, 0o600)
+			}
+			if err == nil {
+				_, err = fmt.Fprintln(a.out, server.URL)
+			}
+			if err == nil {
+				a.tell("authorization server  "+server.Issuer, "owner's page          "+server.OwnerURL, "Ctrl-C stops it.")
+				if server.CertPEM != nil && certFile == "" {
+					a.say("This server uses https with its own CA. Start it with --cert-out FILE, and give clients --cacert FILE.")
+				}
+				<-cmd.Context().Done()
+			}
+			return cmp.Or(err, server.Close())
+		},
+	}
+	demoFlags(cmd.Flags(), &options)
+	cmd.Flags().StringVar(&certFile, "cert-out", "", "for a fault that uses https, write the CA to `FILE`, for --cacert")
+	return cmd
+}
+
+func (a *app) listCommand(name, short string, list func() []demo.Fault) *cobra.Command {
+	return &cobra.Command{Use: name, Short: short, Args: between(0, 0), RunE: func(*cobra.Command, []string) error {
+		table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
+		for _, fault := range list() {
+			_, _ = fmt.Fprintf(table, "%s\t%s\n", fault.Name, fault.Summary) // Flush reports it
+		}
+		return table.Flush()
+	}}
+}

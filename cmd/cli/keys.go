@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"cmp"
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/rsa"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+
+	"github.com/go-jose/go-jose/v4"
+
+	"mcpwalk/flow"
+)
+
+// readKeys loads the files of certificates and keys that the flags name.
+func (o *options) readKeys(c *flow.Config) (err error) {
+	c.TLS = &tls.Config{InsecureSkipVerify: o.insecure} //nolint:gosec // the user's explicit choice
+	if o.caFile != "" {
+		certificates, err := readFile(o.caFile)
+		if err == nil {
+			err = trust(c.TLS, []byte(certificates))
+		}
+		if err != nil {
+			return fmt.Errorf("--cacert %s: %w", o.caFile, err)
+		}
+	}
+	if o.certFile != "" || o.keyFile != "" {
+		if c.TLS.Certificates, err = readClientCertificate(o.certFile, cmp.Or(o.keyFile, o.certFile)); err != nil {
+			return fmt.Errorf("--cert and --key: %w", err)
+		}
+	}
+	if o.clientKeyFile != "" {
+		if c.ClientKey, err = readSigningKey(o.clientKeyFile); err != nil {
+			return fmt.Errorf("--client-key %s: %w", o.clientKeyFile, err)
+		}
+	}
+	return nil
+}
+
+// trust adds to the system's authorities, because the authorization server is often a public one.
+func trust(config *tls.Config, certificates []byte) (err error) {
+	if config.RootCAs, err = x509.SystemCertPool(); err != nil {
+		return err
+	}
+	if !config.RootCAs.AppendCertsFromPEM(certificates) {
+		return errors.New("it holds no PEM certificate (-----BEGIN CERTIFICATE-----)")
+	}
+	return nil
+}
+
+func readClientCertificate(certFile, keyFile string) ([]tls.Certificate, error) {
+	if certFile == "" {
+		return nil, errors.New("a key needs its certificate")
+	}
+	certificate, certErr := readFile(certFile)
+	key, keyErr := readFile(keyFile)
+	pair, err := tls.X509KeyPair([]byte(certificate), []byte(key))
+	return []tls.Certificate{pair}, cmp.Or(certErr, keyErr, err)
+}
+
+// readSigningKey reads a PEM key, or a JWK, which can also name the key's id and algorithm.
+func readSigningKey(path string) (*jose.SigningKey, error) {
+	content, err := readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var key jose.JSONWebKey
+	if key.UnmarshalJSON([]byte(content)) != nil {
+		key.Key = privateKey([]byte(content))
+	}
+	var algorithm jose.SignatureAlgorithm
+	switch private := key.Key.(type) {
+	case *rsa.PrivateKey:
+		algorithm = jose.RS256
+	case *ecdsa.PrivateKey:
+		algorithm = map[int]jose.SignatureAlgorithm{256: jose.ES256, 384: jose.ES384, 521: jose.ES512}[private.Params().BitSize]
+	case ed25519.PrivateKey:
+		algorithm = jose.EdDSA
+	default:
+		return nil, errors.New("it holds no unencrypted RSA, EC or Ed25519 private key, as PEM or as a JWK")
+	}
+	return &jose.SigningKey{Algorithm: cmp.Or(jose.SignatureAlgorithm(key.Algorithm), algorithm), Key: key}, nil
+}
+
+func privateKey(content []byte) crypto.PrivateKey {
+	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
+		if key, err := x509.ParsePKCS8PrivateKey(block.Bytes); err == nil {
+			return key
+		}
+		if key, err := x509.ParseECPrivateKey(block.Bytes); err == nil {
+			return key
+		}
+		if key, err := x509.ParsePKCS1PrivateKey(block.Bytes); err == nil {
+			return key
+		}
+	}
+	return nil
+}

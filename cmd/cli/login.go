@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mcpwalk/cmd/logins"
+	"mcpwalk/flow"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+)
+
+// withKeptLogin starts from the login that was kept for the server, unless the flags ask for another.
+func (a *app) withKeptLogin(c flow.Config) flow.Config {
+	slot, err := logins.For(c.Endpoint)
+	if err != nil || c.Token != "" {
+		return c
+	}
+	kept, err := slot.Load()
+	switch {
+	case err != nil:
+		a.say("The kept login cannot be used: %v.", err)
+	case kept == nil,
+		c.ClientID != "" && c.ClientID != kept.Client.ID,
+		c.Issuer != "" && c.Issuer != kept.Issuer.URL,
+		c.Resource != nil && *c.Resource != kept.Token.Resource,
+		c.Scopes != nil && len(trace.Without(*c.Scopes, kept.Token.Requested))+len(trace.Without(kept.Token.Requested, *c.Scopes)) > 0:
+	default:
+		c.Stored, c.OnToken = kept, func(renewed trace.Facts) {
+			if err := slot.Keep(renewed); err != nil {
+				a.say("The new token could not be kept: %v.", err)
+			}
+		}
+	}
+	return c
+}
+
+// token returns a token with life left in it: the kept one, a refreshed one or a new one. It may be nil.
+func (r *run) token(ctx context.Context, c flow.Config) *trace.Token {
+	if c.Stored != nil {
+		walker, old := r.walker(c), c.Stored.Token
+		if old.Expires.IsZero() || time.Until(old.Expires) > time.Minute {
+			return old
+		}
+		if walker.Do(ctx, trace.StepRefresh) == nil && walker.Chain().Token != old {
+			return walker.Chain().Token
+		}
+		if c.Scopes == nil && len(old.Requested) > 0 {
+			c.Scopes = &old.Requested
+		}
+	}
+	c.Goal, c.Stored = flow.Login, nil
+	if walker := r.walker(c); walker.Run(ctx) == nil {
+		return walker.Chain().Token
+	}
+	return nil
+}
+
+const needsNoLogin = "This server needs no login, so there is no token."
+
+func (a *app) tokenCommand(o *options) *cobra.Command {
+	return o.addTo(&cobra.Command{
+		Use:     "token URL",
+		Short:   "Log in and print the access token, and nothing else",
+		Example: "  export MCPWALK_TOKEN=$(mcpwalk token https://notes.example/mcp)",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, _, err := o.target(cmd, args, 0, 0)
+			if err != nil {
+				return err
+			}
+			r, err := a.start(cmd.Context(), o, true)
+			if err != nil {
+				return err
+			}
+			if !o.flags.Changed("token") {
+				c.Token = "" // the one in the environment is what this command replaces
+			}
+			token := r.token(cmd.Context(), a.withKeptLogin(c))
+			walk, err := r.finish()
+			switch {
+			case err != nil:
+			case o.json:
+				err = report.TokenJSON(a.out, walk, token)
+			case token != nil:
+				err = report.Token(a.out, token, isTerminal(a.out))
+			case walk.Verdict() == nil:
+				a.say(needsNoLogin)
+			}
+			return cmp.Or(err, a.tellVerdict(walk))
+		},
+	})
+}
+
+func (a *app) loginCommand(o *options) *cobra.Command {
+	return o.addTo(&cobra.Command{
+		Use:   "login URL",
+		Short: "Log in and keep the login in the system keyring, so that later commands open no browser",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, _, err := o.target(cmd, args, 0, 0)
+			if err != nil {
+				return err
+			}
+			slot, err := logins.For(c.Endpoint)
+			if err = cmp.Or(err, slot.Usable()); err != nil {
+				return a.cannotKeep(err)
+			}
+			r, err := a.start(cmd.Context(), o, true)
+			if err != nil {
+				return err
+			}
+			var unkept error
+			c.Token, c.OnToken = "", func(login trace.Facts) { unkept = slot.Keep(login) }
+			token := r.token(cmd.Context(), c)
+			walk, err := r.finish()
+			switch {
+			case unkept != nil:
+				return a.cannotKeep(unkept)
+			case token != nil:
+				a.say("Logged in. The login is kept until you run mcpwalk logout.")
+			case walk.Verdict() == nil:
+				a.say(needsNoLogin)
+			}
+			return cmp.Or(err, a.closeWith(walk, o.json))
+		},
+	})
+}
+
+func (a *app) cannotKeep(cause error) error {
+	a.say("The login cannot be kept: %v.", cause)
+	a.tell("Hold a token in your shell instead:", "  export MCPWALK_TOKEN=$(mcpwalk token URL)")
+	return exitBroken
+}
+
+// closeWith ends a command that has no result of its own.
+func (a *app) closeWith(walk *trace.Walk, asJSON bool) error {
+	if asJSON {
+		return a.report(walk, true)
+	}
+	return a.tellVerdict(walk)
+}
+
+func (a *app) logoutCommand(o *options) *cobra.Command {
+	return o.addTo(&cobra.Command{
+		Use:   "logout URL",
+		Short: "Forget a kept login, and revoke it where the server offers that",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, _, err := o.target(cmd, args, 0, 0)
+			if err != nil {
+				return err
+			}
+			slot, err := logins.For(c.Endpoint)
+			if err != nil {
+				return err
+			}
+			r, err := a.start(cmd.Context(), o, true)
+			if err != nil {
+				return err
+			}
+			var unread error
+			c.Token = ""
+			c.Stored, unread = slot.Load()
+			if walker := r.walker(c); c.Stored != nil {
+				_ = walker.Do(cmd.Context(), trace.StepRevoke) // it is forgotten either way, and the record has the failure
+			} else if unread != nil {
+				a.say("The login cannot be revoked: %v.", unread)
+			}
+			walk, unsaved := r.finish()
+			switch had, err := slot.Forget(); {
+			case err != nil:
+				return errors.Join(fmt.Errorf("the login cannot be forgotten: %w", err), unsaved)
+			case had:
+				a.say("Logged out.")
+			default:
+				a.say("No login is kept for this server.")
+			}
+			return cmp.Or(unsaved, a.closeWith(walk, o.json))
+		},
+	})
+}

@@ -1,0 +1,230 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/net/http/httpguts"
+
+	"mcpwalk/cmd/config"
+	"mcpwalk/flow"
+	"mcpwalk/flow/mcp"
+	"mcpwalk/flow/oauth"
+	"mcpwalk/inspect"
+	"mcpwalk/inspect/parse"
+)
+
+// options are the flags of every command that talks to a server.
+type options struct {
+	flags *pflag.FlagSet
+	base  flow.Config // the flags that need no reading
+
+	json, verbose, overwrite    bool
+	save, file, server          string
+	mode, grant, resource       string
+	headers, scopes, params     []string
+	caFile, certFile, keyFile   string
+	clientKeyFile, elicitations string
+	insecure                    bool
+}
+
+const (
+	codeGrant    = "authorization-code"
+	machineGrant = "client-credentials"
+)
+
+func newOptions() *options {
+	o := &options{flags: pflag.NewFlagSet("common", pflag.ContinueOnError)}
+	f, c := o.flags, &o.base
+	f.SortFlags = false
+	f.BoolVar(&o.json, "json", false, "print one JSON object")
+	f.BoolVarP(&o.verbose, "verbose", "v", false, "show the wire on stderr")
+	f.StringVar(&o.save, "save", "", "record the walk in `FILE`, with secrets masked")
+	f.BoolVar(&o.overwrite, "overwrite", false, "let --save replace an existing file")
+	f.StringVar(&o.file, "config", "", "take the URL and headers from a host's MCP configuration `FILE`")
+	f.StringVar(&o.server, "server", "", "the `NAME` of the server in that file, or in the usual ones")
+
+	f.StringVar(&o.mode, "authorize", string(flow.Browser), "`MODE`: browser, follow (no person needed) or paste (for SSH)")
+	f.StringArrayVar(&o.scopes, "scope", nil, "ask for these `SCOPES` in place of the server's choice")
+	f.StringVar(&o.resource, "resource", "", "send this `URI` as the resource, or none")
+	f.StringArrayVar(&o.params, "param", nil, "add `NAME=VALUE` to the authorization request")
+	f.BoolVar(&c.NoStepUp, "no-step-up", false, "do not log in again for a missing scope")
+	f.StringVar(&c.Token, "token", "", "start from this access `TOKEN` (or set MCPWALK_TOKEN)")
+	f.StringVar(&o.grant, "grant", codeGrant, "`GRANT`: "+codeGrant+" or "+machineGrant)
+	f.StringVar(&c.ClientID, "client-id", "", "the `ID` of a pre-registered client")
+	f.StringVar(&c.ClientSecret, "client-secret", "", "its `SECRET` (or set MCPWALK_CLIENT_SECRET)")
+	f.StringVar(&o.clientKeyFile, "client-key", "", "its private key, a PEM or JWK `FILE`, for private_key_jwt")
+	f.StringVar(&c.ClientAuth, "client-auth", "", "its `METHOD`: none, client_secret_basic or client_secret_post")
+	f.StringVar(&c.ClientMetadataURL, "client-metadata-url", "", "use the client metadata document at this `URL` as the client id")
+	f.StringVar(&c.Issuer, "issuer", "", "the `URL` of the only authorization server to use")
+	f.StringVar(&c.RedirectURI, "redirect-uri", "", "fix the callback's `URI` (default: a free port on 127.0.0.1)")
+
+	f.StringVar(&c.Protocol, "protocol", "", "try only this MCP `VERSION`")
+	f.StringVar(&o.elicitations, "input", "", "answer a server's form with a `JSON` object, defaults or decline")
+	f.StringSliceVar(&c.Ignore, "ignore", nil, "go on in spite of a `RULE`")
+	f.StringArrayVarP(&o.headers, "header", "H", nil, "send a `HEADER` such as 'X-Api-Key: k' to the MCP server's origin")
+	f.DurationVar(&c.Timeout, "timeout", 30*time.Second, "the `DURATION` that each request may take")
+	f.StringVar(&o.caFile, "cacert", "", "also trust the certificates in a PEM `FILE`")
+	f.BoolVar(&o.insecure, "insecure", false, "accept any certificate")
+	f.StringVar(&o.certFile, "cert", "", "present the client certificate in a PEM `FILE`")
+	f.StringVar(&o.keyFile, "key", "", "the PEM `FILE` with its key, if that is a separate one")
+	f.BoolVar(&c.HTTP2, "http2", false, "offer HTTP/2; headers are then shown normalised")
+	return o
+}
+
+// addTo puts the common flags after the command's own.
+func (o *options) addTo(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().SortFlags = false
+	cmd.Flags().AddFlagSet(o.flags)
+	return cmd
+}
+
+func (o *options) fromFile() bool { return o.file != "" || o.server != "" }
+
+// target reads a command's server from its first argument, unless a configuration file
+// names it. It returns the other arguments, of which there must be between least and most.
+func (o *options) target(cmd *cobra.Command, args []string, least, most int) (c flow.Config, rest []string, err error) {
+	typed := ""
+	if !o.fromFile() || len(args) > 0 && strings.Contains(args[0], "://") {
+		if len(args) == 0 {
+			return c, nil, usage(cmd, errors.New("the server's URL is missing"))
+		}
+		typed, args = args[0], args[1:]
+	}
+	if err := between(least, most)(cmd, args); err != nil {
+		return c, nil, err
+	}
+	c, err = o.config(typed)
+	return c, args, err
+}
+
+// config describes a walk to a URL as it was typed, or to the server that --config and --server name.
+func (o *options) config(typed string) (flow.Config, error) {
+	if !o.fromFile() {
+		return o.configFor(config.Server{URL: typed})
+	}
+	if typed != "" {
+		return flow.Config{}, errors.New("give either a URL or --config and --server, not both")
+	}
+	server, err := config.Find(o.file, o.server)
+	if err != nil {
+		return flow.Config{}, err
+	}
+	return o.configFor(server)
+}
+
+// configFor lays the flags over a server's own settings.
+func (o *options) configFor(server config.Server) (c flow.Config, err error) {
+	c = o.base
+	c.Version, c.UserAgent, c.OpenBrowser = version(), "mcpwalk/"+version(), openBrowser
+	c.Mode, c.ClientCredentials = flow.Mode(o.mode), strings.ReplaceAll(o.grant, "_", "-") == machineGrant
+	if c.Endpoint, err = cleanURL(server.URL); err != nil {
+		return c, err
+	}
+	if c.ClientID = strings.TrimSpace(c.ClientID); c.ClientID == "" {
+		c.ClientID, c.ClientSecret = server.ClientID, cmp.Or(c.ClientSecret, server.ClientSecret)
+	}
+	if c.ClientID != "" {
+		c.ClientSecret = strings.TrimSpace(cmp.Or(c.ClientSecret, os.Getenv("MCPWALK_CLIENT_SECRET")))
+	}
+	if o.flags.Changed("scope") {
+		isGap := func(r rune) bool { return r == ',' || unicode.IsSpace(r) }
+		c.Scopes = new(strings.FieldsFunc(strings.Join(o.scopes, " "), isGap))
+	} else if len(server.Scopes) > 0 {
+		c.Scopes = &server.Scopes
+	}
+	if o.resource == "none" {
+		c.Resource = new("")
+	} else if o.flags.Changed("resource") {
+		c.Resource = &o.resource
+	}
+	for _, param := range o.params {
+		name, value, ok := strings.Cut(param, "=")
+		if !ok || name == "" {
+			return c, fmt.Errorf("--param takes NAME=VALUE, not %q", param)
+		}
+		c.Params = append(c.Params, parse.Field{Name: name, Value: value})
+	}
+	return c, cmp.Or(o.readHeaders(&c, server.Headers), o.readKeys(&c), o.validate(c))
+}
+
+// readHeaders also takes a Bearer token out of them, so that it is diagnosed like one from --token.
+func (o *options) readHeaders(c *flow.Config, configured parse.Fields) error {
+	var given parse.Fields
+	for i, header := range o.headers {
+		name, value, ok := strings.Cut(header, ":")
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		if !ok || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return fmt.Errorf("-H takes 'Name: value' on one line, and header %d is not in that form", i+1) // it may hold a secret
+		}
+		given = append(given, parse.Field{Name: name, Value: value})
+	}
+	c.Headers = configured.With(given...)
+	inHeader, isBearer := cutBearer(c.Headers.Get("Authorization"))
+	if isBearer {
+		c.Headers, c.Token = c.Headers.With(parse.Field{Name: "Authorization"}), cmp.Or(c.Token, inHeader)
+	}
+	c.Token, _ = cutBearer(strings.Trim(cmp.Or(c.Token, os.Getenv("MCPWALK_TOKEN")), wrapping))
+	if strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return errors.New("the token has a space, a line break or a character that no token has: copy it again")
+	}
+	return nil
+}
+
+func cutBearer(value string) (token string, ok bool) {
+	if scheme, token, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token), true
+	}
+	return value, false
+}
+
+func (o *options) validate(c flow.Config) error {
+	for _, rule := range c.Ignore {
+		if err := inspect.CanIgnore(rule); err != nil {
+			return fmt.Errorf("--ignore: %w", err)
+		}
+	}
+	hasCredentials := c.ClientSecret != "" || c.ClientKey != nil
+	switch {
+	case c.Timeout <= 0:
+		return errors.New("--timeout must be more than zero, such as 10s")
+	case hasCredentials && c.ClientID == "" && (c.ClientKey == nil || c.ClientMetadataURL == ""):
+		return errors.New("a client secret or key needs --client-id")
+	case c.ClientCredentials && !hasCredentials:
+		return errors.New("--grant " + machineGrant + " needs --client-id, with --client-secret or --client-key")
+	case strings.HasPrefix(c.ClientAuth, "client_secret") && c.ClientSecret == "":
+		return errors.New("--client-auth " + c.ClientAuth + " needs --client-id and --client-secret")
+	case c.ClientMetadataURL != "" && (!parse.Secure(c.ClientMetadataURL) || len(parse.URL(c.ClientMetadataURL).Path) < 2):
+		return errors.New("--client-metadata-url must be an https URL with a path, such as https://app.example/client.json")
+	case c.Issuer != "" && parse.URL(c.Issuer).Host == "":
+		return errors.New("--issuer must be a whole URL, such as https://auth.example")
+	case c.RedirectURI != "" && (parse.URL(c.RedirectURI).Scheme == "" || c.Mode == flow.Browser && !parse.Loopback(parse.URL(c.RedirectURI).Hostname())):
+		return errors.New("--redirect-uri must be a loopback URL, such as http://127.0.0.1:8976/callback; any other needs --authorize paste")
+	}
+	return cmp.Or(
+		oneOf("--authorize", c.Mode, flow.Browser, flow.Follow, flow.Paste),
+		oneOf("--grant", strings.ReplaceAll(o.grant, "_", "-"), codeGrant, machineGrant),
+		oneOf("--client-auth", c.ClientAuth, oauth.AuthNone, oauth.AuthBasic, oauth.AuthPost, oauth.AuthJWT),
+		oneOf("--protocol", c.Protocol, mcp.Versions...),
+	)
+}
+
+// oneOf accepts a listed value, or none.
+func oneOf[T ~string](flag string, value T, allowed ...T) error {
+	if value == "" || slices.Contains(allowed, value) {
+		return nil
+	}
+	names := make([]string, len(allowed))
+	for i, name := range allowed {
+		names[i] = string(name)
+	}
+	return fmt.Errorf("%s takes one of %s, not %q", flag, strings.Join(names, ", "), value)
+}

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"mcpwalk/flow"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+)
+
+// newLog starts a record, which --save also writes to a file until it is closed.
+func (a *app) newLog(ctx context.Context, o *options) (*trace.Log, io.Closer, error) {
+	log := &trace.Log{}
+	if o.save == "" {
+		return log, io.NopCloser(nil), nil
+	}
+	file, err := trace.Save(log, o.save, o.overwrite)
+	if errors.Is(err, fs.ErrExist) {
+		if !a.confirm(ctx, o.save+" exists. Replace it?") {
+			return nil, nil, fmt.Errorf("--save: %s exists; choose another name, or add --overwrite", o.save)
+		}
+		file, err = trace.Save(log, o.save, true)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("--save: %w", err)
+	}
+	return log, file, nil
+}
+
+// run is a command's walk without the screen: one log, and a walker for each login.
+type run struct {
+	*app
+	o       *options
+	log     *trace.Log
+	saved   io.Closer
+	forms   string // the answer to a server's form
+	walkers []*flow.Walker
+}
+
+// start opens a run. With progress, or -v, each step is told on stderr as it ends.
+func (a *app) start(ctx context.Context, o *options, progress bool) (r *run, err error) {
+	r = &run{app: a, o: o}
+	if r.forms, err = a.answerForms(o.elicitations); err != nil {
+		return nil, err
+	}
+	if r.log, r.saved, err = a.newLog(ctx, o); err != nil {
+		return nil, err
+	}
+	if progress || o.verbose {
+		r.log.Listen(report.Progress(styled(a.errOut), o.verbose))
+	}
+	return r, nil
+}
+
+func (r *run) walker(c flow.Config) *flow.Walker {
+	c.Attended = r.forms != ""
+	c.Ask = func(ctx context.Context, q trace.Question) (string, error) { return r.answer(ctx, c.Mode, q) }
+	walker := flow.New(c, r.log)
+	r.walkers = append(r.walkers, walker)
+	return walker
+}
+
+// finish closes the run and returns what it recorded, masked. Why a walker stopped is in there.
+func (r *run) finish() (*trace.Walk, error) {
+	for _, walker := range r.walkers {
+		walker.Close()
+	}
+	events, _ := r.log.Since(0)
+	if err := r.saved.Close(); err != nil {
+		return trace.Reduce(events), fmt.Errorf("--save: %w", err)
+	}
+	return trace.Reduce(events), nil
+}
+
+// tellVerdict reports what broke the walk, if anything did.
+func (a *app) tellVerdict(walk *trace.Walk) error {
+	verdict := walk.Verdict()
+	if verdict == nil {
+		return nil
+	}
+	a.tell(append([]string{""}, report.WithEvidence(walk, *verdict, width(a.errOut))...)...)
+	return exitBroken
+}

@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/term"
+
+	"mcpwalk/inspect/parse"
+	"mcpwalk/ui/text"
+)
+
+const maxInput = 64 << 20
+
+// app is the process's streams. Results go to out; progress and questions go to errOut.
+type app struct {
+	in          io.Reader
+	out, errOut io.Writer
+	lines       chan string // of in, once something has asked for one
+}
+
+func isTerminal[Stream any](stream Stream) bool {
+	file, ok := any(stream).(*os.File)
+	return ok && term.IsTerminal(file.Fd())
+}
+
+func (a *app) interactive() bool { return isTerminal(a.in) && isTerminal(a.out) }
+
+// styled adapts colours to what the stream can show, or removes them.
+func styled(stream io.Writer) io.Writer { return colorprofile.NewWriter(stream, os.Environ()) }
+
+// width is the room for a report on the stream.
+func width(stream io.Writer) int {
+	if file, ok := stream.(*os.File); ok {
+		if columns, _, err := term.GetSize(file.Fd()); err == nil && columns > 0 {
+			return min(columns, 120)
+		}
+	}
+	return 100
+}
+
+// tell writes lines, which are escaped already, for the person.
+func (a *app) tell(lines ...string) {
+	_, _ = io.WriteString(styled(a.errOut), strings.Join(lines, "\n")+"\n") // a closed stderr must not end the walk
+}
+
+// say escapes and wraps a sentence for the person.
+func (a *app) say(format string, args ...any) {
+	a.tell(text.Wrap(fmt.Sprintf(format, args...), width(a.errOut))...)
+}
+
+// typedLines delivers the lines of standard input, and closes at its end.
+func (a *app) typedLines() <-chan string {
+	if a.lines == nil {
+		a.lines = make(chan string)
+		go func() {
+			defer close(a.lines)
+			for lines := bufio.NewScanner(parse.Text(a.in)); lines.Scan(); {
+				a.lines <- strings.TrimSpace(lines.Text())
+			}
+		}()
+	}
+	return a.lines
+}
+
+func (a *app) readLine(ctx context.Context) (string, error) {
+	select {
+	case line, ok := <-a.typedLines():
+		if !ok {
+			return "", io.EOF
+		}
+		return line, nil
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// confirm asks for consent. Without a terminal there is none.
+func (a *app) confirm(ctx context.Context, question string) bool {
+	if !isTerminal(a.in) || !isTerminal(a.errOut) {
+		return false
+	}
+	a.say("%s [y/N]", question)
+	answer, _ := a.readLine(ctx) // no answer is a no
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
+}
+
+// readText reads what a user wrote or piped, in whichever encoding it was saved.
+func readText(r io.Reader) (string, error) {
+	content, err := io.ReadAll(io.LimitReader(parse.Text(r), maxInput+1))
+	if len(content) > maxInput {
+		return "", fmt.Errorf("it is larger than the limit of %d MiB", maxInput>>20)
+	}
+	return string(content), err
+}
+
+func readFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	content, err := readText(file)
+	return content, errors.Join(err, file.Close())
+}

@@ -1,0 +1,141 @@
+// Package logins keeps logins between runs. The system keyring holds a key for each, and a file
+// holds the login encrypted with it: keyrings on Windows and macOS have no room for a long token,
+// and a command for a server with no such file never has to wake the keyring.
+package logins
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/zalando/go-keyring"
+
+	"mcpwalk/inspect/trace"
+)
+
+const (
+	service       = "mcpwalk"
+	formatVersion = 1
+)
+
+// ErrNoKeyring says that the system keyring is missing, locked or failing.
+var ErrNoKeyring = errors.New("no system keyring is available")
+
+type stored struct {
+	Version int         `json:"mcpwalk_login"`
+	Login   trace.Facts `json:"login"`
+}
+
+// Slot is where the login for one endpoint is kept.
+type Slot struct{ account, path string }
+
+// For names the slot by a hash, because a URL may hold a key.
+func For(endpoint string) (Slot, error) {
+	dir, err := os.UserConfigDir()
+	sum := sha256.Sum256([]byte(endpoint))
+	account := hex.EncodeToString(sum[:16])
+	return Slot{account, filepath.Join(dir, service, "logins", account+".jwe")}, err
+}
+
+// Usable finds out, before a person has gone through a login, whether it could be kept.
+func (s Slot) Usable() error {
+	if _, err := keyring.Get(service, s.account); err != nil && !errors.Is(err, keyring.ErrNotFound) {
+		return fmt.Errorf("%w (%w)", ErrNoKeyring, err)
+	}
+	return nil
+}
+
+func (s Slot) key(create bool) ([]byte, error) {
+	secret, err := keyring.Get(service, s.account)
+	if errors.Is(err, keyring.ErrNotFound) && create {
+		secret = rand.Text()
+		err = keyring.Set(service, s.account, secret)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w (%w)", ErrNoKeyring, err)
+	}
+	key := sha256.Sum256([]byte(secret))
+	return key[:], nil
+}
+
+// Keep replaces the slot's login in one step, so that a crash leaves the old one or the new.
+func (s Slot) Keep(login trace.Facts) error {
+	key, err := s.key(true)
+	if err != nil {
+		return err
+	}
+	sealed, err := seal(key, login)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return err
+	}
+	draft := s.path + "." + rand.Text()
+	if err := os.WriteFile(draft, []byte(sealed), 0o600); err != nil {
+		return errors.Join(err, os.Remove(draft))
+	}
+	return os.Rename(draft, s.path)
+}
+
+func seal(key []byte, login trace.Facts) (string, error) {
+	plain, err := json.Marshal(stored{formatVersion, login})
+	if err != nil {
+		return "", err
+	}
+	encrypter, err := jose.NewEncrypter(jose.A256GCM, jose.Recipient{Algorithm: jose.DIRECT, Key: key}, nil)
+	if err != nil {
+		return "", err
+	}
+	sealed, err := encrypter.Encrypt(plain)
+	if err != nil {
+		return "", err
+	}
+	return sealed.CompactSerialize()
+}
+
+// Load returns the slot's login, or nil if it has none.
+func (s Slot) Load() (*trace.Facts, error) {
+	content, err := os.ReadFile(s.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	key, err := s.key(false)
+	if err != nil {
+		return nil, err
+	}
+	var plain []byte
+	var kept stored
+	sealed, err := jose.ParseEncryptedCompact(string(content), []jose.KeyAlgorithm{jose.DIRECT}, []jose.ContentEncryption{jose.A256GCM})
+	if err == nil {
+		plain, err = sealed.Decrypt(key)
+	}
+	switch login := &kept.Login; {
+	case err == nil && json.Unmarshal(plain, &kept) == nil && kept.Version > formatVersion:
+		return nil, fmt.Errorf("%s is from a newer mcpwalk", s.path)
+	case login.Token == nil || login.Client == nil || login.Issuer == nil:
+		return nil, fmt.Errorf("%s is damaged", s.path)
+	}
+	kept.Login.Token.Source, kept.Login.Token.Exchange = trace.FromKeyring, 0
+	return &kept.Login, nil
+}
+
+// Forget removes the login and its key. It reports whether there was one.
+func (s Slot) Forget() (bool, error) {
+	if err := os.Remove(s.path); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return true, err
+	}
+	_ = keyring.Delete(service, s.account) // without its file, the key opens nothing
+	return true, nil
+}

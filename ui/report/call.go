@@ -1,0 +1,85 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"strings"
+
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/text"
+)
+
+// Ending explains a call that did not end well, and says whether a login would help.
+func Ending(call *trace.Call, tools *trace.Tools, width int) []string {
+	mark, lines := text.Ending(call.Ending), paragraph(call.Detail(), width-2)
+	switch call.Ending {
+	case trace.CallIsError:
+		lines = paragraph("The tool denied this or failed. The token was not refused, so logging in again will not help.", width-2)
+	case trace.CallNeedsScope:
+		lines = nil
+		for i, scopes := range [][]string{call.Needed(), call.Granted, call.Missing()} {
+			label := text.Theme.Faint.Render([]string{"needed   ", "granted  ", "missing  "}[i])
+			lines = append(lines, hang(label, paragraph(cmp.Or(strings.Join(scopes, " "), "none named"), width-11))...)
+		}
+	}
+	if _, listed := tools.Find(call.Name); tools != nil && !listed && call.Method == "tools/call" {
+		lines = append(lines, paragraph("The server lists no tool named "+call.Name+".", width-2)...)
+	}
+	return append([]string{mark.Label()}, hang("  ", lines)...)
+}
+
+// CallJSON writes how a call ended and its result, beside the report. The call is nil if the walk never got to it.
+func CallJSON(out io.Writer, w *trace.Walk, call *trace.Call) error {
+	type rpcError struct {
+		Code    int64           `json:"code"`
+		Message string          `json:"message"`
+		Data    json.RawMessage `json:"data,omitempty"`
+	}
+	type scopes struct {
+		Needed  []string `json:"needed"`
+		Granted []string `json:"granted"`
+		Missing []string `json:"missing"`
+	}
+	d := struct {
+		Outcome trace.Ending    `json:"outcome"`
+		Status  int             `json:"status"`
+		Result  json.RawMessage `json:"result"`
+		Error   *rpcError       `json:"error,omitempty"`
+		Scopes  *scopes         `json:"scopes,omitempty"`
+		Document
+	}{Outcome: trace.CallFailed, Document: NewDocument(w)}
+	if call != nil {
+		d.Outcome, d.Status, d.Result = call.Ending, call.Status, raw(call.Reply.Result)
+		if e := call.Reply.Error; e != nil {
+			d.Error = &rpcError{int64(e.Code), e.Message, raw(e.Data)}
+		}
+		if call.Ending == trace.CallNeedsScope {
+			d.Scopes = &scopes{listed(call.Needed()), listed(call.Granted), listed(call.Missing())}
+		}
+	}
+	d.OK = d.OK && d.Outcome == trace.CallOK
+	return WriteJSON(out, d)
+}
+
+// ToolsJSON writes each tool as the server listed it, beside the report.
+func ToolsJSON(out io.Writer, w *trace.Walk) error {
+	tools := []json.RawMessage{}
+	for _, tool := range cmp.Or(w.Tools, &trace.Tools{}).List {
+		tools = append(tools, raw(tool.JSON))
+	}
+	return WriteJSON(out, struct {
+		Tools []json.RawMessage `json:"tools"`
+		Document
+	}{tools, NewDocument(w)})
+}
+
+func raw(value string) json.RawMessage {
+	if value == "" {
+		return nil
+	}
+	return json.RawMessage(value)
+}
+
+// listed is a list that encodes as [], not null, when it is empty.
+func listed[T any](list []T) []T { return append([]T{}, list...) }
