@@ -87,12 +87,16 @@ func (o outcome) want(t *testing.T, exit, visits int) outcome {
 
 // report is the part of `check --json` that the tests read.
 type report struct {
-	Verdict  *finding
-	Findings []finding
-	Steps    []step
+	Verdict   *finding
+	Findings  []finding
+	Steps     []step
+	Exchanges []struct {
+		Step   string
+		Status int
+	}
 }
 
-type finding struct{ Rule, Severity, Cause string }
+type finding struct{ Rule, Severity, Cause, Seen string }
 
 type step struct{ Step, Outcome, Summary string }
 

@@ -35,7 +35,15 @@ func TestNoStepUpNamesTheMissingScope(t *testing.T) {
 func TestAuditRaisesNoFalseAlarm(t *testing.T) {
 	t.Parallel()
 	r := mcpwalk(t, oidcProvider().user, "check", node.SDK1, "--login", "--audit", "--audit-tool", "write_note", "--json").want(t, 0, 2).report(t)
-	r.passed(t, "audit")
+	refused := 0
+	for _, x := range r.Exchanges {
+		if x.Step == "audit" && x.Status/100 == 4 {
+			refused++
+		}
+	}
+	if refused != 5 {
+		t.Errorf("%d requests were refused, want the scope, the redirect URI, the verifier, the refresh token and the code", refused)
+	}
 	wantNoAlarm(t, r)
 }
 
@@ -53,5 +61,5 @@ func TestClientCredentialsTokenWorksInALaterRun(t *testing.T) {
 func TestCancelledLoginIsNamed(t *testing.T) {
 	t.Parallel()
 	r := mcpwalk(t, person{submit("a[href$=abort]")}, "check", node.SDK1, "--login", "--json").want(t, 1, 1).report(t)
-	wantText(t, r.Verdict.Cause, "End-User aborted interaction")
+	wantText(t, r.Verdict.Seen, "End-User aborted interaction")
 }

@@ -31,7 +31,7 @@ func TestDemoConsentPage(t *testing.T) {
 	})
 	t.Run("deny", func(t *testing.T) {
 		r := mcpwalk(t, person{submit("#deny")}, "check", endpoint, "--login", "--json").want(t, 1, 1).report(t)
-		wantText(t, r.Verdict.Cause, "access_denied")
+		wantText(t, r.Verdict.Seen, "access_denied")
 	})
 }
 

@@ -14,13 +14,14 @@ func TestHealthyServers(t *testing.T) {
 	for _, server := range []struct {
 		name, url, protocol string
 		provider
+		warnings []string // that it deserves
 	}{
-		{"sdk-1", node.SDK1, "2025-11-25", oidc},
-		{"sdk-1-sse", node.SSE, "2024-11-05", oidc},
-		{"server-2", node.Server2, "2026-07-28", oidc},
-		{"go-sdk-stateless", goSDK(t, oidc, true), "2026-07-28", oidc},
-		{"go-sdk-sessions", goSDK(t, oidc, false), "2025-11-25", oidc},
-		{"go-sdk-zitadel", goSDK(t, zitadel, true), "2026-07-28", zitadel},
+		{"sdk-1", node.SDK1, "2025-11-25", oidc, nil},
+		{"sdk-1-sse", node.SSE, "2024-11-05", oidc, []string{"old-transport"}},
+		{"server-2", node.Server2, "2026-07-28", oidc, nil},
+		{"go-sdk-stateless", goSDK(t, oidc, true), "2026-07-28", oidc, nil},
+		{"go-sdk-sessions", goSDK(t, oidc, false), "2025-11-25", oidc, nil},
+		{"go-sdk-zitadel", goSDK(t, zitadel, true), "2026-07-28", zitadel, []string{"manual-client-only"}},
 	} {
 		run := func(t *testing.T, visits int, command string, args ...string) outcome {
 			t.Helper()
@@ -29,7 +30,7 @@ func TestHealthyServers(t *testing.T) {
 		t.Run(server.name+"/check", func(t *testing.T) {
 			r := run(t, 0, "check", "--json").report(t)
 			r.passed(t, "server-metadata")
-			wantNoAlarm(t, r)
+			wantNoAlarm(t, r, server.warnings...)
 		})
 		t.Run(server.name+"/login", func(t *testing.T) {
 			r := run(t, 1, "check", "--login", "--json").report(t)
@@ -37,8 +38,8 @@ func TestHealthyServers(t *testing.T) {
 				t.Errorf("the session is %q, want %s", session, server.protocol)
 			}
 			r.passed(t, "call")
-			r.passed(t, "refresh")
-			wantNoAlarm(t, r)
+			wantText(t, r.passed(t, "refresh"), "rotated")
+			wantNoAlarm(t, r, server.warnings...)
 		})
 		t.Run(server.name+"/call", func(t *testing.T) {
 			wantText(t, run(t, 1, "call", "list_notes").stdout, "first note")
@@ -46,10 +47,12 @@ func TestHealthyServers(t *testing.T) {
 	}
 }
 
-func wantNoAlarm(t *testing.T, r report) {
+func wantNoAlarm(t *testing.T, r report, deserved ...string) {
 	t.Helper()
 	for _, f := range r.Findings {
-		t.Logf("%s %s: %s", f.Severity, f.Rule, f.Cause)
+		if f.Severity != "note" && !slices.Contains(deserved, f.Rule) {
+			t.Errorf("false alarm: %s %s: %s", f.Severity, f.Rule, f.Cause)
+		}
 	}
 }
 
