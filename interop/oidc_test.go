@@ -49,9 +49,7 @@ func TestAuditRaisesNoFalseAlarm(t *testing.T) {
 
 func TestClientCredentialsTokenWorksInALaterRun(t *testing.T) {
 	t.Parallel()
-	token := mcpwalk(t, nobody, "token", node.Server2,
-		"--grant", "client-credentials", "--client-id", "machine", "--client-secret", "a secret: with + and %").want(t, 0, 0).stdout
-	token = strings.TrimSpace(token)
+	token := strings.TrimSpace(asMachine(t, "token", node.Server2).want(t, 0, 0).stdout)
 	wantText(t, mcpwalk(t, nobody, "call", node.Server2, "list_notes", "--token", token).want(t, 0, 0).stdout, "first note")
 
 	r := mcpwalk(t, nobody, "check", node.SDK1, "--token", token, "--json").want(t, 1, 0).report(t)

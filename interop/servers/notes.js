@@ -1,9 +1,15 @@
-// What the Node servers share: two tools, and the check of a token.
+// What the Node servers share: two tools, a form, and the check of a token.
 import { createRemoteJWKSet, jwtVerify } from 'jose';
 import { z } from 'zod';
 
-const text = (text) => ({ content: [{ type: 'text', text }] });
+export const text = (text) => ({ content: [{ type: 'text', text }] });
 const needs = (scope) => ({ securitySchemes: [{ type: 'oauth2', scopes: [scope] }] });
+
+export const form = {
+  message: 'Share with whom?',
+  requestedSchema: { type: 'object', properties: { reader: { type: 'string' }, role: { type: 'string', default: 'viewer' } } },
+};
+export const shared = ({ action, content }) => text(content ? `shared with ${content.reader} as ${content.role}` : action);
 
 // addTools takes an McpServer of either major version. More is for write_note.
 export function addTools(server, more) {

@@ -1,5 +1,7 @@
 // @modelcontextprotocol/sdk 1.x, with sessions, on each of its two HTTP transports.
 import { randomUUID } from 'node:crypto';
+import { setTimeout } from 'node:timers/promises';
+import { InMemoryEventStore } from '@modelcontextprotocol/sdk/examples/shared/inMemoryEventStore.js';
 import { InvalidTokenError } from '@modelcontextprotocol/sdk/server/auth/errors.js';
 import { requireBearerAuth } from '@modelcontextprotocol/sdk/server/auth/middleware/bearerAuth.js';
 import { getOAuthProtectedResourceMetadataUrl, mcpAuthMetadataRouter } from '@modelcontextprotocol/sdk/server/auth/router.js';
@@ -7,10 +9,21 @@ import { createMcpExpressApp } from '@modelcontextprotocol/sdk/server/express.js
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
-import { addTools, verifier } from './notes.js';
+import { addTools, form, shared, text, verifier } from './notes.js';
 import { scopes } from './provider.js';
 
-const connect = (transport) => addTools(new McpServer({ name: 'sdk1', version: '1.0.0' })).connect(transport);
+function connect(transport) {
+  const server = addTools(new McpServer({ name: 'sdk1', version: '1.0.0' }));
+  // Without relatedRequestId, the SDK puts the question on the session's GET stream.
+  server.registerTool('share_on_get', {}, async () => shared(await server.server.elicitInput(form)));
+  server.registerTool('share', {}, async ({ requestId }) => shared(await server.server.elicitInput(form, { relatedRequestId: requestId })));
+  server.registerTool('hang_up', {}, async ({ closeSSEStream }) => {
+    await setTimeout(5); // the event store orders by the millisecond
+    closeSSEStream();
+    return text('resumed');
+  });
+  return server.connect(transport);
+}
 
 function site(endpoint, oauthMetadata) {
   const app = createMcpExpressApp();
@@ -31,6 +44,8 @@ export function streamable(endpoint, oauthMetadata) {
   const open = async () => {
     const transport = new StreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
+      eventStore: new InMemoryEventStore(),
+      retryInterval: 50,
       onsessioninitialized: (id) => sessions.set(id, transport),
       onsessionclosed: (id) => sessions.delete(id),
     });
