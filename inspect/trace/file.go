@@ -79,6 +79,13 @@ func (s *saver) Close() error {
 	return err
 }
 
+// Begins reports whether a text starts as a trace of any version does. It consumes nothing.
+func Begins(text *bufio.Reader) bool {
+	head, _ := text.Peek(512) // a shorter text is all there is, and a read error comes again
+	rest, isObject := bytes.CutPrefix(bytes.TrimSpace(head), []byte("{"))
+	return isObject && bytes.HasPrefix(bytes.TrimSpace(rest), []byte(`"mcpwalk_trace"`))
+}
+
 // Load reads a trace. Of a damaged one it returns the events before the damage, and a sentence about it.
 func Load(r io.Reader) (events []Event, damage string, err error) {
 	limited := &io.LimitedReader{R: r, N: MaxFileSize}
