@@ -1,0 +1,153 @@
+package flow
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"mcpwalk/flow/mcp"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/trace"
+)
+
+// timed is something to send many times. It returns its last exchange, or nil.
+type timed struct {
+	name string
+	send func(context.Context, *wire.Leg) *trace.Exchange
+}
+
+// TimeCall repeats a call that has just been made. It neither logs in nor refreshes.
+func (w *Walker) TimeCall(ctx context.Context, request mcp.Request, n int) access.Timing {
+	return w.measure(ctx, timed{request.Method, w.sender(request)}, task{step: trace.StepCall}, n)
+}
+
+// TimeLegs repeats each leg that the walk has got through without a token.
+func (w *Walker) TimeLegs(ctx context.Context, n int) (timings []access.Timing) {
+	for _, leg := range w.publicLegs() {
+		timing := w.measure(ctx, leg, task{step: trace.StepProbe, edit: trace.Edit{NoToken: true}}, n)
+		if timings = append(timings, timing); timing.Stopped != "" {
+			break
+		}
+	}
+	return timings
+}
+
+func (w *Walker) sender(request mcp.Request) func(context.Context, *wire.Leg) *trace.Exchange {
+	return func(ctx context.Context, leg *wire.Leg) *trace.Exchange {
+		if x, err := w.mcp.Send(ctx, leg, request); err == nil {
+			return x
+		}
+		return nil
+	}
+}
+
+func (w *Walker) publicLegs() (legs []timed) {
+	chain := w.Chain()
+	if chain.Session != nil && !w.gated["initialize"] && !w.gated[""] {
+		if chain.Session.IsModern() {
+			legs = append(legs, timed{"server/discover", w.sender(mcp.Request{Method: "server/discover"})})
+		} else if chain.Session.Version != trace.OldSSE {
+			legs = append(legs, timed{"initialize", w.sender(w.mcp.Initialize(chain.Session.Version))})
+		}
+		if chain.Tools != nil && !w.gated["tools/list"] {
+			legs = append(legs, timed{"tools/list", w.sender(mcp.Request{Method: "tools/list"})})
+		}
+	}
+	if chain.Challenge != nil {
+		legs = append(legs, timed{string(trace.StepChallenge), func(ctx context.Context, leg *wire.Leg) *trace.Exchange {
+			request, _ := w.harmless(chain)
+			return leg.Do(ctx, request)
+		}})
+	}
+	for _, purpose := range []trace.Purpose{trace.ForResource, trace.ForServer} {
+		if urls := w.searched(purpose); urls != nil {
+			legs = append(legs, timed{string(purpose), func(ctx context.Context, leg *wire.Leg) (x *trace.Exchange) {
+				for _, url := range urls {
+					x = leg.Do(ctx, wire.Get(purpose, url))
+				}
+				return x
+			}})
+		}
+	}
+	return legs
+}
+
+// searched lists where the walk looked for a document until it found it: a host pays for the misses too.
+func (w *Walker) searched(purpose trace.Purpose) (found []string) {
+	w.record.Read(func(walk *trace.Walk) {
+		var urls []string
+		redirected := false
+		for _, x := range walk.Exchanges {
+			if x.Purpose != purpose {
+				continue
+			}
+			if !redirected {
+				urls = append(urls, x.URL)
+			}
+			if redirected = x.Followed(); x.OK() {
+				found = urls
+				return
+			}
+		}
+	})
+	return found
+}
+
+// measure takes n samples, cold and warm by turns so that a slow spell touches both. None is recorded.
+// It stops when the answer changes, because the times of two answers cannot be compared.
+func (w *Walker) measure(ctx context.Context, what timed, t task, n int) access.Timing {
+	const maxRefusals = 3 // in a row
+	timing := access.Timing{Name: what.name}
+	var first string
+	for taken, refusals := 0, 0; taken < n && timing.Stopped == ""; {
+		if taken%2 == 0 {
+			w.Cool()
+		}
+		leg := w.begin(w.record.Draft(), t)
+		x := what.send(ctx, leg)
+		wait, asked := access.RetryAfter(x)
+		switch answer := describeAnswer(x); {
+		case ctx.Err() != nil:
+			timing.Stopped = "it was interrupted"
+		case asked && (wait > access.MaxRetryAfter || refusals == maxRefusals):
+			timing.Stopped = fmt.Sprintf("the server answered %d and asks to wait %s", x.Response.Status, wait)
+		case asked:
+			refusals, timing.Waited = refusals+1, timing.Waited+wait
+			Sleep(ctx, wait)
+		case x == nil || x.Response.Failure != nil:
+			timing.Stopped = "the request failed: " + answer
+		case taken > 0 && answer != first:
+			timing.Stopped = "the answer changed from " + first + " to " + answer
+		default:
+			leg.Read(func(walk *trace.Walk) { timing.Add(walk.Attempt(leg.ID)) })
+			taken, refusals, first, timing.Status = taken+1, 0, answer, x.Response.Status
+		}
+		if opened := leg.Chain(); opened.Session != w.Chain().Session && opened.Session.ID != "" {
+			leg.Do(context.WithoutCancel(ctx), w.mcp.End(opened)) // or the samples would fill the server with sessions
+		}
+	}
+	return timing
+}
+
+// describeAnswer uses none of the server's words, so it needs no masking.
+func describeAnswer(x *trace.Exchange) string {
+	switch {
+	case x == nil:
+		return "no result"
+	case x.Response.Failure != nil:
+		return string(x.Response.Failure.Kind)
+	case x.Call != nil:
+		return fmt.Sprintf("%d %s", x.Response.Status, x.Call.Ending)
+	}
+	return fmt.Sprint(x.Response.Status)
+}
+
+// Sleep reports whether the time passed before the context ended.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

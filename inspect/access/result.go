@@ -1,0 +1,106 @@
+// Package access holds what repeated calls show about who may do what: a scenario's
+// rows, a grid's cells, a watch's changes and the statistics of timings. It does no I/O.
+package access
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"mcpwalk/inspect/trace"
+)
+
+// Result is how one call ended. Its texts are masked, but not escaped.
+type Result struct {
+	At       time.Time // when it was sent
+	Took     time.Duration
+	Outcome  trace.Ending
+	Status   int
+	Detail   string    // as long as the server made it
+	Attempt  int       // in the log; 0 if the call was not recorded
+	Exchange int       // the same
+	Expires  time.Time // of the token that it carried, if that is known
+}
+
+// Read finds a call's result in the events that making it added to the log.
+func Read(events []trace.Event) Result {
+	walk := trace.Reduce(events)
+	if len(walk.Attempts) == 0 {
+		return Result{Outcome: trace.CallFailed, Detail: "nothing was sent"}
+	}
+	a := walk.Attempts[len(walk.Attempts)-1]
+	r := Result{At: a.At, Took: WireTime(a), Outcome: trace.CallFailed, Attempt: a.ID, Detail: "stopped at the " + string(a.Step) + " step"}
+	if call := a.Call; call != nil && (call.Challenge != nil || a.Step == trace.StepCall && (a.Halt == nil || call.Ending != trace.CallOK)) {
+		r.Outcome, r.Status, r.Detail, r.Exchange = call.Ending, call.Status, call.Detail(), call.Exchange
+	} else if verdict := walk.Verdict(); verdict != nil {
+		r.Detail, r.Exchange = r.Detail+": "+verdict.Cause, verdict.Exchange
+	}
+	return r
+}
+
+// WireTime is how long an attempt's own requests took, without mcpwalk's work on them.
+func WireTime(a *trace.Attempt) (total time.Duration) {
+	for _, x := range a.Exchanges {
+		if x.Call != nil && x.Response.Status == http.StatusAccepted {
+			return a.Elapsed // the response came on a stream
+		}
+		if !x.Purpose.Aside() {
+			total += x.Response.Timing.Total
+		}
+	}
+	return total
+}
+
+// Denied reports whether the server said no. An outage or a rate limit says nothing about access.
+func (r Result) Denied() bool {
+	if r.Outcome == trace.CallFailed {
+		return r.Status == http.StatusForbidden || r.Status == http.StatusNotFound || r.Status == http.StatusGone
+	}
+	return r.Outcome != trace.CallOK
+}
+
+// Reason is the detail in short: a refusal's leading code, such as not_in_project, or else the first line.
+func (r Result) Reason() string {
+	line, _, _ := strings.Cut(strings.TrimSpace(r.Detail), "\n")
+	if code, _, _ := strings.Cut(line, ": "); r.Outcome != trace.CallOK && strings.Contains(code, "_") && !strings.ContainsAny(code, ` "`) {
+		return code
+	}
+	return line
+}
+
+// Kind is the same for two results that mean the same. Words with digits in
+// them do not count, since refusals often carry a time or a request id.
+func (r Result) Kind() string {
+	kind := []string{string(r.Outcome), strconv.Itoa(r.Status)}
+	if r.Outcome == trace.CallIsError || r.Outcome == trace.CallRPCError {
+		reason := r.Reason()
+		for word := range strings.FieldsSeq(reason[:min(len(reason), 200)]) {
+			if !strings.ContainsFunc(word, unicode.IsDigit) {
+				kind = append(kind, word)
+			}
+		}
+	}
+	return strings.Join(kind, " ")
+}
+
+// RetryAfter is how long a 429 or a 503 asks to be left alone (RFC 9110 §10.2.3). A bare 429 gets a second.
+func RetryAfter(x *trace.Exchange) (wait time.Duration, asked bool) {
+	if x == nil || x.Response.Status != http.StatusTooManyRequests && x.Response.Status != http.StatusServiceUnavailable {
+		return 0, false
+	}
+	headers := x.Response.Headers
+	if seconds, err := strconv.ParseUint(headers.Get("Retry-After"), 10, 64); err == nil {
+		return time.Duration(min(seconds, 1<<31)) * time.Second, true
+	}
+	if until, err := http.ParseTime(headers.Get("Retry-After")); err == nil {
+		now, _ := http.ParseTime(headers.Get("Date")) // the server's own clock, if it tells
+		return max(0, until.Sub(cmp.Or(now, x.At))), true
+	}
+	return time.Second, x.Response.Status == http.StatusTooManyRequests
+}
+
+// MaxRetryAfter is the longest Retry-After that a grid or a timing sits out. A longer one ends it.
+const MaxRetryAfter = time.Minute

@@ -1,0 +1,59 @@
+package report
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/text"
+)
+
+const maxDetail = 4 << 10 // in JSON and JUnit; a saved trace has the whole reply
+
+// resultJSON is how a call ended, in a scenario's row, a grid's cell or a watch's change.
+type resultJSON struct {
+	Status  int          `json:"status"`
+	Outcome trace.Ending `json:"outcome"`
+	Detail  string       `json:"detail"`
+	MS      float64      `json:"ms"`
+	Expires time.Time    `json:"token_expires,omitzero"`
+}
+
+func newResultJSON(r access.Result) resultJSON {
+	return resultJSON{r.Status, r.Outcome, text.Head(r.Detail, maxDetail), MS(r.Took), r.Expires.UTC()}
+}
+
+func statusCode(status int) string {
+	if status == 0 {
+		return "  –"
+	}
+	return strconv.Itoa(status)
+}
+
+// outcomeLabel spells an outcome as a scenario does.
+func outcomeLabel(outcome trace.Ending) string {
+	mark := text.Ending(outcome)
+	mark.Word = string(outcome)
+	return mark.Label()
+}
+
+// columns aligns rows of escaped cells under a faint first row.
+func columns(rows [][]string) []string {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], text.Width(cell))
+		}
+	}
+	lines := make([]string, len(rows))
+	for n, row := range rows {
+		for i, cell := range row {
+			lines[n] += text.Pad(cell, widths[i]+2)
+		}
+		lines[n] = strings.TrimRight(lines[n], " ")
+	}
+	lines[0] = text.Theme.Faint.Render(lines[0])
+	return lines
+}
