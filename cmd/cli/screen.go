@@ -3,21 +3,142 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
+	"log"
+	"sync"
+	"time"
 
+	"mcpwalk/cmd/config"
 	"mcpwalk/demo"
+	"mcpwalk/flow"
 	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/tui"
 )
 
-// PLACEHOLDER for tui to replace. Note: the log comes from a.newLog(ctx, o); a.withKeptLogin(c) adds a kept login.
-
 func (a *app) walkScreen(ctx context.Context, o *options, target string) error {
-	return errors.ErrUnsupported
+	if target == "" && !o.fromFile() {
+		return a.screen(ctx, o, demo.Options{}, nil, false)
+	}
+	c, err := o.config(target)
+	if err != nil {
+		return err
+	}
+	return a.screen(ctx, o, demo.Options{}, func(l *launcher) (tui.Walk, error) { return l.walk(c), nil }, false)
 }
 
 func (a *app) demoScreen(ctx context.Context, o *options, server demo.Options, tour bool) error {
-	return errors.ErrUnsupported
+	if tour {
+		return a.screen(ctx, o, demo.Options{}, nil, true)
+	}
+	return a.screen(ctx, o, server, func(l *launcher) (tui.Walk, error) { return l.Demo(tui.DemoSetup{}) }, false)
 }
 
 func (a *app) replayScreen(ctx context.Context, events []trace.Event, name, damage string) error {
-	return errors.ErrUnsupported
+	return tui.Run(ctx, a.in, a.out, tui.Options{Replay: &tui.Replay{Events: events, Name: name, Damage: damage}})
+}
+
+// screen opens with the first walk, if there is one. --save records the first walk that the screen starts.
+func (a *app) screen(ctx context.Context, o *options, server demo.Options, first func(*launcher) (tui.Walk, error), tour bool) (err error) {
+	saved, file, err := a.newLog(ctx, o)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	l := &launcher{o: o, server: server, firstLog: saved}
+	options := tui.Options{Launcher: l, Tour: tour}
+	if first != nil {
+		walk, err := first(l)
+		if err != nil {
+			return err
+		}
+		options.Walk = &walk
+	}
+	log.SetOutput(io.Discard) // net/http would write across the screen
+	return tui.Run(ctx, a.in, a.out, options)
+}
+
+// practiceTimeout keeps a learner from waiting long on a fault that stalls.
+const practiceTimeout = 5 * time.Second
+
+// launcher starts the screen's walks, with the flags of the command.
+type launcher struct {
+	o      *options
+	server demo.Options
+
+	mu       sync.Mutex
+	firstLog *trace.Log
+}
+
+func (l *launcher) nextLog() *trace.Log {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	next := l.firstLog
+	l.firstLog = &trace.Log{}
+	return next
+}
+
+func (l *launcher) walk(c flow.Config) tui.Walk {
+	answers, events := make(chan string), l.nextLog()
+	c.Goal, c.Attended = flow.Whole, true
+	c.Ask = func(ctx context.Context, _ trace.Question) (string, error) { // the screen reads the question in the log
+		select {
+		case answer := <-answers:
+			return answer, nil
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
+	return tui.Walk{Log: events, Walker: screenWalker{flow.New(c, events), &events.Secrets}, Answers: answers, Closer: io.NopCloser(nil)}
+}
+
+func (l *launcher) open(server config.Server) (tui.Walk, error) {
+	c, err := l.o.configFor(server)
+	if err != nil {
+		return tui.Walk{}, err
+	}
+	return l.walk(c), nil
+}
+
+func (l *launcher) Open(url string) (tui.Walk, error) { return l.open(config.Server{URL: url}) }
+
+func (l *launcher) Demo(setup tui.DemoSetup) (tui.Walk, error) {
+	options := l.server
+	if setup.Unattended {
+		options = demo.Options{Fault: setup.Fault, AutoApprove: true}
+	}
+	if setup.Sessions {
+		options.Era = demo.Sessions
+	}
+	server, err := demo.Start(options)
+	if err != nil {
+		return tui.Walk{}, err
+	}
+	c, err := l.o.demoConfig(server)
+	if err != nil {
+		return tui.Walk{}, errors.Join(err, server.Close())
+	}
+	if setup.Unattended {
+		c.Mode, c.Timeout = flow.Follow, min(c.Timeout, practiceTimeout)
+	}
+	walk := l.walk(c)
+	walk.Demo, walk.Closer, walk.Faulty, walk.TokenOnly = screenDemo{server}, server, options.Fault != "", server.Check() == demo.TokenOnly
+	return walk, nil
+}
+
+func (l *launcher) Servers() (servers []tui.Server, problems []error) {
+	found, problems := config.Discover()
+	for _, server := range found {
+		servers = append(servers, tui.Server{
+			Name: server.Name, URL: server.URL, App: server.App, NotApplicable: server.NotApplicable,
+			Open: func() (tui.Walk, error) { return l.open(server) },
+		})
+	}
+	return servers, problems
+}
+
+func (l *launcher) Faults() (faults []tui.Fault) {
+	for _, fault := range demo.Faults() {
+		faults = append(faults, tui.Fault(fault))
+	}
+	return faults
 }

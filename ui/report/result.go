@@ -43,7 +43,7 @@ func (p *printer) toolResult(result string) {
 			p.decode(encoded)
 			hasText = hasText || encoded != ""
 		} else {
-			p.line(describe(item))
+			p.line(Item(item))
 		}
 	}
 	if hasText {
@@ -122,8 +122,8 @@ func encodedText(item string) (encoded string, ok bool) {
 	return "", false
 }
 
-// describe stands in for an item that is not text, such as [image · image/png · 12.0 KiB].
-func describe(item gjson.Result) string {
+// Item stands in for an item that is not text, such as [image · image/png · 12.0 KiB].
+func Item(item gjson.Result) string {
 	kind := cmp.Or(item.Get("type").Str, "unknown content")
 	if embedded := item.Get("resource"); embedded.IsObject() {
 		item = embedded

@@ -1,0 +1,103 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"mcpwalk/inspect"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/tui/pane"
+)
+
+func (m *model) step() tea.Cmd {
+	return m.work(m.Plan.Steps[0].Title(), func(ctx context.Context, w Walker) error { return w.Step(ctx) })
+}
+
+func (m *model) runAll() tea.Cmd {
+	return m.work("Running every step", func(ctx context.Context, w Walker) error { return w.Run(ctx) })
+}
+
+// retried is the attempt that r would run again: the selected one, or else the one that failed.
+func (m *model) retried() *trace.Attempt { return cmp.Or(m.selectedAttempt(), m.failure()) }
+
+func (m *model) cannotRetry() string {
+	a := m.retried()
+	switch {
+	case m.occupied() != "":
+		return m.occupied()
+	case a == nil:
+		return "Select a step that has run."
+	case !slices.Contains(trace.ChainSteps, a.Step) || a.Step == trace.StepCall && a.Last(trace.ForMCP) == nil:
+		return "Only a step of the chain can be run again."
+	}
+	return ""
+}
+
+func (m *model) retry() tea.Cmd { return m.again(m.retried(), trace.Edit{}) }
+
+// again repeats an attempt, changed by the edit.
+func (m *model) again(a *trace.Attempt, edit trace.Edit) tea.Cmd {
+	step := a.Step
+	retry := func() tea.Cmd {
+		return m.work(step.Title(), func(ctx context.Context, w Walker) error { return w.Retry(ctx, step, edit) })
+	}
+	switch {
+	case step != trace.StepCall:
+		return retry()
+	case a == m.calls[len(m.calls)-1]:
+		return m.guard(m.requestOf(a), retry)
+	}
+	return m.send(m.requestOf(a), edit)
+}
+
+func (m *model) cannotIgnore() string {
+	a := m.failure()
+	if m.occupied() != "" || a == nil {
+		return cmp.Or(m.occupied(), "No rule has stopped the walk.")
+	}
+	i := slices.IndexFunc(a.Findings, trace.Finding.Stops)
+	if i < 0 || a.Halt != nil && a.Findings[i].Rule != "private-address" {
+		return "The step gave nothing to go on with."
+	}
+	if err := inspect.CanIgnore(a.Findings[i].Rule); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
+func (m *model) ignore() tea.Cmd {
+	return m.work("Ignoring the rule", func(_ context.Context, w Walker) error { return w.Ignore() })
+}
+
+func (m *model) probe() tea.Cmd {
+	m.following = true
+	return m.start("Side probes", func(ctx context.Context, w Walker) error { w.Probe(ctx); return nil })
+}
+
+func (m *model) do(step trace.Step) tea.Cmd {
+	return m.work(step.Title(), func(ctx context.Context, w Walker) error { return w.Do(ctx, step) })
+}
+
+func (m *model) refresh() tea.Cmd { return m.do(trace.StepRefresh) }
+
+func (m *model) revoke() {
+	m.confirm("Revoke the token?", "Revoke", func() tea.Cmd { return m.do(trace.StepRevoke) },
+		"The tokens go back to the authorization server. The next call will need a new login.")
+}
+
+func (m *model) relogin() {
+	scopes := field("scopes", strings.Join(cmp.Or(m.Token, &trace.Token{}).Granted, " "), "Separated by spaces. Leave it empty for the server's choice.")
+	d := &dialog{title: "New login", verb: "plan the login", Form: pane.Form{Fields: []*pane.Field{scopes}}}
+	if m.Resource != nil && len(m.Resource.Scopes) > 0 {
+		d.Intro = prose("The resource lists: " + strings.Join(m.Resource.Scopes, " "))
+	}
+	d.submit = func() (tea.Cmd, error) {
+		asked := slices.Collect(strings.FieldsSeq(scopes.Value()))
+		return m.work("New login", func(_ context.Context, w Walker) error { w.Relogin(asked); return nil }), nil
+	}
+	m.dialog = d
+}

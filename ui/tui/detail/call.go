@@ -1,0 +1,150 @@
+package detail
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+	"mcpwalk/ui/text"
+	"mcpwalk/ui/tui/pane"
+)
+
+// maxResult is how much of a result can be decoded between two frames. The Wire tab has the rest.
+const maxResult = 1 << 20
+
+// call shows which of the six ways a call ended, what that means, and what came back.
+func (s *sheet) call(a *trace.Attempt) {
+	c := a.Call
+	mark := text.Ending(c.Ending)
+	s.rows(mark.Style.Bold(true).Reverse(true).Render(" "+mark.Symbol+" "+mark.Word+" ") + text.Theme.Faint.Render(fmt.Sprintf("  HTTP %s · %s", cmp.Or(status(c), "none"), text.Millis(a.Elapsed))))
+	s.write(&text.Theme.Title, "", strings.TrimSpace(cmp.Or(c.Name, c.Method)+" "+strings.TrimPrefix(text.Head(c.Arguments, 300), "{}")))
+	s.gap()
+	switch c.Ending {
+	case trace.CallOK:
+		s.result(c)
+	case trace.CallIsError:
+		s.result(c)
+		s.gap()
+		s.write(&mark.Style, "", "The tool ran and said no. Logging in again will not help.")
+	case trace.CallNeedsScope:
+		s.pairs("needed", words(c.Needed()), "granted", words(c.Granted))
+		s.write(new(mark.Style.Bold(true)), text.Theme.Key.Render("missing")+"  ", words(c.Missing()))
+		s.refusal(a, "The token is good, but too narrow. A step-up will help: a new login, for the old scopes and the missing ones.")
+	case trace.CallUnauthorized:
+		s.say(c.Detail())
+		s.refusal(a, "The server wants a token that it accepts. A refresh or a login comes next, and then the call again.")
+	case trace.CallRPCError:
+		s.pairs("code", fmt.Sprint(c.Reply.Error.Code), "message", c.Reply.Error.Message)
+		s.add(pane.JSON(c.Reply.Error.Data)...)
+		s.gap()
+		s.write(&mark.Style, "", "The server refused the request itself: its method, its tool or its parameters.")
+	default:
+		s.say(c.Detail())
+		if a.Outcome == trace.Deferred {
+			s.gap()
+			s.write(&text.Theme.Warn, "", a.Summary+". It expired, or the request reached another worker. A new one comes next, and then the call again.")
+		}
+	}
+}
+
+func status(c *trace.Call) string {
+	if c.Status == 0 {
+		return ""
+	}
+	return fmt.Sprint(c.Status)
+}
+
+func (s *sheet) refusal(a *trace.Attempt, remedy string) {
+	if s.gap(); a.Outcome == trace.Deferred {
+		s.write(new(text.Ending(a.Call.Ending).Style), "", remedy)
+		s.gap()
+	}
+	for _, header := range a.Call.Challenge.Headers {
+		s.pairs("WWW-Authenticate", header)
+	}
+}
+
+func (s *sheet) result(c *trace.Call) {
+	raw := c.Reply.Result
+	if c.Method != "tools/call" {
+		s.add(pane.JSON(raw)...)
+		return
+	}
+	if len(raw) > maxResult {
+		s.aside(fmt.Sprintf("The first %s of %s. The Wire tab has all of it.", text.Bytes(maxResult), text.Bytes(len(raw))))
+		raw = strings.TrimRight(text.Head(raw, maxResult), `\`) + `"}]}` // ends the string that the cut has left open
+	}
+	content, structured, items := gjson.Get(raw, "content"), gjson.Get(raw, "structuredContent"), 0
+	for _, item := range content.ForEach {
+		if items++; items > maxFields {
+			s.aside("The Wire tab has the further items.")
+			break
+		}
+		s.gap()
+		s.item(item)
+	}
+	switch {
+	case structured.Exists():
+		s.gap()
+		s.add(pane.Line{Label: text.Theme.Faint.Render("structuredContent"), Term: "structuredContent"})
+		s.add(pane.JSON(structured.Raw)...)
+	case !content.IsArray():
+		s.add(pane.JSON(raw)...)
+	case items == 0:
+		s.aside("The result has no content.")
+	}
+}
+
+func (s *sheet) item(item gjson.Result) {
+	if item.Get("type").Str == "text" {
+		s.add(pane.JSON(item.Get("text").Str)...)
+		return
+	}
+	s.write(&text.Theme.Literal, "", report.Item(item))
+	if embedded := item.Get("resource.text").Str; embedded != "" {
+		s.add(pane.JSON(embedded)...)
+	}
+	s.write(nil, "  ", strings.TrimSpace(item.Get("name").Str+" "+item.Get("description").Str))
+	if item.Get("type").Str == "image" {
+		s.rows(thumbnail(item.Get("data").Str, s.width)...)
+	}
+}
+
+// messages shows the latest progress as a bar, and the last of the server's other messages.
+func (s *sheet) messages(a *trace.Attempt) {
+	const shown = 20
+	var progress gjson.Result
+	var others []string
+	for _, message := range a.Messages[max(0, len(a.Messages)-shown):] {
+		method, params := gjson.Get(message.JSON, "method").Str, gjson.Get(text.Head(message.JSON, 2000), "params")
+		if method == "notifications/progress" {
+			progress = params
+		} else {
+			others = append(others, method+" "+params.Raw)
+		}
+	}
+	if progress.Exists() {
+		s.gap()
+		s.progress(progress)
+	}
+	if others != nil {
+		s.heading("From the server, meanwhile")
+		s.aside(strings.Join(others, "\n"))
+	}
+}
+
+func (s *sheet) progress(params gjson.Result) {
+	done, total := params.Get("progress").Float(), params.Get("total").Float()
+	bar, count := "", fmt.Sprintf("progress %g", done)
+	if cells := min(s.width/2, 30); total > 0 {
+		full := max(0, min(cells, int(done/total*float64(cells))))
+		bar = text.Theme.Accent.Render(strings.Repeat("█", full)) + text.Theme.Faint.Render(strings.Repeat("░", cells-full)) + " "
+		count = fmt.Sprintf("%g/%g", done, total)
+	}
+	s.rows(bar + count)
+	s.aside(params.Get("message").Str)
+}

@@ -1,0 +1,59 @@
+package detail
+
+import (
+	"strings"
+
+	"mcpwalk/inspect/teach"
+	"mcpwalk/ui/text"
+)
+
+// lane is the column of a party's lifeline. The client's neighbours are spaced widest, as most labels lie between them.
+func lane(party teach.Party, width int) int {
+	return [...]int{2, width * 36 / 100, width * 66 / 100, width - 3}[party]
+}
+
+// Parties heads the sequence diagram.
+func Parties(width int) string {
+	row := ""
+	for party := teach.Client; party <= teach.AuthServer; party++ {
+		name := party.String()
+		if party == teach.AuthServer && width < 100 {
+			name = "Auth server"
+		}
+		start := max(0, min(lane(party, width)-len(name)/2, width-len(name)))
+		row = text.Pad(row, start) + name
+	}
+	return text.Theme.Title.Render(row)
+}
+
+// ArrowRow draws a message on one row: a solid request or a dashed reply, with its label and its time on it.
+func ArrowRow(arrow teach.Arrow, width int) string {
+	from, to := lane(arrow.From, width), lane(arrow.To, width)
+	left, right := min(from, to), max(from, to)
+	stroke, style, label, took := "─", text.Theme.Accent, arrow.Label, ""
+	if arrow.Reply {
+		stroke, style = "╌", text.Theme.Faint
+	}
+	if arrow.Failed {
+		label, style = "✗ "+label, text.Theme.Bad
+	}
+	if arrow.Elapsed > 0 {
+		took = " " + text.Millis(arrow.Elapsed)
+	}
+	inner := right - left - 3
+	label = " " + text.Clip(label, inner-2-len(took)) + text.Theme.Faint.Render(took) + " "
+	tail, head := stroke, "▶"
+	if to < from {
+		tail, head = "◀", stroke
+	}
+	shaft := style.Render(tail) + label + style.Render(strings.Repeat(stroke, max(0, inner-text.Width(label)))+head)
+	return lifelines(0, left+1, width) + shaft + lifelines(right, width, width)
+}
+
+func lifelines(from, to, width int) string {
+	cells := []rune(strings.Repeat(" ", width))
+	for party := teach.Client; party <= teach.AuthServer; party++ {
+		cells[lane(party, width)] = '│'
+	}
+	return text.Theme.Faint.Render(string(cells[from:to]))
+}

@@ -1,0 +1,179 @@
+package detail
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"charm.land/lipgloss/v2"
+	"github.com/tidwall/gjson"
+
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+	"mcpwalk/ui/text"
+	"mcpwalk/ui/tui/pane"
+)
+
+// Span writes a lifetime as a countdown does: "42s", "59m58s", "3h05m".
+func Span(d time.Duration) string {
+	switch seconds := int(d.Seconds()); {
+	case seconds < 60:
+		return fmt.Sprintf("%ds", seconds)
+	case seconds < 3600:
+		return fmt.Sprintf("%dm%02ds", seconds/60, seconds%60)
+	default:
+		return fmt.Sprintf("%dh%02dm", seconds/3600, seconds/60%60)
+	}
+}
+
+func statusStyle(x *trace.Exchange) lipgloss.Style {
+	switch r := x.Response; {
+	case x.Call != nil && !x.Purpose.Aside():
+		return text.Ending(x.Call.Ending).Style
+	case r.Failure != nil || r.Status >= 500:
+		return text.Theme.Bad
+	case r.Status >= 400:
+		return text.Theme.Warn
+	case x.OK():
+		return text.Theme.Good
+	}
+	return text.Theme.Faint
+}
+
+// Status is an exchange's status code, styled, in three cells.
+func Status(x *trace.Exchange) string {
+	switch {
+	case !x.Done:
+		return text.Theme.Faint.Render(" … ")
+	case x.Response.Status == 0:
+		return text.Theme.Bad.Render(" ✗ ")
+	}
+	return statusStyle(x).Render(text.Clip(fmt.Sprintf("%3d", x.Response.Status), 3))
+}
+
+// Request names a request in a few words. It is not escaped.
+func Request(x *trace.Exchange) string {
+	return strings.TrimSpace(x.Method + " " + cmp.Or(parse.URL(x.URL).Path, "/") + " " + x.RPC.Method + " " + target(x))
+}
+
+func target(x *trace.Exchange) string {
+	if x.Call != nil {
+		return x.Call.Name
+	}
+	return gjson.Get(x.RPC.Params, "name").Str
+}
+
+// Name is an attempt's step, or what it called. It is not escaped.
+func Name(a *trace.Attempt) string {
+	if x := a.Last(trace.ForMCP); a.Step == trace.StepCall && x != nil {
+		return cmp.Or(cmp.Or(a.Call, &trace.Call{}).Name, target(x), x.RPC.Method, a.Step.Title())
+	}
+	return a.Step.Title()
+}
+
+// Mark is how an attempt ended: for a call, in which of the six ways.
+func Mark(a *trace.Attempt) text.Mark {
+	switch {
+	case a.Step == trace.StepCall && a.Call != nil && a.Outcome != trace.Running:
+		if a.Outcome == trace.Deferred && a.Call.Ending == trace.CallFailed {
+			break
+		}
+		return text.Ending(a.Call.Ending)
+	case a.Outcome == trace.Passed:
+		for _, f := range a.Findings {
+			if f.Severity != trace.Info {
+				return text.Severity(trace.Warning)
+			}
+		}
+	}
+	return text.Outcome(a.Outcome)
+}
+
+// AttemptRow is an attempt in a list, with a remark where there is room.
+func AttemptRow(a *trace.Attempt, remark string, width int) string {
+	right := ""
+	if a.Outcome != trace.Running && a.Outcome != trace.Skipped {
+		right = text.Theme.Faint.Render(text.PadLeft(text.Millis(a.Elapsed), 6))
+	}
+	for _, x := range a.Exchanges {
+		if !x.Purpose.Aside() && x == a.Last(x.Purpose) && x.Response.Status >= 400 {
+			right = Status(x) + " " + text.Theme.Faint.Render(text.PadLeft(text.Millis(a.Elapsed), 6))
+		}
+	}
+	name := text.Clip(Name(a), width)
+	if a.Superseded {
+		name = text.Theme.Faint.Render(name)
+	}
+	if a.Edited {
+		name = "✎ " + name
+	}
+	left := Mark(a).Icon() + " " + name
+	if room := width - text.Width(left) - text.Width(right) - 2; remark != "" && room >= min(len(remark), 7) {
+		left += " " + text.Theme.Faint.Render(text.Clip(remark, room))
+	}
+	return pane.Spread(left, right, width)
+}
+
+// RedirectRow is a hop and the decision on it, under its attempt.
+func RedirectRow(x *trace.Exchange, width int) string {
+	mark := text.Redirect(x.Response.Redirect)
+	to := parse.URL(x.Response.Redirect.To)
+	if parse.Origin(to.String()) != parse.Origin(x.URL) {
+		to.Path = to.Host + to.Path
+	}
+	return pane.Spread("  "+mark.Style.Render(fmt.Sprintf("%s %d ", mark.Symbol, x.Response.Status))+text.Clip(to.Path, width), mark.Style.Render(mark.Word), width)
+}
+
+// ExchangeRow is an exchange on the timeline.
+func ExchangeRow(x *trace.Exchange, start time.Time, width int) string {
+	left := text.Theme.Faint.Render(fmt.Sprintf("%7.2fs ", x.At.Sub(start).Seconds())) + text.Pad(text.Clip(x.Step.Title(), 17), 18) + Status(x) + " "
+	request := Request(x)
+	if width >= 100 {
+		request = strings.Replace(request, " ", " "+parse.URL(x.URL).Host, 1)
+	}
+	took := ""
+	if x.Done {
+		took = text.Millis(x.Response.Timing.Total)
+	}
+	return pane.Spread(left+text.Clip(request, width), text.Theme.Faint.Render(took), width)
+}
+
+// Effect marks what a tool may do.
+func Effect(tool trace.Tool) text.Mark {
+	switch {
+	case tool.ReadOnly:
+		return text.Mark{Symbol: "r", Word: "read-only", Style: text.Theme.Faint}
+	case tool.Destructive:
+		return text.Mark{Symbol: "!", Word: "destructive", Style: text.Theme.Bad}
+	case tool.HasHint:
+		return text.Mark{Symbol: "w", Word: "writes", Style: text.Theme.Warn}
+	}
+	return text.Mark{Symbol: "?", Word: "unstated", Style: text.Theme.Faint}
+}
+
+// ToolRow is a tool with whether the token covers it, its scopes and its effect.
+func ToolRow(tool trace.Tool, token *trace.Token, width int) string {
+	const effectWidth = len("destructive")
+	effect, room := Effect(tool), width-effectWidth-4
+	name := text.Clip(tool.Name, room)
+	scopes := text.Clip(strings.Join(tool.Scopes, " "), room-max(room/2, text.Width(name)))
+	left := text.Coverage(tool.CoveredBy(token)).Icon() + " " + text.Pad(name, room/2) + " " + text.Theme.Faint.Render(scopes)
+	return pane.Spread(left, effect.Style.Render(text.Pad(effect.Word, effectWidth)), width)
+}
+
+// FindingRow is a finding in a list.
+func FindingRow(f trace.Finding, width int) string {
+	rule := f.Rule
+	if f.Ignored {
+		rule += " (ignored)"
+	}
+	return text.Severity(f.Severity).Icon() + " " + text.Clip(rule, width-2)
+}
+
+// VerdictRow heads the list of findings.
+func VerdictRow(w *trace.Walk) string {
+	mark, _ := report.Headline(w)
+	return mark.Icon() + " Verdict and hosts"
+}

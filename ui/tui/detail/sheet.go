@@ -1,0 +1,115 @@
+// Package detail lays out the parts of a walk as documents for the screen. It reads only the masked record.
+package detail
+
+import (
+	"slices"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+	"github.com/tidwall/gjson"
+
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/text"
+	"mcpwalk/ui/tui/pane"
+)
+
+// maxFields bounds a list of names and values that a server can make as long as it likes.
+const maxFields = 500
+
+// sheet is a document in the making.
+type sheet struct {
+	lines []pane.Line
+	width int
+}
+
+func (s *sheet) add(lines ...pane.Line) { s.lines = append(s.lines, lines...) }
+
+// rows adds rows that are already escaped and fitted.
+func (s *sheet) rows(rows ...string) { s.add(pane.Styled(rows...)...) }
+
+func (s *sheet) gap() {
+	if n := len(s.lines); n > 0 && s.lines[n-1] != (pane.Line{}) {
+		s.add(pane.Line{})
+	}
+}
+
+func (s *sheet) write(style *lipgloss.Style, label, content string) {
+	if content != "" {
+		s.add(pane.Split(pane.Line{Label: label, Text: content, Style: style})...)
+	}
+}
+
+func (s *sheet) say(content string)   { s.write(nil, "", content) }
+func (s *sheet) aside(content string) { s.write(&text.Theme.Faint, "", content) }
+
+func (s *sheet) marked(mark text.Mark, content string) {
+	s.write(new(mark.Style.Bold(true)), mark.Icon()+" ", content)
+}
+
+func (s *sheet) heading(title string) {
+	s.gap()
+	s.write(&text.Theme.Title, "", title)
+}
+
+// notes adds names and values in two columns, each with its origin if it has one.
+func (s *sheet) notes(notes []trace.Note) {
+	shown, column := notes[:min(len(notes), maxFields)], 0
+	for _, note := range shown {
+		if width := text.Width(text.Clip(note.Name, s.width)); width <= s.width*2/5 {
+			column = max(column, width)
+		}
+	}
+	for _, note := range shown {
+		label := text.Theme.Key.Render(text.Pad(text.Clip(note.Name, s.width-2), column)) + "  "
+		s.add(pane.Split(pane.Line{Label: label, Text: note.Value, Term: note.Name})...)
+		indent := text.Width(label)
+		if room := s.width - indent; len(note.Value) > room || len(note.From)+2 > room {
+			indent = 2
+		}
+		if note.From != "" {
+			s.write(&text.Theme.Faint, strings.Repeat(" ", indent)+text.Theme.Faint.Render("← "), note.From)
+		}
+	}
+	if len(notes) > len(shown) {
+		s.aside("and " + text.Count(len(notes)-len(shown), "more field"))
+	}
+}
+
+func (s *sheet) fields(fields parse.Fields) { s.notes(withOrigins(fields, nil)) }
+
+// pairs adds names and values, leaving out empty values.
+func (s *sheet) pairs(namesAndValues ...string) { s.fields(parse.Pairs(namesAndValues...)) }
+
+// withOrigins joins fields with what the flow noted of their origins.
+func withOrigins(fields parse.Fields, known []trace.Note) (notes []trace.Note) {
+	for _, f := range fields {
+		note := trace.Note{Name: f.Name, Value: f.Value}
+		if i := slices.IndexFunc(known, func(n trace.Note) bool { return n.Name == f.Name && n.Value == f.Value }); i >= 0 {
+			note.From = known[i].From
+		}
+		notes = append(notes, note)
+	}
+	return notes
+}
+
+// members reads a JSON object as fields, with a list of strings as its words.
+func members(object string) (fields parse.Fields) {
+	for name, value := range gjson.Parse(object).ForEach {
+		shown := value.String()
+		if value.IsArray() && value.Get("0").Type == gjson.String {
+			shown = strings.Join(parse.Strings(value), " ")
+		}
+		if fields = append(fields, parse.Field{Name: name.Str, Value: shown}); len(fields) > maxFields {
+			break
+		}
+	}
+	return fields
+}
+
+func words(list []string) string {
+	if len(list) == 0 {
+		return "(none)"
+	}
+	return strings.Join(list, " ")
+}

@@ -1,0 +1,251 @@
+package detail
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+	"mcpwalk/ui/text"
+	"mcpwalk/ui/tui/pane"
+)
+
+// Summary is the gist of an attempt: how it ended, what is wrong and what was learned.
+func Summary(w *trace.Walk, a *trace.Attempt, width int) []pane.Line {
+	s := &sheet{width: width}
+	stopping := s.findings(w, a, trace.Finding.Stops)
+	if a.Step == trace.StepCall && a.Call != nil {
+		s.gap()
+		s.call(a)
+	} else if !stopping {
+		s.outcome(a)
+	}
+	if a.Outcome == trace.Running && w.Question != nil {
+		s.gap()
+		s.marked(text.Severity(trace.Info), w.Question.Prompt)
+	}
+	s.remarks(a)
+	s.redirects(a)
+	s.gap()
+	s.learned(w, a)
+	s.messages(a)
+	s.findings(w, a, func(f trace.Finding) bool { return !f.Stops() })
+	if a == w.Attempts[len(w.Attempts)-1] && a.Outcome != trace.Running && len(w.Plan.Preview) > 0 && len(w.Plan.Steps) > 0 {
+		s.gap()
+		s.rows(text.Theme.Faint.Render(strings.Repeat("╌", width)))
+		s.preview(w.Plan)
+	}
+	return s.lines
+}
+
+// Planned says what a step will send. That is known only of the next one.
+func Planned(w *trace.Walk, position, width int) []pane.Line {
+	s := &sheet{width: width}
+	if position == 0 && len(w.Plan.Preview) > 0 {
+		s.preview(w.Plan)
+		return s.lines
+	}
+	s.heading(w.Plan.Steps[position].Title())
+	s.aside("What this step sends depends on the steps before it. The Why tab explains it.")
+	return s.lines
+}
+
+func (s *sheet) preview(plan trace.Plan) {
+	s.write(&text.Theme.Title, "", "Next: "+report.Title(&trace.Attempt{Began: trace.Began{Step: plan.Steps[0], Why: plan.Why}}))
+	s.notes(plan.Preview)
+}
+
+func (s *sheet) findings(w *trace.Walk, a *trace.Attempt, wanted func(trace.Finding) bool) (found bool) {
+	for _, f := range a.Findings[:min(len(a.Findings), maxFields/10)] {
+		if wanted(f) {
+			s.gap()
+			s.finding(w, f)
+			found = true
+		}
+	}
+	return found
+}
+
+func (s *sheet) finding(w *trace.Walk, f trace.Finding) {
+	s.rows(report.Finding(f, s.width)...)
+	if x := w.Exchange(f.Exchange); x != nil && f.Severity == trace.Error {
+		s.write(&text.Theme.Faint, "  ", "Evidence: "+report.Gist(x))
+	}
+}
+
+func (s *sheet) outcome(a *trace.Attempt) {
+	mark := text.Outcome(a.Outcome)
+	s.marked(mark, a.Step.Title()+": "+cmp.Or(a.Summary, mark.Word))
+	if a.Outcome != trace.Failed {
+		return
+	}
+	for _, x := range slices.Backward(a.Exchanges) { // no finding explains it, so the last reply must
+		if !x.Purpose.Aside() {
+			s.gap()
+			s.say(report.Gist(x))
+			s.write(&text.Theme.Faint, "", text.Head(cmp.Or(x.Response.Failure, &trace.Failure{Detail: x.Response.Body}).Detail, 600))
+			return
+		}
+	}
+}
+
+func (s *sheet) remarks(a *trace.Attempt) {
+	var remarks []string
+	if a.Edited {
+		remarks = append(remarks, "✎ edited by you")
+	}
+	if a.Superseded {
+		remarks = append(remarks, "tried again since")
+	}
+	if a.Person > 0 && a.Outcome != trace.Running {
+		remarks = append(remarks, text.Millis(a.Person)+" waiting for you, counted apart")
+	}
+	if a.Login != "" {
+		remarks = append(remarks, "as "+a.Login)
+	}
+	s.write(&text.Theme.Faint, "  ", strings.Join(remarks, " · "))
+}
+
+func (s *sheet) redirects(a *trace.Attempt) {
+	for _, x := range a.Exchanges {
+		if r := x.Response; r.Redirect != nil && !x.Purpose.Aside() && r.Redirect.Reason != trace.AtCallback {
+			s.gap()
+			s.write(nil, text.Redirect(r.Redirect).Icon()+" ", report.Decision(r))
+		}
+	}
+}
+
+// learned shows what the attempt added to the chain.
+func (s *sheet) learned(w *trace.Walk, a *trace.Attempt) {
+	chain := a.Chain
+	own := func(exchange int) bool { x := w.Exchange(exchange); return x != nil && x.Attempt == a.ID }
+	switch step, passed := a.Step, a.Outcome == trace.Passed; {
+	case step == trace.StepConnect:
+		s.connection(a.Last(trace.ForMCP))
+	case step == trace.StepChallenge && chain.Challenge != nil:
+		s.challenge(chain.Challenge)
+	case step == trace.StepResourceMetadata && chain.Resource != nil:
+		s.document(a, trace.ForResource, chain.Resource.JSON)
+	case step == trace.StepServerMetadata && chain.Server != nil:
+		s.document(a, trace.ForServer, chain.Server.JSON)
+	case step == trace.StepRegister && passed && chain.Client != nil:
+		c := chain.Client
+		s.pairs("identity", string(c.Identity), "client_id", c.ID, "client_secret", c.Secret,
+			"redirect_uri", c.RedirectURI, "token_endpoint_auth_method", c.AuthMethod, "issuer", c.Issuer)
+	case step == trace.StepAuthorize && chain.Authorization != nil:
+		s.authorization(a)
+	case (step == trace.StepToken || step == trace.StepRefresh) && chain.Token != nil && (passed || own(chain.Token.Exchange)):
+		s.token(chain.Token, a.At)
+	case step == trace.StepSession && passed && chain.Session != nil:
+		session := chain.Session
+		s.pairs("protocolVersion", session.Version, "kind", session.Kind(), "serverInfo", session.Server, "instructions", session.Instructions)
+		s.heading("Capabilities")
+		s.add(pane.JSON(cmp.Or(session.Capabilities, "{}"))...)
+	case step == trace.StepTools && passed && chain.Tools != nil:
+		s.tools(chain)
+	case step != trace.StepCall && (passed || !slices.Contains(trace.ChainSteps, step)):
+		s.requests(a.Exchanges)
+	}
+}
+
+func (s *sheet) requests(exchanges []*trace.Exchange) {
+	for _, x := range exchanges[:min(len(exchanges), maxFields)] {
+		what := x.Method + " " + x.URL
+		if x.Purpose.Aside() {
+			_, name, _ := strings.Cut(string(x.Purpose), "-")
+			what = strings.ReplaceAll(name, "-", " ") + ": " + cmp.Or(x.RPC.Method, x.Method) + " " + parse.URL(x.URL).Path
+		}
+		s.write(nil, Status(x)+" ", what)
+	}
+}
+
+func (s *sheet) connection(x *trace.Exchange) {
+	if x == nil {
+		return
+	}
+	peer, expiry := x.Response.Peer, ""
+	if !peer.NotAfter.IsZero() {
+		expiry = peer.NotAfter.Format(time.DateOnly)
+	}
+	s.pairs(x.Method, x.URL, "method", x.RPC.Method, "status", report.Status(x), "address", peer.Address, "protocol", x.Response.Proto,
+		"TLS", peer.TLS, "certificate", strings.Join(peer.Names, " "), "signed by", peer.SignedBy, "valid until", expiry)
+}
+
+func (s *sheet) challenge(c *trace.Challenge) {
+	for _, header := range c.Headers {
+		s.pairs("WWW-Authenticate", header)
+	}
+	for _, parsed := range c.Parsed {
+		s.heading("Parsed: " + cmp.Or(parsed.Scheme, "no scheme"))
+		s.fields(parsed.Params)
+	}
+	for _, problem := range c.Problems {
+		s.write(nil, text.Severity(trace.Warning).Icon()+" ", problem)
+	}
+	s.gap()
+	if len(c.InMeta) > 0 && slices.Equal(c.InMeta, c.Headers) {
+		s.add(pane.Line{Text: `The result's _meta["mcp/www_authenticate"] says the same.`, Style: &text.Theme.Faint, Term: "mcp/www_authenticate"})
+		return
+	}
+	for _, value := range c.InMeta {
+		s.pairs("mcp/www_authenticate", value)
+	}
+}
+
+func (s *sheet) document(a *trace.Attempt, purpose trace.Purpose, object string) {
+	s.requests(slices.DeleteFunc(slices.Clone(a.Exchanges), func(x *trace.Exchange) bool { return x.Purpose != purpose }))
+	s.gap()
+	s.fields(members(object))
+}
+
+func (s *sheet) authorization(a *trace.Attempt) {
+	request := a.Chain.Authorization
+	if callback := a.Chain.Callback; callback != nil {
+		s.heading("The browser came back with")
+		s.fields(callback.Params())
+	}
+	endpoint, _, _ := strings.Cut(request.URL, "?")
+	s.heading("The authorization URL")
+	s.say(endpoint)
+	s.notes(withOrigins(parse.Query(request.URL), a.Notes))
+	s.heading("Whole")
+	s.say(request.URL)
+}
+
+func (s *sheet) token(t *trace.Token, issued time.Time) {
+	expiry := "not stated"
+	if !t.Expires.IsZero() {
+		expiry = t.Expires.Local().Format(time.TimeOnly) + ", after " + Span(t.Expires.Sub(issued).Round(time.Second))
+	}
+	s.pairs("requested", strings.Join(t.Requested, " "), "granted", words(t.Granted), "withheld", strings.Join(trace.Without(t.Requested, t.Granted), " "),
+		"expires", expiry, "access_token", t.Access, "refresh_token", t.Refresh)
+	if t.JWT == nil {
+		s.gap()
+		s.aside("The token is opaque: it has no claims to read.")
+		return
+	}
+	s.heading("JWT claims, not verified")
+	claims := members(t.JWT.Claims)
+	for i, claim := range claims {
+		if slices.Contains([]string{"exp", "iat", "nbf"}, claim.Name) {
+			claims[i].Value += " (" + t.JWT.Time(claim.Name).Local().Format(time.DateTime) + ")"
+		}
+	}
+	s.fields(claims)
+	s.heading("JWT header")
+	s.fields(members(t.JWT.Header))
+}
+
+func (s *sheet) tools(chain trace.Chain) {
+	const shown = 50
+	list := chain.Tools.List
+	for _, tool := range list[:min(len(list), shown)] {
+		s.rows(ToolRow(tool, chain.Token, min(s.width, 64)))
+	}
+	if len(list) > shown {
+		s.aside("and " + text.Count(len(list)-shown, "more tool") + " on the Tools page")
+	}
+}

@@ -1,0 +1,96 @@
+package detail
+
+import (
+	"strings"
+
+	"mcpwalk/inspect/compare"
+	"mcpwalk/inspect/hosts"
+	"mcpwalk/inspect/teach"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+	"mcpwalk/ui/text"
+	"mcpwalk/ui/tui/pane"
+)
+
+// Why is a step's lesson, with the values of the attempt, which may be nil.
+func Why(w *trace.Walk, step trace.Step, a *trace.Attempt, width int) []pane.Line {
+	s, lesson := &sheet{width: min(width, 100)}, teach.Why(step, w, a)
+	s.write(new(text.Theme.Accent.Bold(true)), "", lesson.Title)
+	for _, section := range lesson.Sections {
+		s.heading(section.Heading)
+		s.rows(text.Wrap(section.Text, s.width)...)
+		for _, row := range section.Figure {
+			content := strings.TrimLeft(row, " ")
+			s.write(&text.Theme.Accent, row[:len(row)-len(content)], content)
+		}
+	}
+	s.gap()
+	s.aside(lesson.Source)
+	return s.lines
+}
+
+// Diff shows how an attempt differs from the one before it.
+func Diff(before, after *trace.Attempt, width int) []pane.Line {
+	s := &sheet{width: width}
+	s.aside("Against the attempt before, leaving out nonces, ids and dates.")
+	s.gap()
+	changes := compare.Attempts(before, after)
+	if s.rows(report.ChangeLines(changes[:min(len(changes), maxFields)], width)...); len(changes) == 0 {
+		s.say("Nothing has changed.")
+	}
+	return s.lines
+}
+
+// Finding is one finding, with its evidence.
+func Finding(w *trace.Walk, f trace.Finding, width int) []pane.Line {
+	s := &sheet{width: width}
+	s.finding(w, f)
+	return s.lines
+}
+
+// Verdict says how the walk stands, and how each host is expected to fare.
+func Verdict(w *trace.Walk, width int) []pane.Line {
+	s := &sheet{width: width}
+	if s.marked(report.Headline(w)); w.Verdict() != nil {
+		s.gap()
+		s.finding(w, *w.Verdict())
+	}
+	s.heading("Hosts, predicted")
+	for _, p := range hosts.Predict(w) {
+		mark := text.Mark{Symbol: "?", Style: text.Theme.Faint}
+		switch p.Result {
+		case hosts.Works:
+			mark = text.Outcome(trace.Passed)
+		case hosts.Fails:
+			mark = text.Outcome(trace.Failed)
+		}
+		s.rows(mark.Icon() + " " + text.Pad(p.Name, 12) + mark.Style.Render(string(p.Result)))
+		s.write(&text.Theme.Faint, "  ", p.Why)
+	}
+	return s.lines
+}
+
+// Tool says what a tool does, what it needs and whether the token is enough.
+func Tool(tool trace.Tool, token *trace.Token, width int) []pane.Line {
+	s := &sheet{width: width}
+	s.heading(tool.Name)
+	s.say(tool.Description)
+	s.gap()
+	label := func(name string) string { return text.Theme.Key.Render(text.Pad(name, 8)) }
+	s.add(pane.Line{Label: label("effect") + Effect(tool).Label(), Term: "readOnlyHint"},
+		pane.Line{Label: label("scopes"), Text: text.Head(words(tool.Scopes), 2000), Term: "securitySchemes"})
+	s.rows(label("token") + text.Coverage(tool.CoveredBy(token)).Label())
+	properties := Properties(tool.Schema)
+	if s.heading("Arguments"); len(properties) == 0 {
+		s.aside("None.")
+	}
+	for _, p := range properties {
+		kind := p.Type
+		if p.Required {
+			kind = strings.TrimSpace(kind + " required")
+		}
+		s.write(&text.Theme.Faint, text.Theme.Key.Render(text.Clip(p.Name, width-2))+"  ", kind+" ")
+		s.write(nil, "  ", p.Description)
+	}
+	return s.lines
+}

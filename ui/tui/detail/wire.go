@@ -1,0 +1,115 @@
+package detail
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+	"mcpwalk/ui/text"
+	"mcpwalk/ui/tui/pane"
+)
+
+// maxExchanges bounds the exchanges of one document. The timeline has each on its own.
+const maxExchanges = 50
+
+// Exchanges lists what an attempt sent. For one that only read an earlier reply, it gives that exchange.
+func Exchanges(w *trace.Walk, a *trace.Attempt) []*trace.Exchange {
+	var read *trace.Exchange
+	if a.Step == trace.StepChallenge && a.Chain.Challenge != nil {
+		read = w.Exchange(a.Chain.Challenge.Exchange)
+	} else if a.Step == trace.StepSession && a.Chain.Session != nil {
+		read = w.Exchange(a.Chain.Session.Exchange)
+	}
+	if len(a.Exchanges) == 0 && read != nil {
+		return []*trace.Exchange{read}
+	}
+	return a.Exchanges
+}
+
+// Wire shows exchanges as they were sent and received.
+func Wire(exchanges []*trace.Exchange, width int) []pane.Line {
+	const budget = 256 << 10 // of bodies to indent
+	s, spent := &sheet{width: width}, 0
+	for i, x := range exchanges {
+		if i == maxExchanges || spent > budget {
+			s.heading(text.Count(len(exchanges)-i, "more exchange") + " on the Timeline page")
+			break
+		}
+		if s.gap(); i > 0 {
+			s.rows(text.Theme.Faint.Render(strings.Repeat("╌", width)))
+		}
+		s.exchange(x)
+		spent += min(len(x.Response.Body), budget*2/3)
+	}
+	if len(exchanges) == 0 {
+		s.aside("This step sent nothing.")
+	}
+	return s.lines
+}
+
+func (s *sheet) exchange(x *trace.Exchange) {
+	r := x.Response
+	s.write(&text.Theme.Title, text.Theme.Accent.Render("→ "), x.Method+" "+x.URL)
+	s.message(x.Headers, x.Body)
+	s.gap()
+	if r.Status != 0 {
+		s.write(new(statusStyle(x).Bold(true)), text.Theme.Accent.Render("← "), strings.TrimSpace(fmt.Sprintf("%s %d %s", r.Proto, r.Status, r.Reason)))
+		if r.Normalised {
+			s.aside("Normalised: the order and case of these headers are not the wire's.")
+		}
+		s.message(r.Headers, r.Body)
+		s.gap()
+	}
+	if r.Redirect != nil {
+		s.write(nil, text.Redirect(r.Redirect).Icon()+" ", report.Decision(r))
+	}
+	if r.Failure != nil {
+		s.marked(text.Outcome(trace.Failed), cmp.Or(r.Failure.Detail, string(r.Failure.Kind)))
+	}
+	if !x.Done {
+		s.aside("No reply so far.")
+		return
+	}
+	s.aside(report.Timing(r.Timing))
+}
+
+func (s *sheet) message(headers parse.Fields, body string) {
+	const maxParsed = 256 << 10
+	for _, h := range headers[:min(len(headers), maxFields)] {
+		s.add(pane.Split(pane.Line{Label: text.Theme.Key.Render(text.Clip(h.Name, s.width-2)) + ": ", Text: h.Value, Term: h.Name})...)
+	}
+	if len(headers) > maxFields {
+		s.aside("and " + text.Count(len(headers)-maxFields, "more header"))
+	}
+	if body == "" {
+		return
+	}
+	s.gap()
+	switch mediaType := (trace.Response{Headers: headers}).MediaType(); {
+	case len(body) > maxParsed:
+		s.aside(text.Bytes(len(body)) + ", as it came")
+		s.say(body)
+	case mediaType == "application/x-www-form-urlencoded":
+		s.fields(parse.Form(body))
+	case mediaType == "text/event-stream":
+		s.events(body)
+	default:
+		s.add(pane.JSON(body)...)
+	}
+}
+
+// events keeps every line of a stream, comments and ids included, and indents the data.
+func (s *sheet) events(body string) {
+	for line := range strings.Lines(body) {
+		line = strings.TrimRight(line, "\r\n")
+		if data, isData := strings.CutPrefix(line, "data:"); isData && strings.HasPrefix(strings.TrimSpace(data), "{") {
+			s.aside("data:")
+			s.add(pane.JSON(strings.TrimSpace(data))...)
+		} else if s.aside(line); line == "" {
+			s.gap()
+		}
+	}
+}

@@ -1,0 +1,173 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/tidwall/gjson"
+
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/tui/detail"
+	"mcpwalk/ui/tui/pane"
+)
+
+// changeForm edits names and values, and tells which were changed or added.
+type changeForm struct {
+	before    parse.Fields
+	inputs    []*pane.Field // one for each of before, then one for additions
+	separator string
+}
+
+func newChangeForm(kind, separator string, before parse.Fields) changeForm {
+	f := changeForm{before: before, separator: separator}
+	for _, old := range before {
+		f.inputs = append(f.inputs, field(old.Name, old.Value, "A "+kind+". Empty it to leave it out."))
+	}
+	more := field("+ "+kind, "", "A further "+kind+". In $EDITOR, one a line.")
+	more.Placeholder = "name" + separator + "value"
+	f.inputs = append(f.inputs, more)
+	return f
+}
+
+func (f changeForm) changes() (changes parse.Fields, err error) {
+	for i, old := range f.before {
+		if value := f.inputs[i].Value(); value != old.Value {
+			changes = append(changes, parse.Field{Name: old.Name, Value: value})
+		}
+	}
+	more := f.inputs[len(f.before)]
+	for line := range strings.Lines(more.Value()) {
+		name, value, ok := strings.Cut(line, strings.TrimSpace(f.separator))
+		if ok && strings.TrimSpace(name) != "" {
+			changes = append(changes, parse.Field{Name: strings.TrimSpace(name), Value: strings.TrimSpace(value)})
+		} else if strings.TrimSpace(line) != "" {
+			return nil, fmt.Errorf("%s takes the form %s", more.Name, more.Placeholder)
+		}
+	}
+	return changes, nil
+}
+
+// headerForm edits a request's headers, and whether the token goes with it. A nil one edits nothing.
+type headerForm struct {
+	changeForm
+	token *pane.Field // nil unless the request would carry one
+}
+
+func newHeaderForm(sent parse.Fields, hasToken bool) *headerForm {
+	own := []string{"host", "content-length", "authorization", "connection"} // the transport's, and the token's
+	f := &headerForm{changeForm: newChangeForm("header", ": ", slices.DeleteFunc(slices.Clone(sent), func(h parse.Field) bool {
+		return slices.Contains(own, strings.ToLower(h.Name)) || strings.HasPrefix(h.Name, ":")
+	}))}
+	if hasToken {
+		f.token = &pane.Field{Name: "token", Input: pane.NewInput("send it"), Choices: []string{"send it", "leave it out"}}
+	}
+	return f
+}
+
+func (f *headerForm) fields() []*pane.Field {
+	switch {
+	case f == nil:
+		return nil
+	case f.token == nil:
+		return f.inputs
+	}
+	return append([]*pane.Field{f.token}, f.inputs...)
+}
+
+func (f *headerForm) edit() (edit trace.Edit, err error) {
+	if f != nil {
+		edit.NoToken = f.token != nil && f.token.Value() != f.token.Choices[0]
+		edit.Headers, err = f.changes()
+	}
+	return edit, err
+}
+
+func speaksMCP(step trace.Step) bool {
+	return slices.Contains([]trace.Step{trace.StepConnect, trace.StepSession, trace.StepTools, trace.StepCall}, step)
+}
+
+func (m *model) cannotEdit() string {
+	if s := m.selected(); s.step != "" {
+		return cmp.Or(m.occupied(), when(s.position > 0 || m.failure() != nil, "Only the next step can be edited before it runs."))
+	}
+	return m.cannotRetry()
+}
+
+func (m *model) cannotDropToken() string {
+	if off := m.cannotRetry(); off != "" {
+		return off
+	}
+	return when(m.Token == nil || !speaksMCP(m.retried().Step), "This step sends no token.")
+}
+
+func (m *model) withoutToken() tea.Cmd { return m.again(m.retried(), trace.Edit{NoToken: true}) }
+
+// edit opens the selected request for changes: one that was sent, or the next one.
+func (m *model) edit() {
+	if step := m.selected().step; step != "" {
+		var params parse.Fields
+		for _, note := range m.Plan.Preview {
+			if !speaksMCP(step) && !slices.Contains([]string{"GET", "POST", "or else", "open", "issuer", "read", "method", "tool"}, note.Name) {
+				params = append(params, parse.Field{Name: note.Name, Value: note.Value})
+			}
+		}
+		m.editStep(step, params, nil, func(edit trace.Edit) tea.Cmd {
+			return m.work(step.Title(), func(ctx context.Context, w Walker) error { w.Edit(edit); return w.Step(ctx) })
+		})
+		return
+	}
+	a := m.retried()
+	x := cmp.Or(m.selectedExchange(), mainExchange(detail.Exchanges(&m.snapshot.Walk, a)), &trace.Exchange{})
+	params, id := paramsOf(x), a.ID
+	switch {
+	case a.Step == trace.StepCall && m.requestOf(a).Tool != "":
+		m.composeTool(m.requestOf(a), newHeaderForm(x.Headers, m.Token != nil))
+		return
+	case a.Step == trace.StepCall:
+		m.composeMethod(m.requestOf(a), newHeaderForm(x.Headers, m.Token != nil))
+		return
+	case a.Step == trace.StepAuthorize && a.Chain.Authorization != nil:
+		params, x = parse.Query(a.Chain.Authorization.URL), &trace.Exchange{}
+	}
+	m.editStep(a.Step, params, x.Headers, func(edit trace.Edit) tea.Cmd { return m.again(m.Attempt(id), edit) })
+}
+
+func (m *model) editStep(step trace.Step, before, sent parse.Fields, send func(trace.Edit) tea.Cmd) {
+	params, headers := newChangeForm("parameter", "=", before), newHeaderForm(sent, m.Token != nil && speaksMCP(step))
+	if step == trace.StepAuthorize { // the browser chooses its own
+		headers = nil
+	}
+	m.dialog = &dialog{
+		title: "Edit " + step.Title(), verb: "send", Form: pane.Form{Fields: slices.Concat(params.inputs, headers.fields())},
+		submit: func() (tea.Cmd, error) {
+			edit, badHeader := headers.edit()
+			changed, badParam := params.changes()
+			if edit.Params = changed; badHeader != nil || badParam != nil {
+				return nil, cmp.Or(badParam, badHeader)
+			}
+			return send(edit), nil
+		},
+	}
+}
+
+// paramsOf lists a request's parameters, from where a trace.Edit would change them.
+func paramsOf(x *trace.Exchange) (params parse.Fields) {
+	body, err := parse.Object(x.Body)
+	switch {
+	case x.Body == "":
+		return parse.Query(x.URL)
+	case err != nil:
+		return parse.Form(x.Body)
+	case x.RPC.Method != "":
+		body = gjson.Parse(x.RPC.Params)
+	}
+	for name, value := range body.ForEach {
+		params = append(params, parse.Field{Name: name.Str, Value: typed(value)})
+	}
+	return params
+}

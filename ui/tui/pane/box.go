@@ -1,0 +1,67 @@
+package pane
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"mcpwalk/ui/text"
+)
+
+// Fit pads or cuts a styled row to a width.
+func Fit(row string, width int) string {
+	if gap := width - text.Width(row); gap >= 0 {
+		return row + strings.Repeat(" ", gap)
+	}
+	return text.Pad(ansi.Truncate(row, width, "…"), width)
+}
+
+// Spread puts two styled texts at the ends of a row. The left one gives way.
+func Spread(left, right string, width int) string {
+	if right == "" {
+		return Fit(left, width)
+	}
+	return Fit(left, max(0, width-text.Width(right)-1)) + " " + right
+}
+
+// Box is a frame with styled captions in its edges.
+type Box struct {
+	Title, Footer, More string
+	Focused             bool
+}
+
+// View draws the frame around rows.
+func (b Box) View(rows []string, width, height int) []string {
+	style := text.Theme.Faint
+	if b.Focused {
+		style = text.Theme.Accent
+	}
+	edge := func(open, left, right, shut string) string {
+		left, right = spaced(left), spaced(right)
+		left = ansi.Truncate(left, max(0, width-2-text.Width(right)), "… ")
+		fill := strings.Repeat("─", max(0, width-2-text.Width(left)-text.Width(right)))
+		return style.Render(open) + left + style.Render(fill) + right + style.Render(shut)
+	}
+	side, framed := style.Render("│"), []string{edge("╭", b.Title, "", "╮")}
+	for i := range height - 2 {
+		row := ""
+		if i < len(rows) {
+			row = rows[i]
+		}
+		framed = append(framed, side+Fit(row, width-2)+side)
+	}
+	return append(framed, edge("╰", b.Footer, b.More, "╯"))
+}
+
+func spaced(caption string) string {
+	if caption == "" {
+		return ""
+	}
+	return " " + caption + " "
+}
+
+// Rule is a horizontal line with a styled title.
+func Rule(title string, width int) string {
+	title = ansi.Truncate(spaced(title), width-1, "…")
+	return text.Theme.Accent.Render("─") + title + text.Theme.Accent.Render(strings.Repeat("─", max(0, width-1-text.Width(title))))
+}

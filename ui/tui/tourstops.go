@@ -1,0 +1,79 @@
+package tui
+
+import (
+	"context"
+
+	"mcpwalk/inspect/trace"
+)
+
+func tourStops() []stop {
+	const readA = `{"id":"note-a1"}`
+	return []stop{{
+		title: "One URL", demo: &DemoSetup{Unattended: true},
+		text: "A host such as Claude is given one URL and must work out the whole login from it. The steps are on the left. " +
+			"The right shows what is about to be sent. This server is real and runs on your machine. Press Enter.",
+	}, {
+		title: "Knock first", acts: []act{through(trace.StepTools)},
+		text: "The client simply starts talking MCP. This server shows its tools to anyone, and each tool says which scope it needs. " +
+			"Nothing has asked for a login yet. At any stop, Tab shows the wire, the timing and why the step exists.",
+	}, {
+		title: "The 401 is a signpost", acts: []act{through(trace.StepChallenge)},
+		text: "Calling a tool without a token gets 401. That is no fault: WWW-Authenticate says where the server describes itself " +
+			"(resource_metadata) and which scope to ask for. Press → and ↓, and each field explains itself.",
+	}, {
+		title: "Who guards this server?", acts: []act{through(trace.StepResourceMetadata)},
+		text: "The resource metadata names the authorization server. Its resource must be the URL that you gave: " +
+			"otherwise one server could collect tokens that are meant for another.",
+	}, {
+		title: "Where are its endpoints?", acts: []act{through(trace.StepServerMetadata)},
+		text: "The client builds a well-known URL from the issuer and reads the endpoints there. The issuer in this document must match " +
+			"character for character. A stray trailing slash is a classic break.",
+	}, {
+		title: "The client introduces itself", acts: []act{through(trace.StepRegister)},
+		text: "Client and server have never met, so the client registers its redirect URI and gets a client id on the spot.",
+	}, {
+		title: "Consent", acts: []act{through(trace.StepAuthorize)},
+		text: "Here a person logs in and consents in the browser; the tour approves by itself. The URL carried code_challenge, the hash " +
+			"of a secret that the client keeps. Back comes a one-time code, useless to anyone who lacks that secret.",
+	}, {
+		title: "The token", acts: []act{through(trace.StepToken)},
+		text: "The code and the secret buy an access token. Its aud claim ties it to this one server, and its scope is notes:read alone. " +
+			"The top right counts down to its expiry. Secrets are masked; v reveals them.",
+	}, {
+		title: "A call that works", acts: []act{runToEnd, calling("read_note", readA)},
+		text: "With the token, the call goes through. That was the whole chain.",
+	}, {
+		title: "The chain at a glance", page: diagramPage,
+		text: "These are the messages that have just passed, with their times. ↑ and ↓ pick one, and → opens it.",
+	}, {
+		title: "No, and a login will not help", acts: []act{calling("read_note", `{"id":"note-b1"}`)},
+		text: "This note is in a project that the connection does not have. The token is fine, so the answer is HTTP 200 with isError. " +
+			"A 401 or 403 here would send the person through a login that changes nothing.",
+	}, {
+		title: "No, but a login will help",
+		acts:  []act{calling("edit_note", `{"id":"note-a1","text":"Edited on the tour","expected_version":1,"idempotency_key":"tour"}`)},
+		text:  "A write needs a scope that the token lacks. That is HTTP 403 with insufficient_scope, and it names the scope to ask for.",
+	}, {
+		title: "Step-up", acts: []act{runToEnd},
+		text: "The client has logged in again, for the old scope and the new one together, and has repeated the call. The top right shows both.",
+	}, {
+		title: "Revoked, and checked on every call",
+		acts:  []act{func(_ context.Context, w Walk) error { return w.Demo.Revoke() }, calling("read_note", readA)},
+		text:  "The owner has just revoked the connection. The token still looks good, but this server rereads the connection on each call, so access ends at once.",
+	}, {
+		title: "Revoked, but the token is trusted", tokenOnly: true, acts: []act{calling("read_note", readA)},
+		text: "The same revoked connection, on a server that trusts what it knew when it issued the token. It serves the note, " +
+			"and will until the countdown ends. Scopes alone do not protect against this.",
+	}, {
+		title: "A refused redirect", demo: &DemoSetup{Fault: "redirect-downgrade", Unattended: true}, acts: []act{runToEnd},
+		text: "Another server, behind a TLS proxy, redirects to plain http. A token would follow in the clear, so the client " +
+			"refuses and never contacts the target. mcpwalk names the first cause, whose it is, and the fix.",
+	}, {
+		title: "An expired MCP session", demo: &DemoSetup{Sessions: true, Unattended: true},
+		acts: []act{runToEnd, func(_ context.Context, w Walk) error { w.Demo.ExpireSessions(); return nil }, calling("read_note", readA)},
+		text: "Before 2026-07-28, servers kept sessions. This one has just lost ours, so the call gets 404. The token is as good as ever: a session is not a login.",
+	}, {
+		title: "A new session, the same token", acts: []act{runToEnd},
+		text: "The client has initialized once more and repeated the call, with no browser. That ends the tour. Press Enter to diagnose broken servers yourself.",
+	}}
+}

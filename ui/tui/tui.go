@@ -1,0 +1,113 @@
+// Package tui is the interactive screen: one tea.Model over the event log. It shows
+// only what the log holds, and acts through the interfaces in this file.
+package tui
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	tea "charm.land/bubbletea/v2"
+
+	"mcpwalk/inspect/trace"
+)
+
+// ErrStopped is a Walker's error for a step that failed. The log says why.
+var ErrStopped = errors.New("the walk stopped")
+
+// Walker drives a walk. The screen calls one of its methods at a time.
+type Walker interface {
+	Step(context.Context) error
+	Run(context.Context) error
+	Verify(context.Context) error // one read-only call and a refresh
+	Do(context.Context, trace.Step) error
+	Retry(context.Context, trace.Step, trace.Edit) error
+	Queue(Request)
+	Edit(trace.Edit)
+	Relogin(scopes []string)
+	Ignore() error
+	Probe(context.Context)
+	Close()
+}
+
+// Request is a call of a tool, with its arguments as Params, or of any other method.
+type Request struct {
+	Method, Tool string
+	Params       string // a JSON object, or empty
+	Edited       bool
+}
+
+// Demo is the built-in server, as its owner controls it. It is safe for concurrent use.
+type Demo interface {
+	AddProject(project string) error
+	RemoveProject(project string) error
+	MoveNote(note, project string) error
+	SetApproverAccess(has bool) error
+	Revoke() error
+	SetTokenOnly(bool)
+	ExpireSessions()
+	Repair()
+}
+
+// Walk is a walk that is ready for its first step.
+type Walk struct {
+	Log     *trace.Log
+	Walker  Walker
+	Answers chan<- string // to the log's open question
+	Closer  io.Closer     // closed after the Walker
+
+	Demo              Demo // nil for any other server
+	Faulty, TokenOnly bool // how the demo starts
+}
+
+// DemoSetup chooses a demo for the tour or for practice.
+type DemoSetup struct {
+	Fault      string
+	Sessions   bool // an era with MCP sessions
+	Unattended bool // no consent page and no browser
+}
+
+// Server is an entry of a host's MCP configuration.
+type Server struct {
+	Name, URL, App string
+	NotApplicable  string
+	Open           func() (Walk, error)
+}
+
+// Fault is a way for the demo to break.
+type Fault struct{ Name, Summary string }
+
+// Launcher starts the walks that the screen offers.
+type Launcher interface {
+	Open(url string) (Walk, error)
+	Demo(DemoSetup) (Walk, error)
+	Servers() (servers []Server, problems []error)
+	Faults() []Fault
+}
+
+// Replay is a saved walk.
+type Replay struct {
+	Events       []trace.Event
+	Name, Damage string
+}
+
+// Options say what the screen opens with: a walk, a replay, the tour, or else the start screen.
+type Options struct {
+	Launcher Launcher
+	Walk     *Walk
+	Replay   *Replay
+	Tour     bool
+}
+
+// Run shows the screen until the person quits or the context ends. It then closes every walk.
+func Run(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
+	m := newModel(ctx, options)
+	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out), tea.WithFPS(120), tea.WithoutSignalHandler()).Run()
+	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
+		err = nil
+	}
+	for _, s := range m.opened {
+		err = errors.Join(err, s.close())
+	}
+	return err
+}
