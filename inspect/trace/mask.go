@@ -5,8 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
+	"unicode/utf8"
 
 	"mcpwalk/inspect/parse"
 )
@@ -14,6 +13,13 @@ import (
 // maskEvent masks by field first, which also learns new secrets, and then by value.
 // In userData, a tool's arguments or result, only unmistakable fields count.
 func (s *Secrets) maskEvent(e Event, userData bool) Event {
+	named, inUserData := s.addLikely, s.addIfRandom
+	switch {
+	case e.Request != nil:
+		inUserData = s.addPossible
+	case e.Start == nil && e.Response == nil && e.Facts == nil:
+		named = s.addHere // our own words may quote a tool's, which must teach nothing
+	}
 	byField := func(text string, field reflect.StructField, parent reflect.Value) string {
 		switch {
 		case field.Tag.Get("secret") != "":
@@ -21,12 +27,19 @@ func (s *Secrets) maskEvent(e Event, userData bool) Event {
 		case parent.Type() == reflect.TypeFor[parse.Field]() && field.Name == "Value":
 			text = s.maskHeader(parent.Field(0).String(), text)
 		case userData && (field.Name == "Body" || field.Name == "JSON"):
-			return s.maskMembers(text, s.addPossible)
+			return maskMembers(text, inUserData)
 		}
-		return s.maskUserinfo(s.maskParameters(s.maskMembers(text, s.Add)))
+		return maskUserinfo(maskParameters(maskMembers(text, named), named), named)
 	}
-	byValue := func(text string, _ reflect.StructField, _ reflect.Value) string {
-		return strings.ToValidUTF8(s.Mask(text), "\uFFFD")
+	byValue := func(text string, field reflect.StructField, _ reflect.Value) string {
+		text = s.Mask(text)
+		if isStream := e.Response != nil && field.Name == "Body" && e.Response.IsStream(); isStream || e.Message != nil {
+			text = s.maskPieces(text, isStream)
+		}
+		if utf8.ValidString(text) { // much quicker than the repair
+			return text
+		}
+		return strings.ToValidUTF8(text, "\uFFFD")
 	}
 	event := reflect.ValueOf(&e).Elem()
 	rewrite(event, reflect.StructField{}, event, byField)
@@ -63,7 +76,10 @@ func (s *Secrets) AddHeader(name, value string) {
 	name = strings.ToLower(name)
 	if !hasAnyPrefix(name, "accept", "content-", "host", "mcp-", "origin", "user-agent", "x-forwarded-") {
 		s.mu.Lock()
-		s.headers = append(s.headers, name)
+		if s.headers == nil {
+			s.headers = map[string]bool{}
+		}
+		s.headers[name] = true
 		s.mu.Unlock()
 		s.maskHeader(name, value)
 	}
@@ -71,9 +87,9 @@ func (s *Secrets) AddHeader(name, value string) {
 
 func (s *Secrets) maskHeader(name, value string) string {
 	name = strings.ToLower(name)
-	s.mu.Lock()
-	given := slices.Contains(s.headers, name)
-	s.mu.Unlock()
+	s.mu.RLock()
+	given := s.headers[name]
+	s.mu.RUnlock()
 	switch {
 	case name == "cookie":
 		cookies := strings.Split(value, ";")
@@ -87,7 +103,7 @@ func (s *Secrets) maskHeader(name, value string) string {
 	case strings.HasSuffix(name, "authorization"):
 		return s.maskCredentials(value)
 	case hasAnySuffix(name, "token", "secret", "password", "api-key", "apikey", "api_key", "assertion"):
-		return s.Add("header", value)
+		return s.addLikely("header", value)
 	case given:
 		return s.addPossible("header", value)
 	}
@@ -113,111 +129,6 @@ func (s *Secrets) maskCredentials(value string) string {
 		return scheme + " " + s.Add("basic", credentials)
 	}
 	return scheme + " " + s.Add("token", strings.TrimSpace(credentials))
-}
-
-// secretKind names the secret that a JSON member or a parameter holds, or returns "".
-func secretKind(name string, isParameter bool) string {
-	switch strings.ToLower(strings.ReplaceAll(name, "_", "")) {
-	case "accesstoken", "idtoken", "idtokenhint", "registrationaccesstoken", "clientassertion":
-		return "token"
-	case "refreshtoken":
-		return "refresh"
-	case "clientsecret", "password", "apikey":
-		return "secret"
-	case "codeverifier":
-		return "verifier"
-	case "code", "token", "key", "secret":
-		if isParameter {
-			return strings.ToLower(name)
-		}
-	}
-	return ""
-}
-
-// maskMembers masks "name": "value" pairs. It scans rather than parses, so that malformed JSON is covered too.
-func (s *Secrets) maskMembers(text string, add func(kind, value string) string) string {
-	return replaceValues(text, `":`, func(nameEnd int) (start, end int, mask string) {
-		kind := secretKind(nameBefore(text, nameEnd), false)
-		if kind == "" {
-			return 0, 0, ""
-		}
-		value := strings.TrimLeft(text[nameEnd+2:], " \t\r\n")
-		if !strings.HasPrefix(value, `"`) {
-			return 0, 0, ""
-		}
-		start = len(text) - len(value) + 1
-		end = parse.StringEnd(text, start)
-		return start, end, add(kind, gjson.Parse(`"`+text[start:end]+`"`).Str)
-	})
-}
-
-// maskParameters masks name=value pairs of a form, or of a URL anywhere in the text.
-func (s *Secrets) maskParameters(text string) string {
-	return replaceValues(text, "=", func(nameEnd int) (start, end int, mask string) {
-		name := nameBefore(text, nameEnd)
-		kind, before := secretKind(name, true), nameEnd-len(name)-1
-		if kind == "" || before >= 0 && !strings.ContainsRune("?&#;", rune(text[before])) {
-			return 0, 0, ""
-		}
-		start, end = nameEnd+1, len(text)
-		if n := strings.IndexAny(text[start:], "&#\"'<>\\ \t\r\n"); n >= 0 {
-			end = start + n
-		}
-		return start, end, s.Add(kind, parse.Unescape(text[start:end]))
-	})
-}
-
-func (s *Secrets) maskUserinfo(text string) string {
-	return replaceValues(text, "://", func(schemeEnd int) (start, end int, mask string) {
-		authority := text[schemeEnd+3:]
-		if n := strings.IndexAny(authority, "/?#\"' \t\r\n"); n >= 0 {
-			authority = authority[:n]
-		}
-		colon, at := strings.IndexByte(authority, ':'), strings.LastIndexByte(authority, '@')
-		if colon < 0 || at < colon {
-			return 0, 0, ""
-		}
-		return schemeEnd + 3 + colon + 1, schemeEnd + 3 + at, s.Add("secret", parse.Unescape(authority[colon+1:at]))
-	})
-}
-
-// replaceValues asks find about each occurrence of the anchor, and replaces the span that it names.
-func replaceValues(text, anchor string, find func(at int) (start, end int, mask string)) string {
-	var out strings.Builder
-	copied := 0
-	for at := 0; ; {
-		next := strings.Index(text[at:], anchor)
-		if next < 0 {
-			break
-		}
-		start, end, mask := find(at + next)
-		if at += next + len(anchor); mask != "" {
-			out.WriteString(text[copied:start])
-			out.WriteString(mask)
-			copied, at = end, end
-		}
-	}
-	if copied == 0 {
-		return text
-	}
-	out.WriteString(text[copied:])
-	return out.String()
-}
-
-// nameBefore returns the name that ends at end, or "" if it cannot be a secret's.
-func nameBefore(text string, end int) string {
-	start := end
-	for start > 0 && isNameByte(text[start-1]) {
-		start--
-	}
-	if end-start > len("registration_access_token") {
-		return ""
-	}
-	return text[start:end]
-}
-
-func isNameByte(c byte) bool {
-	return c == '_' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
 }
 
 func hasAnyPrefix(s string, prefixes ...string) bool {
