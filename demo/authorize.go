@@ -100,6 +100,10 @@ func (d *deployment) ask(w http.ResponseWriter, r *http.Request, a *authorizatio
 	}
 	id := rand.Text()
 	d.ledger.consents.put(id, &consent{a, cookie.Value})
+	if d.opts.AutoApprove { // a fault of the form's still needs the form
+		sendPage(w, http.StatusOK, d.consentPolicy+"; script-src 'unsafe-inline'", "Approving", selfApprovingForm(id))
+		return
+	}
 	sendPage(w, http.StatusOK, d.consentPolicy, "Allow this client?", consentForm(id, a))
 }
 

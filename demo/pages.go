@@ -78,6 +78,11 @@ func consentForm(id string, a *authorization) markup {
 		cmp.Or(a.client.Name, a.client.ID), a.redirectURI, scopes, id, choices)
 }
 
+func selfApprovingForm(id string) markup {
+	return htmlf(`<form method="post"><input type="hidden" name="request" value="%s"><input type="hidden" name="decision" value="approve">`+
+		`<input type="hidden" name="workspace" value="%s"></form><script>document.forms[0].submit()</script>`, id, workspaces()[0].id)
+}
+
 func ownerButton(label, action, project, note string) markup {
 	return htmlf(`<form method="post"><input type="hidden" name="project" value="%s"><input type="hidden" name="note" value="%s">`+
 		`<button name="action" value="%s">%s</button></form>`, project, note, action, label)

@@ -30,48 +30,57 @@ func (w *Walker) Verify(ctx context.Context) error {
 	return err
 }
 
-// Audit sends, after a login, what the servers ought to refuse. It needs one more authorization, and it may
-// end the login: a strict server revokes a grant whose code comes twice. Guarded is a call, named by the user,
-// that the token's scopes do not cover; it may be nil.
+// Audit sends, after a login, what the servers ought to refuse. A strict server ends a grant that is misused, which
+// would hide the next test's result, so there are two more authorizations. Guarded is a call, named by the
+// user, that the token's scopes do not cover; it may be nil.
 func (w *Walker) Audit(ctx context.Context, guarded *mcp.Request) error {
 	login := w.Chain()
 	if login.Token == nil || login.Callback == nil {
-		w.end(w.begin(w.record, task{step: trace.StepAudit}), trace.Ended{Outcome: trace.Skipped, Summary: "there was no browser login to audit"}, nil)
-		return nil
+		return w.aside(trace.StepAudit, func(*wire.Leg) (trace.Ended, error) { return skipped("there was no browser login to audit") })
 	}
+	err := w.auditWithNewCode(ctx, "redirect URI, PKCE and rotation", func(leg *wire.Leg, try grantTry) {
+		if guarded != nil {
+			w.auditScope(ctx, leg, *guarded)
+		}
+		elsewhere := oauth.NewAuthorization(login, parse.Query(login.Authorization.URL).With(parse.Field{Name: "redirect_uri", Value: foreignOrigin + "/callback"}))
+		leg.Do(ctx, oauth.Visit(trace.AuditRedirect, elsewhere.URL))
+		try(trace.AuditVerifier, oauth.CodeGrant(w.Chain()).With(parse.Field{Name: "code_verifier", Value: oauth2.GenerateVerifier()}))
+		if old := login.Token; old.Refresh != "" {
+			if rotated := try(trace.AuditSetup, oauth.RefreshGrant(old)); rotated != "" && rotated != old.Refresh {
+				// Using its successor first closes the grace period that many servers allow for a lost reply.
+				try(trace.AuditSetup, oauth.RefreshGrant(&trace.Token{Refresh: rotated, Resource: old.Resource}))
+				try(trace.AuditRotation, oauth.RefreshGrant(old))
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return w.auditWithNewCode(ctx, "a code used twice", func(_ *wire.Leg, try grantTry) {
+		try(trace.AuditSetup, oauth.CodeGrant(w.Chain()))
+		try(trace.AuditCode, oauth.CodeGrant(w.Chain()))
+	})
+}
+
+// grantTry posts to the token endpoint, and returns the refresh token if one comes.
+type grantTry func(trace.Purpose, parse.Fields) string
+
+func (w *Walker) auditWithNewCode(ctx context.Context, summary string, audit func(*wire.Leg, grantTry)) error {
 	w.replace(task{step: trace.StepAuthorize, why: whyAudit})
 	if err := w.Run(ctx); err != nil {
 		return err
 	}
-	leg := w.begin(w.record, task{step: trace.StepAudit})
-	if guarded != nil {
-		w.auditScope(ctx, leg, *guarded)
-	}
-	elsewhere := oauth.NewAuthorization(login, parse.Query(login.Authorization.URL).With(parse.Field{Name: "redirect_uri", Value: foreignOrigin + "/callback"}))
-	leg.Do(ctx, oauth.Visit(trace.AuditRedirect, elsewhere.URL))
-
-	var err error
-	try := func(purpose trace.Purpose, form parse.Fields) (reply string) {
-		var x *trace.Exchange
-		if x, err = w.post(ctx, leg, w.grantor, purpose, "token_endpoint", form); err != nil {
-			return ""
-		}
-		parsed, _ := trace.OAuthReply(x.Response)
-		return parsed.Get("refresh_token").Str
-	}
-	try(trace.AuditVerifier, oauth.CodeGrant(w.Chain()).With(parse.Field{Name: "code_verifier", Value: oauth2.GenerateVerifier()}))
-	if old := login.Token; old.Refresh != "" {
-		if rotated := try(trace.AuditSetup, oauth.RefreshGrant(old)); rotated != "" && rotated != old.Refresh {
-			// Using its successor first closes the grace period that many servers allow for a lost reply.
-			try(trace.AuditSetup, oauth.RefreshGrant(&trace.Token{Refresh: rotated, Resource: old.Resource}))
-			try(trace.AuditRotation, oauth.RefreshGrant(old))
-		}
-	}
-	try(trace.AuditCode, oauth.CodeGrant(login))
-	if stop := w.end(leg, trace.Ended{Outcome: trace.Passed}, err); stop != nil {
-		return stop
-	}
-	return nil
+	return w.aside(trace.StepAudit, func(leg *wire.Leg) (ended trace.Ended, err error) {
+		audit(leg, func(purpose trace.Purpose, form parse.Fields) string {
+			var x *trace.Exchange
+			if x, err = w.post(ctx, leg, w.grantor, purpose, "token_endpoint", form); err != nil {
+				return ""
+			}
+			reply, _ := trace.OAuthReply(x.Response)
+			return reply.Get("refresh_token").Str
+		})
+		return trace.Ended{Outcome: trace.Passed, Summary: summary}, err
+	})
 }
 
 func (w *Walker) auditScope(ctx context.Context, leg *wire.Leg, guarded mcp.Request) {

@@ -128,7 +128,11 @@ func describeTools(tools *trace.Tools) string {
 
 func (w *Walker) call(ctx context.Context, leg *wire.Leg, t task) (trace.Ended, error) {
 	request := t.request.Request
-	tool, _ := leg.Chain().Tools.Find(request.Tool())
+	tools := cmp.Or(leg.Chain().Tools, &trace.Tools{})
+	if i := slices.IndexFunc(tools.Rejected, func(tool trace.Tool) bool { return tool.Name == request.Tool() }); i >= 0 {
+		return halted(trace.HaltInvalidTool, tools.Rejected[i].Invalid.Error())
+	}
+	tool, _ := tools.Find(request.Tool())
 	request.Listen = w.config.Attended && !tool.ReadOnly && !t.request.rough
 	x, err := w.mcp.Send(ctx, leg, request)
 	if w.last = x; err != nil {

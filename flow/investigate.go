@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/parse"
@@ -22,6 +23,9 @@ func (w *Walker) investigate(ctx context.Context, leg *wire.Leg, x *trace.Exchan
 		bare, _ := w.harmless(chain)
 		bare.Purpose, bare.Token = trace.ProbeMethod, ""
 		requests = append(requests, bare, w.withJunkToken(chain))
+		if x.RPC.Method == "tools/call" {
+			requests = append(requests, w.otherUses(chain)...)
+		}
 		if keys := chain.Server.Text("jwks_uri"); keys != "" && chain.Token != nil && chain.Token.JWT != nil {
 			requests = append(requests, wire.Get(trace.ProbeKeys, keys))
 		}
@@ -34,6 +38,14 @@ func (w *Walker) investigate(ctx context.Context, leg *wire.Leg, x *trace.Exchan
 		}
 	}
 	leg.DoAll(ctx, requests...)
+}
+
+// otherUses tries the token on other requests, to tell a bad token from one call that is denied.
+func (w *Walker) otherUses(chain trace.Chain) []wire.Request {
+	list := mcp.Request{Method: "tools/list"}
+	requests := []wire.Request{w.mcp.Build(chain, ReadOnlyCall(chain).Request), w.mcp.Build(chain, list), asJunk(w.mcp.Build(chain, list))}
+	requests[0].Purpose, requests[1].Purpose = trace.ProbeToken, trace.ProbeToken
+	return requests
 }
 
 // lookElsewhere tries the places where resource metadata often is when it is not where it should be.
@@ -65,6 +77,10 @@ func (w *Walker) firstAs(purpose trace.Purpose, chain trace.Chain, url string) w
 
 func (w *Walker) withJunkToken(chain trace.Chain) wire.Request {
 	request, _ := w.harmless(chain)
+	return asJunk(request)
+}
+
+func asJunk(request wire.Request) wire.Request {
 	request.Purpose, request.Token = trace.ProbeJunkToken, "junk"+rand.Text()
 	return request
 }

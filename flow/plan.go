@@ -173,7 +173,7 @@ var sources = map[trace.Step]trace.Step{
 	trace.StepResourceMetadata: trace.StepChallenge,
 	trace.StepServerMetadata:   trace.StepResourceMetadata,
 	trace.StepRegister:         trace.StepServerMetadata,
-	trace.StepAuthorize:        trace.StepResourceMetadata,
+	trace.StepAuthorize:        trace.StepChallenge,
 	trace.StepToken:            trace.StepRegister,
 }
 
@@ -222,6 +222,9 @@ func (w *Walker) replanLogin(step trace.Step, failed bool) {
 	}
 	if slices.Index(loginSteps, start) < slices.Index(loginSteps, from) && from != trace.StepServerMetadata {
 		from = start
+	}
+	if issuer := w.Chain().Issuer; failed && issuer != nil && issuer.Legacy { // the fix may be the metadata that was missing
+		from = trace.StepChallenge
 	}
 	if failed {
 		w.allowed, w.trusted = nil, nil

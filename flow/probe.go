@@ -127,7 +127,7 @@ func (w *Walker) finishProbes(abandon bool) {
 	}
 	defer time.AfterFunc(probePatience, p.cancel).Stop()
 	p.running.Wait()
-	w.end(p.leg, ended, nil)
+	_ = w.end(p.leg, ended, nil) // a probe never decides the path
 }
 
 func crossOrigin(requests ...wire.Request) []wire.Request {

@@ -49,9 +49,18 @@ func (w *Walker) anticipate() {
 func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exchange) (trace.Ended, error) {
 	status, failure := x.Response.Status, x.Call.Reply.Error
 	again := task{step: t.step, request: t.request, edit: t.edit}
+	expected := t.request.rough && slices.Contains([]int{400, 404, 422, 500}, status) && !x.Headers.Has("Mcp-Session-Id")
+	mayRefresh := x.Call.Ending == trace.CallUnauthorized && x.Headers.Has("Authorization") && w.stale() && w.canRefresh() && !w.spent.renewed
 	switch {
+	case ctx.Err() != nil && x.Call.Ending == trace.CallFailed:
+		return trace.Ended{}, ctx.Err()
 	case x.Call.Challenge != nil && (t.edit.NoToken || t.edit.Headers.Has("Authorization")):
 		return passed("refused, as edited")
+	case x.Call.Challenge != nil && t.request.NoLogin && !mayRefresh:
+		return passed("")
+	case x.Call.Challenge != nil && w.loginForbidden() && !mayRefresh:
+		w.plan, w.last = nil, x // the refusal of the handshake stands for the call's
+		return deferred("refused, and no login is wanted")
 	case x.Call.Challenge != nil && !x.Headers.Has("Authorization"):
 		return w.demandLogin(again, x)
 	case x.Call.Ending == trace.CallUnauthorized:
@@ -65,7 +74,7 @@ func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exc
 	case failure != nil && failure.Code == parse.CodeHeaderMismatch && t.step == trace.StepCall && spend(&w.spent.listed):
 		w.first(task{step: trace.StepTools, why: "header mismatch"}, again)
 		return deferred("the tool's headers may have changed")
-	case x.Call.Ending == trace.CallFailed && !(t.request.rough && slices.Contains([]int{400, 404, 422, 500}, status) && !x.Headers.Has("Mcp-Session-Id")),
+	case x.Call.Ending == trace.CallFailed && !expected,
 		status == http.StatusBadRequest && failure != nil && strings.Contains(strings.ToLower(failure.Message), "session"):
 		w.investigate(ctx, leg, x)
 		return trace.Ended{}, errReply
@@ -81,10 +90,18 @@ func (w *Walker) prove(x *trace.Exchange) {
 	}
 }
 
+// stale reports whether the token is the walk's own and has worked before.
+func (w *Walker) stale() bool {
+	token := w.Chain().Token
+	return token != nil && token.Access == w.proven && token.Source != trace.FromUser
+}
+
+// loginForbidden reports whether the plan leads up to a request for which a refusal is the answer.
+func (w *Walker) loginForbidden() bool {
+	return slices.ContainsFunc(w.plan, func(t task) bool { return t.request.NoLogin })
+}
+
 func (w *Walker) demandLogin(again task, x *trace.Exchange) (trace.Ended, error) {
-	if again.request.NoLogin {
-		return passed("")
-	}
 	if w.spent.authorizations++; w.spent.authorizations > maxAuthorizations {
 		return halted(trace.HaltLoginLimit, "")
 	}
@@ -105,12 +122,7 @@ func (w *Walker) repeat(again task) {
 // renew answers a 401 on a token. One that has worked is replaced, after a new look
 // at the metadata, since the server may have moved. A fresh one is a fault to explain.
 func (w *Walker) renew(ctx context.Context, leg *wire.Leg, again task, x *trace.Exchange) (trace.Ended, error) {
-	token := leg.Chain().Token
-	stale := token != nil && token.Access == w.proven && token.Source != trace.FromUser
-	switch {
-	case again.request.NoLogin && (!stale || !w.canRefresh() || w.spent.renewed):
-		return passed("")
-	case !stale || !spend(&w.spent.renewed):
+	if !w.stale() || !spend(&w.spent.renewed) {
 		w.investigate(ctx, leg, x)
 		return trace.Ended{}, errReply
 	}
@@ -134,8 +146,6 @@ func (w *Walker) stepUp(again task, call *trace.Call) (trace.Ended, error) {
 	}
 	added := trace.Without(call.Needed(), had)
 	switch {
-	case again.request.NoLogin:
-		return passed("")
 	case w.config.NoStepUp:
 		return halted(trace.HaltNoStepUp, "")
 	case len(added) == 0:

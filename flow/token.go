@@ -89,7 +89,7 @@ func (w *Walker) refresh(ctx context.Context, leg *wire.Leg, t task) (trace.Ende
 }
 
 func (w *Walker) loginInstead(t task, from trace.Step) {
-	if !slices.ContainsFunc(w.plan, func(next task) bool { return next.request.NoLogin }) {
+	if !w.loginForbidden() {
 		w.spent.authorizations++
 		w.first(w.loginFrom(from, t.why)...)
 	}

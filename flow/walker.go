@@ -63,7 +63,7 @@ func New(config Config, log *trace.Log) *Walker {
 	for _, header := range config.Headers {
 		log.Secrets.AddHeader(header.Name, header.Value)
 	}
-	w.record.Append(trace.Event{Start: &trace.Start{URL: config.Endpoint, Version: config.Version, Login: config.Goal != Discovery, Machine: config.ClientCredentials}})
+	w.record.Append(trace.Event{Start: &trace.Start{URL: config.Endpoint, Version: config.Version, Protocol: config.Protocol, Login: config.Goal != Discovery, Machine: config.ClientCredentials}})
 	switch {
 	case config.Goal != OnDemand:
 		w.plan = slices.Concat(tasks("", trace.StepConnect), w.loginFrom(trace.StepChallenge, ""), tasks("", trace.StepSession, trace.StepTools))
@@ -206,6 +206,16 @@ func (w *Walker) end(leg *wire.Leg, ended trace.Ended, err error) *Stop {
 	return nil
 }
 
+// aside runs an attempt that is no part of the plan.
+func (w *Walker) aside(step trace.Step, perform func(*wire.Leg) (trace.Ended, error)) error {
+	leg := w.begin(w.record, task{step: step})
+	ended, err := perform(leg)
+	if stop := w.end(leg, ended, err); stop != nil {
+		return stop
+	}
+	return nil
+}
+
 func (w *Walker) ignores(id string) bool {
 	_, ignored := w.ignored.Load(id)
 	return ignored
@@ -247,12 +257,12 @@ func (w *Walker) Close() {
 	if chain := w.Chain(); chain.Session != nil && chain.Session.ID != "" {
 		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		defer cancel()
-		leg := w.begin(w.record, task{step: trace.StepDisconnect})
-		ended := trace.Ended{Outcome: trace.Passed, Summary: "session deleted"}
-		if x := leg.Do(ctx, w.mcp.End(chain)); !x.OK() && x.Response.Status != http.StatusNotFound {
-			ended = trace.Ended{Outcome: trace.Skipped, Summary: "the server keeps the session"}
-		}
-		w.end(leg, ended, nil)
+		_ = w.aside(trace.StepDisconnect, func(leg *wire.Leg) (trace.Ended, error) { // nothing follows that it could stop
+			if x := leg.Do(ctx, w.mcp.End(chain)); !x.OK() && x.Response.Status != http.StatusNotFound {
+				return skipped("the server keeps the session")
+			}
+			return passed("session deleted")
+		})
 	}
 	w.mcp.Close()
 	w.listener.Close()

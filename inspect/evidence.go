@@ -39,6 +39,9 @@ func gather(w *trace.Walk, a *trace.Attempt) *evidence {
 }
 
 func decisive(w *trace.Walk, a *trace.Attempt) (x *trace.Exchange) {
+	if connect := w.Latest(trace.StepConnect); a.Step == trace.StepSession && a.Halt != nil && len(a.Exchanges) == 0 && connect != nil {
+		a = connect // the session step went on from that reply
+	}
 	if a.Call != nil {
 		return w.Exchange(a.Call.Exchange)
 	}

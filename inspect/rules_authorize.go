@@ -122,7 +122,11 @@ func authorizeRules() []Rule {
 		Summary: "The redirect URI is not one that the client has on file.",
 		Fix:     "Register the client's callback, not the MCP server's URL, or pass the registered one with --redirect-uri. localhost and 127.0.0.1 differ, and some servers compare the port.",
 		check: func(e *evidence) *hit {
-			return e.reply("", "The authorization server does not accept the redirect URI %s.", e.sent("redirect_uri")).when(e.refuses("redirect_uri", "redirect uri", "redirect_mismatch", "callback url", "aadsts50011:"))
+			h := e.reply("", "The authorization server does not accept the redirect URI %s.", e.sent("redirect_uri"))
+			if e.Client != nil && e.Client.Identity == trace.PreRegistered {
+				h.blame(trace.Settings)
+			}
+			return h.when(e.refuses("redirect_uri", "redirect uri", "redirect_mismatch", "callback url", "aadsts50011:"))
 		},
 	}, {
 		ID: "no-connection", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "Auth0's documentation on third-party applications",

@@ -151,7 +151,11 @@ func grantRules() []Rule {
 		Summary: "The token expires and no refresh token came with it, so users must log in again each time.",
 		Fix:     "List offline_access in the server metadata and let clients have it (Google: --param access_type=offline).",
 		check: onToken(func(e *evidence, t *trace.Token) *hit {
-			return found(e.x, "").when(e.sent("grant_type") == "authorization_code" && t.Refresh == "" && !t.Expires.IsZero())
+			h := found(e.x, "")
+			if slices.Contains(e.Server.List("scopes_supported"), "offline_access") && !slices.Contains(t.Requested, "offline_access") {
+				h.blame(trace.Settings).advise("The server lists offline_access, and it was not asked for: add it to --scope.")
+			}
+			return h.when(e.sent("grant_type") == "authorization_code" && t.Refresh == "" && !t.Expires.IsZero())
 		}),
 	}, {
 		ID: "token-cacheable", Step: trace.StepToken, Severity: trace.Info, Owner: trace.AuthServer, Source: rfc + "1",

@@ -51,6 +51,18 @@ func (e *evidence) serverTime() time.Time {
 func refusalRules() []Rule {
 	const token = trace.StepToken
 	return []Rule{{
+		ID: "denial-as-401", Step: trace.StepCall, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpErrors,
+		Summary: "One call gets 401 with a token that the server accepts elsewhere. Hosts then log in again and again.",
+		Fix:     "Send a per-resource denial, or the 401 of an API behind the tool, as a result with isError. For a missing scope, answer 403 with error=\"insufficient_scope\".",
+		check: onRefusedToken(func(e *evidence, _ *parse.JWT) *hit {
+			accepted := e.first(trace.ProbeToken, func(x *trace.Exchange) bool {
+				return served(x) && x.Call.Ending == trace.CallOK && e.first(trace.ProbeJunkToken, func(junk *trace.Exchange) bool {
+					return junk.RPC.Method == x.RPC.Method && junk.Response.Status == http.StatusUnauthorized
+				}) != nil
+			})
+			return e.reply("200 with isError, or 403 with insufficient_scope", "").when(accepted != nil && e.ending() == trace.CallUnauthorized)
+		}),
+	}, {
 		ID: "authorization-header-lost", Severity: trace.Error, Owner: trace.Proxy, Source: "RFC 6750 §2.1", at: mcpSteps,
 		Summary: "The server answers a request with a token as if it had none.",
 		Fix:     "Forward the Authorization header (Apache: CGIPassAuth On; CloudFront: add it to the origin request policy), and let no inner redirect drop it.",
@@ -143,7 +155,11 @@ func refusalRules() []Rule {
 		Summary: "The token is opaque or encrypted, and the MCP server seems to expect a signed JWT.",
 		Fix:     "Make the server recognise the resource (Auth0: turn on the resource parameter compatibility profile, or pass --param audience=…), or have the MCP server introspect tokens.",
 		check: onRefusedToken(func(e *evidence, jwt *parse.JWT) *hit {
-			return e.reply("", "").when(jwt == nil && !e.tokenGiven() && (e.Server.Text("jwks_uri") != "" || e.says("jwt", "jws", "malformed", "segments")))
+			h := e.reply("", "")
+			if !e.tokenGiven() && e.Token.Resource == "" {
+				h.blame(trace.Settings).advise("No resource was sent, so the token was issued for none. Send it: leave out --resource none.")
+			}
+			return h.when(jwt == nil && !e.tokenGiven() && (e.Server.Text("jwks_uri") != "" || e.says("jwt", "jws", "malformed", "segments")))
 		}),
 	}, {
 		ID: "token-rejected", Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTokens, at: mcpSteps,

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -64,11 +65,13 @@ func sessionRules() []Rule {
 	}, {
 		ID: "protocol-version", Step: step, Severity: trace.Error, Owner: trace.MCPServer, Source: "MCP Versioning", at: mcpSteps,
 		Summary: "The server and mcpwalk have no protocol version in common.",
-		Fix:     "Serve one of the published versions. If you passed --protocol, leave it out.",
+		Fix:     "Serve one of the published versions.",
 		check: func(e *evidence) *hit {
 			h := e.reply("a version from "+trace.OldSSE+" to "+trace.Modern, "")
-			if e.halt.Detail != "" {
-				h.seen = e.halt.Detail
+			h.seen = cmp.Or(e.halt.Detail, h.seen)
+			if e.walk.Protocol != "" {
+				h.cause, h.expected = "The server does not speak the version that --protocol names.", e.walk.Protocol
+				h.blame(trace.Settings).advise("Leave out --protocol, or name one that the server offers.")
 			}
 			return h.when(e.halt.Kind == trace.HaltVersion || e.failed && e.says("protocol version"))
 		},

@@ -27,6 +27,7 @@ func onTools(cause string, matches func(e *evidence, tool trace.Tool) bool) func
 
 func toolRules() []Rule {
 	const step, convention = trace.StepTools, "ChatGPT's authentication guide"
+	const fixHeader = "Use a unique header token, on a string, integer or boolean that is reached through properties alone."
 	// A public list comes before the resource metadata, so it is looked at again then.
 	withResource := []trace.Step{step, trace.StepResourceMetadata}
 	return []Rule{{
@@ -43,7 +44,7 @@ func toolRules() []Rule {
 	}, {
 		ID: "tool-header-invalid", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Custom Headers",
 		Summary: "A tool has an invalid x-mcp-header, so clients must leave it out of the list.",
-		Fix:     "Use a unique header token, on a string, integer or boolean that is reached through properties alone.",
+		Fix:     fixHeader,
 		check: func(e *evidence) *hit {
 			if e.Tools == nil || len(e.Tools.Rejected) == 0 {
 				return nil
@@ -53,6 +54,13 @@ func toolRules() []Rule {
 				reasons = append(reasons, tool.Name+" ("+tool.Invalid.Error()+")")
 			}
 			return found(e.x, "Left out of the list, as clients must: %s.", list(reasons))
+		},
+	}, {
+		ID: "tool-not-callable", Step: trace.StepCall, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTransport + ", Custom Headers",
+		Summary: "The tool has an invalid x-mcp-header, so no client may call it.",
+		Fix:     fixHeader,
+		check: func(e *evidence) *hit {
+			return found(nil, "").saw(e.halt.Detail, "").when(e.halt.Kind == trace.HaltInvalidTool)
 		},
 	}, {
 		ID: "tool-schema-invalid", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTools,
@@ -94,6 +102,13 @@ func toolRules() []Rule {
 		check: onTools("Destructive, with no expected version or idempotency key: %s.", func(_ *evidence, tool trace.Tool) bool {
 			return tool.Destructive && !gjson.Get(tool.JSON, "annotations.idempotentHint").Bool() && !containsAny(strings.ToLower(tool.Schema), "version", "idempot", "etag", "revision")
 		}),
+	}, {
+		ID: "scope-error-unnamed", Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpErrors, at: mcpSteps,
+		Summary: "The 403 names a scope, but not error=\"insufficient_scope\", so hosts will not step up.",
+		Fix:     "Add error=\"insufficient_scope\" to WWW-Authenticate (go-sdk's RequireBearerToken leaves it out).",
+		check: func(e *evidence) *hit {
+			return found(e.x, "").when(e.ending() == trace.CallNeedsScope && e.x.Call.Challenge.Param("error") == "")
+		},
 	}, {
 		ID: "step-up-no-pointer", Step: trace.StepCall, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpErrors,
 		Summary: "The insufficient_scope challenge has no resource_metadata.",

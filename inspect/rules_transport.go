@@ -127,7 +127,7 @@ func transportRules() []Rule {
 	}, {
 		ID: "stream-stalled", Severity: trace.Error, Owner: trace.Proxy, Source: mcpTransport + ", Receiving Messages",
 		Summary: "An event stream opens, but the response never comes.",
-		Fix:     "Turn off response buffering and compression for this path (nginx: send X-Accel-Buffering: no), flush after each event, or answer with JSON. For a slow tool, raise --timeout.",
+		Fix:     "Turn off response buffering and compression for this path (nginx: send X-Accel-Buffering: no), flush after each event, or answer with JSON. For a slow tool, raise --timeout; for one that asks a question, pass --input.",
 		check: onFailure(trace.FailTimeout, func(e *evidence, h *hit) *hit {
 			if e.x.Response.Body != "" {
 				h.blame(trace.MCPServer)
@@ -196,6 +196,9 @@ func transportRules() []Rule {
 
 func insecureURL(e *evidence) *hit {
 	h := func(x *trace.Exchange, name, url string) *hit {
+		if parse.URL(url).Scheme == "" {
+			return found(x, "%s is not an absolute URL, so it was not used.", name).saw(url, "an https URL, with scheme and host").advise("Publish the whole URL.")
+		}
 		expected := "an https URL"
 		if rest, ok := strings.CutPrefix(url, "http://"); ok {
 			expected = "https://" + rest

@@ -26,6 +26,15 @@ func TestStepUpAsksForTheUnionOfScopes(t *testing.T) {
 	}
 }
 
+// go-sdk's 403 names the scope, but not the error.
+func TestStepUpOnGoSDK(t *testing.T) {
+	t.Parallel()
+	p := oidcProvider()
+	o := mcpwalk(t, p.user, "call", goSDK(t, p, true), "list_notes", "--scope", "notes:write").want(t, 0, 2)
+	wantText(t, o.stdout, "first note")
+	wantText(t, o.stderr, "scope-error-unnamed")
+}
+
 func TestNoStepUpNamesTheMissingScope(t *testing.T) {
 	t.Parallel()
 	o := mcpwalk(t, oidcProvider().user, "call", node.SDK1, "write_note", "text=hello", "--no-step-up").want(t, 4, 1)
@@ -34,7 +43,7 @@ func TestNoStepUpNamesTheMissingScope(t *testing.T) {
 
 func TestAuditRaisesNoFalseAlarm(t *testing.T) {
 	t.Parallel()
-	r := mcpwalk(t, oidcProvider().user, "check", node.SDK1, "--login", "--audit", "--audit-tool", "write_note", "--json").want(t, 0, 2).report(t)
+	r := mcpwalk(t, oidcProvider().user, "check", node.SDK1, "--login", "--audit", "--audit-tool", "write_note", "--json").want(t, 0, 3).report(t)
 	refused := 0
 	for _, x := range r.Exchanges {
 		if x.Step == "audit" && x.Status/100 == 4 {

@@ -56,7 +56,7 @@ func (a *app) diagnose(ctx context.Context, o *options, c flow.Config, check che
 	if c.Probes, c.Goal = true, flow.Discovery; check.login || c.Token != "" {
 		c.Goal, c.NoStepUp = flow.Whole, c.NoStepUp || !check.login
 	}
-	r, err := a.start(ctx, o, false)
+	r, err := a.start(ctx, o, check.login && c.Mode == flow.Browser) // a wait for the browser should not be silent
 	if err != nil {
 		return err
 	}

@@ -88,7 +88,8 @@ func (l *launcher) walk(c flow.Config) tui.Walk {
 			return "", ctx.Err()
 		}
 	}
-	return tui.Walk{Log: events, Walker: screenWalker{flow.New(c, events), &events.Secrets}, Answers: answers, Closer: io.NopCloser(nil)}
+	walker := screenWalker{Walker: flow.New(c, events), log: events, config: c, guests: map[string]*flow.Walker{}}
+	return tui.Walk{Log: events, Walker: walker, Answers: answers, Closer: io.NopCloser(nil)}
 }
 
 func (l *launcher) open(server config.Server) (tui.Walk, error) {

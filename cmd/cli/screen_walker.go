@@ -3,10 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
+	"time"
 
 	"mcpwalk/demo"
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
+	"mcpwalk/flow/survey"
+	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui"
 )
@@ -15,7 +18,9 @@ import (
 // screen, and a mask in something that the screen sends again stands for its secret.
 type screenWalker struct {
 	*flow.Walker
-	secrets *trace.Secrets
+	log    *trace.Log
+	config flow.Config
+	guests map[string]*flow.Walker // the other logins of an access grid
 }
 
 func masked(err error) error {
@@ -43,18 +48,52 @@ func (w screenWalker) Queue(r tui.Request) {
 	w.Walker.Queue(flow.Request{Request: w.request(r), Edited: r.Edited})
 }
 
+func (w screenWalker) Watch(ctx context.Context, call tui.Request, interval time.Duration, observe func(access.Sample)) {
+	survey.Login{Walker: w.Walker, Log: w.log}.Watch(ctx, w.request(call), survey.Schedule{Interval: interval}, observe)
+}
+
+func (w screenWalker) Join(ctx context.Context, name string, scopes []string) error {
+	if known := w.guests[name]; known != nil {
+		if token := known.Chain().Token; token != nil && len(trace.Without(scopes, token.Requested)) == 0 {
+			return nil
+		}
+		known.Close()
+	}
+	c := w.config
+	if c.Name, c.Token = name, ""; len(scopes) > 0 {
+		c.Scopes = &scopes
+	}
+	w.guests[name] = flow.New(c, w.log)
+	return masked(w.guests[name].Run(ctx))
+}
+
+func (w screenWalker) Grid(ctx context.Context, grid access.Grid, arguments string, observe func(access.Cell)) error {
+	logins := []survey.Login{{Walker: w.Walker, Log: w.log}}
+	for _, name := range grid.Logins[1:] {
+		logins = append(logins, survey.Login{Walker: w.guests[name], Log: w.log})
+	}
+	return survey.Grid(ctx, grid, w.log.Secrets.Reveal(arguments), logins, observe)
+}
+
+func (w screenWalker) Close() {
+	for _, guest := range w.guests {
+		guest.Close()
+	}
+	w.Walker.Close()
+}
+
 func (w screenWalker) request(r tui.Request) mcp.Request {
 	if r.Tool != "" {
-		return mcp.ToolCall(r.Tool, w.secrets.Reveal(r.Params))
+		return mcp.ToolCall(r.Tool, w.log.Secrets.Reveal(r.Params))
 	}
-	return mcp.Request{Method: r.Method, Params: w.secrets.Reveal(r.Params)}
+	return mcp.Request{Method: r.Method, Params: w.log.Secrets.Reveal(r.Params)}
 }
 
 // revealed also treats a header that was typed on the screen like one from -H.
 func (w screenWalker) revealed(edit trace.Edit) trace.Edit {
-	edit.Headers, edit.Params = tui.Revealed(w.secrets, edit.Headers), tui.Revealed(w.secrets, edit.Params)
+	edit.Headers, edit.Params = tui.Revealed(&w.log.Secrets, edit.Headers), tui.Revealed(&w.log.Secrets, edit.Params)
 	for _, header := range edit.Headers {
-		w.secrets.AddHeader(header.Name, header.Value)
+		w.log.Secrets.AddHeader(header.Name, header.Value)
 	}
 	return edit
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"mcpwalk/inspect/parse"
 )
@@ -62,9 +63,11 @@ func (c *Client) admit(addr netip.Addr) error {
 // A name that does not resolve here is left to them.
 func (c *Client) Admit(ctx context.Context, rawURL string) error {
 	host := parse.URL(rawURL).Hostname()
-	if !c.isEndpoint(host) && !c.public.Load() {
+	if c.isEndpoint(host) == c.public.Load() { // the endpoint is known to be public, or any host will do
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // behind a proxy, DNS may lead nowhere
+	defer cancel()
 	addrs := []netip.Addr{netip.IPv6Loopback()}
 	if !parse.Loopback(host) {
 		addrs, _ = net.DefaultResolver.LookupNetIP(ctx, "ip", host)

@@ -87,7 +87,7 @@ func (c *Client) roundTrip(parent context.Context, id int, r Request) (response 
 	switch {
 	case err != nil:
 		return trace.Response{Failure: &trace.Failure{Kind: trace.FailInvalidInput, Detail: err.Error()}}
-	case !r.MCP && !parse.Secure(r.URL) && !(r.Method == http.MethodGet && parse.Origin(r.URL) == parse.Origin(c.Endpoint)):
+	case !r.MCP && !parse.Secure(r.URL) && (r.Method != http.MethodGet || parse.Origin(r.URL) != parse.Origin(c.Endpoint)):
 		return trace.Response{Failure: &trace.Failure{Kind: trace.FailInsecure, Detail: "not sent: the URL is neither https nor loopback"}}
 	}
 	ctx, lift, cancel := c.WithTimeout(parent)

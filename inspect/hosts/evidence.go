@@ -170,11 +170,6 @@ func (e *evidence) promisesIss() bool {
 	return e.Server.Field("authorization_response_iss_parameter_supported").Bool()
 }
 
-func (e *evidence) stoppedBy(rule string) bool {
-	f, ok := e.finding(rule)
-	return ok && f.Severity == trace.Error
-}
-
 func (e *evidence) offlineAccessUnused() bool {
 	return slices.Contains(e.Server.List("scopes_supported"), "offline_access") &&
 		!slices.Contains(strings.Fields(e.Authorization.Param("scope")), "offline_access")

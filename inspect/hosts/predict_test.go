@@ -159,7 +159,7 @@ func TestPredict(t *testing.T) {
 		"redirect URI":      {story{finding: stop("redirect-uri-rejected")}, "uuuuu", "claude.ai/api/mcp/auth_callback"},
 		"loopback port":     {story{finding: stop("loopback-port")}, "wfwww", "fixed"},
 		"scope optional":    {story{login: true, finding: warn("no-scope-hint")}, "wwwww", "login held"},
-		"scope required":    {story{finding: stop("no-scope-hint")}, "ffuuu", "scope"},
+		"scope required":    {story{finding: stop("scope-required")}, "ffuuu", "scope"},
 		"iss missing":       {story{metadata: promisesIss, finding: stop("iss-missing")}, "wufuu", "iss"},
 		"iss differs":       {story{metadata: promisesIss, finding: stop("iss-mismatch")}, "wffuu", "iss"},
 		"Basic only":        {story{metadata: registration + `, "token_endpoint_auth_methods_supported": ["client_secret_basic"]`}, "fwwww", "Basic"},

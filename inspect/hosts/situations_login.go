@@ -99,11 +99,7 @@ func authorizing() []situation {
 		},
 	}, {
 		title: "Nothing names a scope, and the server refuses a login without one",
-		rules: rules("no-scope-hint"),
-		holds: func(e *evidence, _ host) bool {
-			return e.found("no-scope-hint") && e.Authorization.Param("scope") == "" &&
-				(e.Callback.Params().Has("error") || e.stoppedBy("no-scope-hint"))
-		},
+		rules: rules("scope-required"),
 		hosts: byHost{
 			claude:     fails("nothing tells it which scope to ask for", doc(claudeAuth)),
 			claudeCode: fails("asks for no scope unless oauth.scopes is set", doc(claudeCodeGuide)),

@@ -97,8 +97,10 @@ func readCall(x *Exchange, reply parse.Message, unread error) *Call {
 	}
 	challenge := readChallenge(x, inMeta)
 	challenged := c.Status/100 == 2 && len(inMeta) > 0
+	forbidden, named := c.Status == http.StatusForbidden, challenge.Param("error")
 	switch {
-	case (challenged || c.Status == http.StatusForbidden) && challenge.Param("error") == "insufficient_scope":
+	case (challenged || forbidden) && named == "insufficient_scope",
+		forbidden && named == "" && len(challenge.Scopes()) > 0 && x.Headers.Has("Authorization"):
 		c.Ending, c.Challenge = CallNeedsScope, challenge
 	case challenged || c.Status == http.StatusUnauthorized:
 		c.Ending, c.Challenge = CallUnauthorized, challenge

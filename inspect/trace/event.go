@@ -31,11 +31,12 @@ type Event struct {
 
 // Start opens a walk.
 type Start struct {
-	URL     string `json:"url"`
-	Version string `json:"version,omitempty"` // of mcpwalk
-	Login   bool   `json:"login,omitempty"`   // the walk may register and authorize
-	Machine bool   `json:"machine,omitempty"` // the client credentials grant: no browser
-	Foreign bool   `json:"foreign,omitempty"` // another client's traffic, read from a HAR
+	URL      string `json:"url"`
+	Version  string `json:"version,omitempty"`  // of mcpwalk
+	Protocol string `json:"protocol,omitempty"` // the only MCP version to try
+	Login    bool   `json:"login,omitempty"`    // the walk may register and authorize
+	Machine  bool   `json:"machine,omitempty"`  // the client credentials grant: no browser
+	Foreign  bool   `json:"foreign,omitempty"`  // another client's traffic, read from a HAR
 }
 
 // Plan is what the flow will do next.

@@ -31,6 +31,7 @@ const (
 	ProbeServer    Purpose = "probe-server-location"   // GET, where server metadata might be
 	ProbeMethod    Purpose = "probe-no-token"          // an MCP request without a token
 	ProbeJunkToken Purpose = "probe-junk-token"        // the challenged request with a made-up token
+	ProbeToken     Purpose = "probe-same-token"        // another request with the token that was refused
 	ProbeSlash     Purpose = "probe-slash"             // the first request, with the other spelling of the path
 	ProbePath      Purpose = "probe-path"              // the failed request, at a usual MCP path
 	ProbeCORS      Purpose = "probe-cors"              // a preflight or a request with a loopback Origin

@@ -76,6 +76,7 @@ const (
 	HaltLoginLimit     HaltKind = "login-limit"     // too many authorizations for one call
 	HaltVersion        HaltKind = "version"         // no protocol version in common
 	HaltLimit          HaltKind = "limit"           // a stated limit, named in Detail
+	HaltInvalidTool    HaltKind = "invalid-tool"    // the tool had to be left out of the list; Detail says why
 	HaltInput          HaltKind = "input"           // the server asked for input that cannot be given
 )
 

@@ -4,6 +4,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/trace"
@@ -30,9 +31,9 @@ func Check(out io.Writer, w *trace.Walk, width int) error {
 		}
 	}
 	const roomy = 19 // lines that leave a screen of 24 room for the heading, the gaps and a prompt
-	chain, closing := steps(w, width), append(notes, predictions(w, width)...)
+	chain, closing := steps(w, width), slices.Concat(notes, predictions(w, width))
 	if verdict == nil && others == nil && len(chain)+len(closing) > roomy {
-		chain, closing = append(chain, closing...), nil
+		return writeSections(out, slices.Concat(sections[0], chain, closing))
 	}
 	return writeSections(out, slices.Concat(sections, [][]string{chain}, others, [][]string{closing})...)
 }
@@ -94,7 +95,7 @@ func stepLine(a *trace.Attempt, width int) string {
 			summary = Status(x)
 		}
 	}
-	if a.Person > 0 {
+	if a.Person >= time.Millisecond {
 		summary = dotted(summary, "waited "+text.Millis(a.Person)+" for the person")
 	}
 	line := mark.Icon() + " " + text.Pad(text.Clip(a.Step.Title(), titleWidth), titleWidth) + " " +

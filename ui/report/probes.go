@@ -39,6 +39,8 @@ func probed(w *trace.Walk, x *trace.Exchange) (topic, name string) {
 		return "no token", x.RPC.Method
 	case trace.ProbeJunkToken:
 		return "probes", "junk token"
+	case trace.ProbeToken:
+		return "probes", "same token on " + x.RPC.Method
 	case trace.ProbeSlash:
 		return "probes", "slash"
 	case trace.ProbeCORS:

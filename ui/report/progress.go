@@ -51,6 +51,8 @@ func (p *progress) lines(e trace.Event) (lines []string) {
 	}
 	if a := p.walk.Attempt(e.Attempt); e.Ended != nil && a != nil {
 		lines, p.warnings = append([]string{stepLine(a, progressWidth)}, p.warnings...), nil
+	} else if p.walk.Question != nil { // the person is waiting, perhaps in vain
+		lines, p.warnings = p.warnings, nil
 	}
 	return lines
 }

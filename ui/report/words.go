@@ -14,6 +14,8 @@ import (
 func Headline(w *trace.Walk) (text.Mark, string) {
 	good, verdict, stopped := text.Outcome(trace.Passed), w.Verdict(), unfinished(w)
 	switch {
+	case verdict != nil && shownAt(w, verdict) != verdict.Step && slices.Contains(trace.ChainSteps, shownAt(w, verdict)):
+		return text.Outcome(trace.Failed), fmt.Sprintf("The chain breaks at the %s step, and it shows at the %s step.", verdict.Step, shownAt(w, verdict))
 	case verdict != nil && slices.Contains(trace.ChainSteps, verdict.Step):
 		return text.Outcome(trace.Failed), fmt.Sprintf("The chain breaks at the %s step.", verdict.Step)
 	case verdict != nil:
@@ -34,6 +36,14 @@ func Headline(w *trace.Walk) (text.Mark, string) {
 		return good, "The chain holds up to the login, which was not tried: add --login."
 	}
 	return good, "The chain holds as far as it went. No login took place."
+}
+
+// shownAt is the step whose exchange is a finding's evidence. A token's fault shows only when it is used.
+func shownAt(w *trace.Walk, f *trace.Finding) trace.Step {
+	if x := w.Exchange(f.Exchange); x != nil && w.Attempt(x.Attempt).Outcome == trace.Failed {
+		return x.Step
+	}
+	return f.Step
 }
 
 // unfinished names the step of the chain at which a record ends early, if it does.

@@ -1,0 +1,66 @@
+package cli_test
+
+import (
+	"bytes"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/zalando/go-keyring"
+
+	"mcpwalk/cmd/cli"
+)
+
+// needsLinux skips a test that would otherwise reach the developer's own keyring or configuration.
+func needsLinux(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only on Linux does the environment choose the keyring")
+	}
+}
+
+// The commands run in this process, which is where the keyring's stand-in lives.
+func TestKeptLogin(t *testing.T) {
+	needsLinux(t)
+	keyring.MockInit()
+	home := t.TempDir()
+	t.Setenv("XDG_CONFIG_HOME", home)
+	t.Setenv("MCPWALK_TOKEN", "")
+	grant := func(access, refresh, lifetime string) http.HandlerFunc {
+		return send(200, `{"access_token":"`+access+`","token_type":"Bearer","refresh_token":"`+refresh+`","expires_in":`+lifetime+`}`)
+	}
+	m := newMock(t).on(serverPath, serverMetadata(`"revocation_endpoint":"$/revoke",`)).on("/revoke", send(200, ""))
+	m.on("/token", inTurn(grant("stale-access-1", "refresh-one-1", "3600"), grant(mockToken, "refresh-two-2", "30"), grant(mockToken, "refresh-three-3", "3600")))
+	do := func(name string, args ...string) result {
+		var stdout, stderr bytes.Buffer
+		code := cli.Main(append([]string{name, m.endpoint, "--authorize", "follow"}, args...), strings.NewReader(""), &stdout, &stderr)
+		return result{t, code, stdout.String(), stderr.String()}
+	}
+
+	do("login").exits(0).tells("Logged in")
+	files, _ := filepath.Glob(filepath.Join(home, "mcpwalk", "logins", "*"))
+	content, _ := os.ReadFile(files[0])
+	if info, _ := os.Stat(files[0]); len(files) != 1 || info.Mode().Perm() != 0o600 || bytes.Contains(content, []byte("refresh-one-1")) {
+		t.Errorf("kept %v with mode %v: %s", files, info.Mode(), content)
+	}
+	do("call", "read").exits(0).prints("done").tells("token refused", "rotated")
+	do("token").exits(0).prints(mockToken) // with 30 s left, it is refreshed first
+	do("call", "read").exits(0)
+	grants := m.seen("/token")
+	if len(m.seen("/authorize")) != 1 || len(grants) != 3 {
+		t.Fatalf("%d logins and %d grants", len(m.seen("/authorize")), len(grants))
+	}
+	if form := grants[2].form(); form.Get("refresh_token") != "refresh-two-2" || form.Get("resource") != m.endpoint {
+		t.Errorf("the last refresh sent %v", form)
+	}
+
+	do("logout").exits(0).tells("Logged out")
+	if got := m.seen("/revoke")[0].form().Get("token"); got != "refresh-three-3" {
+		t.Errorf("revoked %q", got)
+	}
+	if do("call", "read").exits(0); len(m.seen("/authorize")) != 2 {
+		t.Error("the login was not forgotten")
+	}
+}
