@@ -4,9 +4,12 @@ package export
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+	"mcpwalk/ui/text"
 )
 
 // Format is one form of export.
@@ -45,6 +48,19 @@ func findings(w *trace.Walk) (list []trace.Finding) {
 		}
 	}
 	return list
+}
+
+// summary falls back on the last reply of a failed attempt, and on the number of requests of any other.
+func summary(a *trace.Attempt) string {
+	if a.Summary != "" || len(a.Exchanges) == 0 {
+		return a.Summary
+	}
+	for _, x := range slices.Backward(a.Exchanges) {
+		if a.Outcome == trace.Failed && !x.Purpose.Aside() {
+			return report.Status(x)
+		}
+	}
+	return text.Count(len(a.Exchanges), "request")
 }
 
 // provenance says when and by what the walk was recorded.

@@ -25,7 +25,7 @@ func Markdown(out io.Writer, w *trace.Walk) error {
 	p.line("\n## Steps\n\n| Step | Outcome | Time | Summary |\n|---|---|--:|---|")
 	for _, a := range w.Attempts {
 		outcome := text.Outcome(a.Outcome)
-		p.row(report.Title(a), outcome.Symbol+" "+outcome.Word, text.Millis(a.Elapsed), a.Summary)
+		p.row(report.Title(a), outcome.Symbol+" "+outcome.Word, text.Millis(a.Elapsed), summary(a))
 	}
 	p.line("\n## Hosts, predicted\n\n| Host | Result | Why |\n|---|---|---|")
 	for _, host := range hosts.Predict(w) {

@@ -8,15 +8,15 @@ import (
 
 // svg draws the diagram. An arrow links to its exchange in the same page.
 func (d diagram) svg(p *page) {
-	const width, margin, top, rowHeight = 960, 95, 66, 27
+	const width, margin, top, rowHeight = 960, 97, 66, 27
 	height := top + rowHeight*len(d.arrows)
 	column := func(party teach.Party) int {
 		return margin + slices.Index(d.parties, party)*(width-2*margin)/(len(d.parties)-1)
 	}
-	p.tag(`<svg viewBox="0 0 %d %d" role="img" aria-label="Sequence diagram">`, width, height)
+	p.tag(`<div class="diagram"><svg viewBox="0 0 %d %d" role="img" aria-label="Sequence diagram">`, width, height)
 	for _, party := range d.parties {
 		x := column(party)
-		p.tag(`<path class="life" d="M%d 34V%d"/><rect x="%d" y="2" width="170" height="32" rx="6"/>`, x, height, x-85)
+		p.tag(`<path class="life" d="M%d 34V%d"/><rect x="%d" y="2" width="190" height="32" rx="6"/>`, x, height, x-95)
 		p.tag(`<text class="party" x="%d" y="23">%s</text>`, x, party)
 	}
 	for i, a := range d.arrows {
@@ -44,5 +44,5 @@ func (d diagram) svg(p *page) {
 			p.tag(`</a>`)
 		}
 	}
-	p.tag(`</svg><p class="faint">%s</p>`, d.note)
+	p.tag(`</svg></div><p class="faint">%s</p>`, d.note)
 }
