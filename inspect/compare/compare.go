@@ -3,6 +3,7 @@ package compare
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"mcpwalk/inspect/trace"
@@ -25,7 +26,10 @@ const (
 
 // Walks lists the changes from a to b, the verdict's first. The nth attempts at a step are compared with each other.
 func Walks(a, b *trace.Walk) []Change {
-	return differences(Change{}, newReader(a.URL, a.Attempts...).walk(a), newReader(b.URL, b.Attempts...).walk(b))
+	changes := differences(Change{}, newReader(a.URL, a.Attempts...).walk(a), newReader(b.URL, b.Attempts...).walk(b))
+	late := map[trace.Step]int{trace.StepProbe: 1} // probes mostly echo what changed in the chain
+	slices.SortStableFunc(changes, func(a, b Change) int { return late[a.Step] - late[b.Step] })
+	return changes
 }
 
 // Attempts lists the changes from one attempt to another.

@@ -90,7 +90,7 @@ func (r *replay) settle(a *attempt, step trace.Step, x *trace.Exchange) {
 		}
 	case call.Ending == trace.CallUnauthorized && stale && r.later(has(trace.ForToken)):
 		r.end(a, trace.Deferred, "401: the token is no longer good", "")
-	case call.Ending == trace.CallNeedsScope && len(call.Missing()) == 0:
+	case call.Ending == trace.CallNeedsScope && chain.Token != nil && len(trace.Without(call.Missing(), chain.Token.Requested)) == 0:
 		r.halt(a, trace.HaltNoNewScope)
 	case call.Ending == trace.CallNeedsScope && r.later(has(trace.ForBrowser)):
 		r.end(a, trace.Deferred, "403: needs "+strings.Join(call.Missing(), " "), "")
@@ -99,6 +99,8 @@ func (r *replay) settle(a *attempt, step trace.Step, x *trace.Exchange) {
 	case call.Status == http.StatusNotFound && x.Headers.Has("Mcp-Session-Id") && r.nextIs(isHandshake) && r.later(gotThrough):
 		r.end(a, trace.Deferred, "404: the session is gone", "")
 	case call.Ending == trace.CallUnauthorized, call.Ending == trace.CallFailed, step != trace.StepCall && call.Ending != trace.CallOK:
+		r.halt(a, trace.HaltReply)
+	case step == trace.StepCall && chain.Token == nil && !r.later(has(trace.ForToken)) && r.finds(a, "login-as-tool-error"):
 		r.halt(a, trace.HaltReply)
 	case step == trace.StepCall:
 		if x.Headers.Has("Authorization") {

@@ -29,6 +29,7 @@ type exchange struct {
 	trace.Exchange
 	bodyMissing bool       // the archive was saved without it
 	jwt         *parse.JWT // of a masked token
+	calledBack  bool       // the browser followed its redirect to the callback
 }
 
 // decode reads the entries in the order of their start. Writers disagree on the types

@@ -199,11 +199,13 @@ func (f *finder) navigate(x *exchange) request {
 		visited[parse.Origin(x.URL)] = true
 		isNext := func(next *exchange) bool {
 			isPage := strings.Contains(next.Headers.Get("Accept"), "text/html") && visited[parse.Origin(next.URL)]
-			return atCallback(next.URL) || isPage && !(isAuthorization(next) && samePlace(next.URL, start.URL))
+			startsAgain := isAuthorization(next) && samePlace(next.URL, start.URL)
+			return atCallback(next.URL) || isPage && !startsAgain
 		}
 		if to, err := parse.URL(x.URL).Parse(x.Response.Headers.Get("Location")); isRedirect(x) && err == nil {
 			if atCallback(to.String()) {
 				x.Response.Redirect = &trace.Redirect{To: to.String(), Reason: trace.AtCallback}
+				x.calledBack = f.take(x, func(next *exchange) bool { return atCallback(next.URL) && next.Response.Status != 0 }) != nil
 				break
 			}
 			x.Response.Redirect = &trace.Redirect{To: to.String(), Reason: trace.Navigation, Followed: true}

@@ -142,8 +142,9 @@ func TestBadArchives(t *testing.T) {
 		t.Errorf("without a chain: %v", err)
 	}
 	content := archive(healthy())
-	events, damage, err := read(content[:strings.Index(content, "grant_type")])
-	if w := trace.Reduce(events); err != nil || !strings.Contains(damage, "entry 11") || w.Callback == nil {
+	content, _, _ = strings.Cut(content, "grant_type")
+	events, damage, err := read(content)
+	if w := trace.Reduce(events); err != nil || !strings.Contains(damage, "entry 11") || !slices.Equal(w.Plan.Steps, []trace.Step{trace.StepToken}) {
 		t.Errorf("truncated: %q, %v", damage, err)
 	}
 }

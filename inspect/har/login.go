@@ -123,12 +123,17 @@ func (r *replay) authorize() {
 		callback = &trace.Callback{URL: last.URL, Method: last.Method}
 	}
 	// What a person typed, and the pages that they passed, hold secrets under names that no mask knows.
-	lastPage := formValue().ReplaceAllString(last.Response.Body, `value=""`)
+	// Only the last page of a login that went no further is kept, because it may say why.
+	shown, arrived := last, last.calledBack || last.Purpose == trace.ForCallback || r.later(has(trace.ForToken))
+	if callback != nil && len(pages) > 1 {
+		shown = pages[len(pages)-2]
+	}
+	lastPage := formValue().ReplaceAllString(shown.Response.Body, `value=""`)
 	for _, x := range pages {
 		x.Body, x.Response.Body, x.bodyMissing = "", "", false
 	}
-	if callback == nil { // it may say why
-		last.Response.Body = lastPage
+	if callback == nil || !arrived {
+		shown.Response.Body = lastPage
 	}
 	a, url := r.begin(trace.StepAuthorize), pages.first().URL
 	r.identify(a, parse.Query(url), nil)

@@ -39,6 +39,7 @@ func Read(archive io.Reader, judge trace.Judge, decide RedirectRule) (events []t
 	for len(r.rest) > 0 && (!r.failed || r.later(gotThrough)) {
 		r.step()
 	}
+	r.planRest()
 	events, _ = log.Since(0)
 	return events, damage, nil
 }
@@ -69,6 +70,25 @@ func (r *replay) step() {
 		r.grant()
 	default:
 		r.converse()
+	}
+}
+
+// planRest records the step that was due if the archive ends in the middle of a login, which is then no success.
+func (r *replay) planRest() {
+	var due trace.Step
+	switch chain := r.Chain(); {
+	case r.failed || chain.Token != nil:
+	case chain.Callback != nil:
+		due = trace.StepToken
+	case chain.Server != nil:
+		due = trace.StepAuthorize
+	case chain.Resource != nil:
+		due = trace.StepServerMetadata
+	case chain.Challenge != nil:
+		due = trace.StepResourceMetadata
+	}
+	if due != "" {
+		r.Append(trace.Event{Plan: &trace.Plan{Steps: []trace.Step{due}}})
 	}
 }
 
@@ -146,6 +166,14 @@ func (r *replay) end(a *attempt, outcome trace.Outcome, summary string, halt tra
 	}
 	findings := a.End(trace.Ended{Outcome: outcome, Summary: summary}, r.judge)
 	r.failed = r.failed || slices.ContainsFunc(findings, trace.Finding.Stops)
+}
+
+// finds reports whether a rule applies to the attempt as it stands.
+func (r *replay) finds(a *attempt, rule string) (found bool) {
+	r.Read(func(w *trace.Walk) {
+		found = slices.ContainsFunc(r.judge(w, w.Attempt(a.ID)), func(f trace.Finding) bool { return f.Rule == rule })
+	})
+	return found
 }
 
 func (r *replay) pass(a *attempt, summary string)      { r.end(a, trace.Passed, summary, "") }
