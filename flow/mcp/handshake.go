@@ -91,9 +91,13 @@ func Agreed(leg *wire.Leg, x *trace.Exchange) bool {
 }
 
 // leavesRoom reports whether a server of an earlier era might have given this reply.
+// One that crashes on an unknown method shows as a 500, a gateway's 502 or a cut stream.
 func leavesRoom(x *trace.Exchange) bool {
+	if failure := x.Call.Reply.Error; failure != nil && (failure.Code == parse.CodeHeaderMismatch || failure.Code == parse.CodeMissingCapability) {
+		return false
+	}
 	r := x.Response
-	return r.Failure == nil && r.Redirect == nil && x.Call.Challenge == nil && r.Status != http.StatusTooManyRequests && r.Status <= 501
+	return endedByServer(x) && r.Redirect == nil && x.Call.Challenge == nil && r.Status != http.StatusTooManyRequests && r.Status <= http.StatusBadGateway
 }
 
 // offered lists the versions that a reply names.

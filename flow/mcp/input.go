@@ -10,6 +10,8 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
+const elicit = "elicitation/create"
+
 // withInput answers an input_required result: the original params, the responses, and the state as it came.
 func (c *Client) withInput(ctx context.Context, leg *wire.Leg, original string, result gjson.Result) (string, error) {
 	params, responses := wire.Members(original), map[string]json.RawMessage{}
@@ -35,7 +37,7 @@ func (c *Client) answer(ctx context.Context, leg *wire.Leg, method, params strin
 	switch {
 	case method == "ping":
 		return json.RawMessage(`{}`), nil
-	case method != "elicitation/create" || !schema.IsObject():
+	case method != elicit || !schema.IsObject():
 		return nil, &trace.Halt{Kind: trace.HaltInput, Detail: "The server asked for " + method + ", in a form that mcpwalk did not offer."}
 	}
 	answer, err := c.Elicit(ctx, leg, trace.Question{Kind: trace.AskInput, Prompt: gjson.Get(params, "message").Str, Schema: schema.Raw})

@@ -67,7 +67,7 @@ func (c *Client) send(ctx context.Context, leg *wire.Leg, r Request) *trace.Exch
 	var stream parse.Stream
 	request.OnStream = c.reader(&stream)
 	x := leg.Do(ctx, request)
-	if p.id != "" && x.Call.Unread != nil && x.Response.Status/100 == 2 {
+	if p.id != "" && x.Call.Unread != nil && x.Response.Status/100 == 2 && endedByServer(x) {
 		if response, ok := c.await(ctx, p, stream); ok {
 			leg.Append(trace.Event{Message: &trace.Message{Exchange: x.ID, JSON: response}})
 			x = leg.Exchange(x.ID)
@@ -80,6 +80,12 @@ func (c *Client) send(ctx context.Context, leg *wire.Leg, r Request) *trace.Exch
 		leg.Do(ctx, c.Build(leg.Chain(), Request{Method: "notifications/cancelled", Params: `{"requestId":` + p.id + `}`}))
 	}
 	return x
+}
+
+// endedByServer reports whether the server finished its reply or hung up on it, before mcpwalk gave up.
+func endedByServer(x *trace.Exchange) bool {
+	failure := x.Response.Failure
+	return failure == nil || failure.Kind == trace.FailCut && x.Response.Status != 0
 }
 
 // await gets a response that did not come with its request: from the old
@@ -121,7 +127,7 @@ func (c *Client) await(parent context.Context, p *pending, stream parse.Stream) 
 func (c *Client) reader(stream *parse.Stream) func(int, string) bool {
 	return func(exchange int, text string) (enough bool) {
 		for _, event := range stream.Read(text, false) {
-			enough = c.receive(exchange, event.Data) || enough
+			enough = c.receive(exchange, event) || enough
 		}
 		return enough
 	}
@@ -137,7 +143,11 @@ func isResponse(data string) bool {
 }
 
 // receive reports whether the pending request needs no more messages.
-func (c *Client) receive(exchange int, data string) bool {
+func (c *Client) receive(exchange int, event parse.Event) bool {
+	data := event.Data
+	if !gjson.Parse(data).IsObject() { // some servers' keep-alive events carry the time
+		return false
+	}
 	p, id := c.current.Load(), gjson.Get(data, "id")
 	if isResponse(data) {
 		ours := id.Type == gjson.Null || id.String() == p.id
@@ -155,7 +165,9 @@ func (c *Client) receive(exchange int, data string) bool {
 		reply := message{ID: json.RawMessage(asked.ID)}
 		if reply.Result, err = c.answer(p.ctx, p.leg, asked.Method, asked.Params); err != nil {
 			reply.Error = json.RawMessage(`{"code":-32601,"message":"mcpwalk cannot answer this"}`)
-			offer(p.halts, err)
+			if asked.Method == elicit { // the server can do without what was never offered, such as roots
+				offer(p.halts, err)
+			}
 		}
 		p.leg.Do(p.ctx, c.post(p.leg.Chain(), reply))
 	}

@@ -74,7 +74,7 @@ func (c *Client) openOld(parent context.Context, leg *wire.Leg) *trace.Exchange 
 			if event.Type == "endpoint" {
 				offer(named, event.Data)
 			} else {
-				c.receive(exchange, event.Data)
+				c.receive(exchange, event)
 			}
 		}
 		return false
