@@ -55,7 +55,9 @@ func TestHTMLExportNeedsNoNetwork(t *testing.T) {
 	must(t, chromedp.Do(tab, chromedp.EmulateViewport(1280, 800), chromedp.Navigate("file://"+page), chromedp.WaitVisible(chromedp.CSS("svg"))))
 	shown, err := chromedp.Run(tab, chromedp.Text(chromedp.CSS("body")))
 	must(t, err)
-	wantText(t, shown, node.Issuer+"/token")
+	for _, want := range []string{"The chain holds", "issuer " + node.Issuer, "list_notes: ok"} {
+		wantText(t, shown, want)
+	}
 	picture, err := chromedp.Run(tab, chromedp.FullScreenshot(100))
 	must(t, err)
 	write(t, page+".png", picture)
