@@ -37,19 +37,20 @@ func (w *Walker) findResource(ctx context.Context, leg *wire.Leg) (trace.Ended, 
 	case chain.Challenge == nil:
 		w.dropLogin()
 		return skipped("none: the server needs no login")
-	case chain.Challenge.Pointer() == "":
-		origin := parse.Origin(w.endpoint())
-		locations, _ := parse.ServerLocations(origin)
-		legacy := oauth.Find(ctx, leg, trace.ProbeServer, locations)
-		_, isBearer := chain.Challenge.Bearer()
-		mayGuess := search == oauth.Absent && legacy == oauth.Absent && w.config.Goal != Discovery && (isBearer || len(chain.Challenge.Parsed) == 0)
-		if legacy == oauth.Found || mayGuess {
-			leg.Learn(trace.Facts{Issuer: &trace.Issuer{URL: origin, Legacy: true}})
-			return skipped("none: legacy discovery (2025-03-26)")
-		}
+	case chain.Challenge.Pointer() != "":
+		w.lookElsewhere(ctx, leg)
+		return trace.Ended{}, errReply
 	}
-	w.lookElsewhere(ctx, leg)
-	return trace.Ended{}, errReply
+	origin := parse.Origin(w.endpoint())
+	locations, _ := parse.ServerLocations(origin)
+	legacy := oauth.Find(ctx, leg, trace.ProbeServer, locations)
+	_, isBearer := chain.Challenge.Bearer()
+	mayGuess := search == oauth.Absent && legacy == oauth.Absent && w.config.Goal != Discovery && (isBearer || len(chain.Challenge.Parsed) == 0)
+	if legacy != oauth.Found && (w.lookElsewhere(ctx, leg) || !mayGuess) {
+		return trace.Ended{}, errReply
+	}
+	leg.Learn(trace.Facts{Issuer: &trace.Issuer{URL: origin, Legacy: true}})
+	return skipped("none: legacy discovery (2025-03-26)")
 }
 
 func (w *Walker) findServer(ctx context.Context, leg *wire.Leg) (trace.Ended, error) {

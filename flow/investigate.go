@@ -49,7 +49,7 @@ func (w *Walker) otherUses(chain trace.Chain) []wire.Request {
 }
 
 // lookElsewhere tries the places where resource metadata often is when it is not where it should be.
-func (w *Walker) lookElsewhere(ctx context.Context, leg *wire.Leg) {
+func (w *Walker) lookElsewhere(ctx context.Context, leg *wire.Leg) (found bool) {
 	endpoint, tried := w.endpoint(), w.resourceLocations()
 	standard, mistaken := parse.ResourceLocations(endpoint)
 	if mount, rest, ok := strings.Cut(strings.Trim(parse.URL(endpoint).EscapedPath(), "/"), "/"); ok {
@@ -58,7 +58,9 @@ func (w *Walker) lookElsewhere(ctx context.Context, leg *wire.Leg) {
 	untried := slices.DeleteFunc(append(standard, mistaken...), func(l parse.Location) bool {
 		return slices.ContainsFunc(tried, func(t parse.Location) bool { return t.URL == l.URL })
 	})
-	leg.DoAll(ctx, oauth.Gets(trace.ProbeResource, untried...)...)
+	return slices.ContainsFunc(leg.DoAll(ctx, oauth.Gets(trace.ProbeResource, untried...)...), func(x *trace.Exchange) bool {
+		return trace.ReadServer(x).Text("resource") != ""
+	})
 }
 
 func otherSlash(path string) string {

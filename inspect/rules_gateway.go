@@ -64,7 +64,7 @@ func gatewayRules() []Rule {
 			return e.reply("", "The request's headers are too large; Authorization alone has %d bytes.", len(e.x.Headers.Get("Authorization"))).when(e.failed && tooLarge)
 		},
 	}, {
-		ID: "needs-tls", Severity: trace.Error, Owner: trace.Settings, Source: "RFC 9110 §4.2.2",
+		ID: "needs-tls", Step: trace.StepConnect, Severity: trace.Error, Owner: trace.Settings, Source: "RFC 9110 §4.2.2", at: mcpSteps,
 		Summary: "The URL says http, but the port speaks TLS.",
 		Fix:     "Write https:// in the URL.",
 		check: func(e *evidence) *hit {

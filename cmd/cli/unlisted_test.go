@@ -15,6 +15,12 @@ func TestFaultsThatTheDemoLacks(t *testing.T) {
 		want        string
 	}{
 		{"teapot", "/mcp", send(418, "short and stout"), "connect unexpected-reply"},
+		{"another protocol", "/mcp", notHTTP, "connect malformed-http"},
+		{"fragment reply", "/authorize", callBack("#code=c"), "authorize callback-in-fragment"},
+		{"odd token error", "/token", send(400, `{"error":"invalid_request"}`), "token token-refused"},
+		{"header dropped", "initialize", send(401, "Missing Authorization header"), "session authorization-header-lost"},
+		{"header limit", "initialize", send(431, ""), "session header-too-large"},
+		{"list refused", "tools/list", send(200, `{"jsonrpc":"2.0","id":null,"error":{"code":-32603,"message":"db down"}}`), "tools request-refused"},
 		{"crash", "/mcp", send(500, "panic"), "connect server-error"},
 		{"rest api", "/mcp", send(200, `{"status":"ok"}`), "connect not-mcp"},
 		{"accept dropped", "/mcp", send(406, `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"Not Acceptable"}}`), "session mcp-headers-lost"},
