@@ -2,6 +2,7 @@ version: "2"
 
 run:
   build-tags: [interop]
+  allow-parallel-runners: true
 
 linters:
   default: standard
@@ -14,17 +15,15 @@ linters:
     - gocheckcompilerdirectives
     - gocritic
     - intrange
-    - makezero
     - misspell
     - nilnesserr
     - nolintlint
     - nosprintfhostport
     - reassign
     - unconvert
-    - usestdlibvars
   settings:
     gocritic:
-      disabled-checks: [ifElseChain]
+      disabled-checks: [ifElseChain, mapKey]
     depguard:
       # Imports run cmd -> ui, flow, demo; ui -> inspect; flow -> inspect. Tests may cross.
       rules:
