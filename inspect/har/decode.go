@@ -91,7 +91,7 @@ func readEntry(entry gjson.Result) *exchange {
 		Body: cmp.Or(request.Get("postData.text").Str, readFields(request.Get("postData.params")).Encode()),
 	}
 	if purpose := trace.Purpose(entry.Get("comment").Str); purpose.Aside() { // from mcpwalk's own export
-		x.Purpose = purpose
+		x.Purpose, x.Step = purpose, trace.Step(entry.Get("_step").Str)
 	}
 	if jwt := entry.Get("_jwt"); jwt.IsObject() {
 		x.jwt = &parse.JWT{Header: jwt.Get("header").Str, Claims: jwt.Get("claims").Str}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
 )
 
 // File is an HTTP Archive, version 1.2. Sizes and times that are not known are -1.
@@ -35,8 +36,10 @@ type Entry struct {
 	Timings  Timings   `json:"timings"`
 	ServerIP string    `json:"serverIPAddress,omitempty"`
 	Comment  string    `json:"comment,omitempty"`
-	// JWT is mcpwalk's addition: what the granted token said, which its mask no longer shows.
-	JWT *parse.JWT `json:"_jwt,omitempty"`
+
+	// These are mcpwalk's additions.
+	Step trace.Step `json:"_step,omitempty"`
+	JWT  *parse.JWT `json:"_jwt,omitempty"` // what the granted token said, which its mask no longer shows
 }
 
 // Head is what requests and responses have in common.

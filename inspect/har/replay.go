@@ -25,6 +25,7 @@ func Read(archive io.Reader, judge trace.Judge, decide RedirectRule) (events []t
 	if err != nil {
 		return nil, "", err
 	}
+	asides := asidesOf(exchanges, decide)
 	exchanges = slices.DeleteFunc(exchanges, func(x *exchange) bool { return x.Purpose.Aside() })
 	endpoint := findEndpoint(exchanges)
 	chain := findChain(exchanges, endpoint, decide)
@@ -32,14 +33,15 @@ func Read(archive io.Reader, judge trace.Judge, decide RedirectRule) (events []t
 		return nil, damage, fmt.Errorf("%w among its %d entries", ErrNoChain, len(exchanges))
 	}
 	log := &trace.Log{}
-	r := &replay{Recorder: trace.NewRecorder(log), secrets: &log.Secrets, judge: judge, endpoint: endpoint, rest: chain, now: chain[0].first().At}
+	r := &replay{Recorder: trace.NewRecorder(log), secrets: &log.Secrets, judge: judge, endpoint: endpoint, rest: chain, asides: asides, now: chain[0].first().At}
 	r.Clock = func() time.Time { return r.now }
 	r.Append(trace.Event{Start: &trace.Start{URL: endpoint, Login: true, Foreign: true}})
 	// What follows an error is the client's fallback, which would bury the cause, unless it got through in the end.
 	for len(r.rest) > 0 && (!r.failed || r.later(gotThrough)) {
 		r.step()
 	}
-	r.planRest()
+	r.playAsides()
+	r.planRest(damage != "")
 	events, _ = log.Since(0)
 	return events, damage, nil
 }
@@ -50,6 +52,7 @@ type replay struct {
 	judge     trace.Judge
 	endpoint  string
 	rest      []request
+	asides    map[trace.Step][]*exchange
 	now       time.Time
 	connected bool
 	failed    bool
@@ -74,10 +77,12 @@ func (r *replay) step() {
 }
 
 // planRest records the step that was due if the archive ends in the middle of a login, which is then no success.
-func (r *replay) planRest() {
+func (r *replay) planRest(damaged bool) {
 	var due trace.Step
 	switch chain := r.Chain(); {
-	case r.failed || chain.Token != nil:
+	case r.failed, chain.Token != nil && !damaged:
+	case chain.Token != nil:
+		due = trace.StepCall
 	case chain.Callback != nil:
 		due = trace.StepToken
 	case chain.Server != nil:
@@ -86,6 +91,8 @@ func (r *replay) planRest() {
 		due = trace.StepServerMetadata
 	case chain.Challenge != nil:
 		due = trace.StepResourceMetadata
+	case damaged:
+		due = trace.StepChallenge
 	}
 	if due != "" {
 		r.Append(trace.Event{Plan: &trace.Plan{Steps: []trace.Step{due}}})
@@ -112,6 +119,7 @@ func (r *replay) later(matches func(*exchange) bool) bool {
 // attempt is a Span that knows whether the archive left out a reply.
 type attempt struct {
 	trace.Span
+	step  trace.Step
 	blind bool
 }
 
@@ -122,7 +130,7 @@ func (r *replay) begin(step trace.Step) *attempt {
 }
 
 func (r *replay) beginNow(step trace.Step) *attempt {
-	return &attempt{Span: r.Begin(trace.Began{Step: step})}
+	return &attempt{Span: r.Begin(trace.Began{Step: step}), step: step}
 }
 
 // record plays the next request, and returns its last exchange.
@@ -135,13 +143,17 @@ func (r *replay) record(a *attempt) (recorded *trace.Exchange) {
 			a.Append(trace.Event{Question: &trace.Question{Kind: trace.AskBrowser, Prompt: "The person was on this page.", URL: hops[i-1].URL}})
 			a.Append(trace.Event{At: x.At.UTC(), Answered: &trace.Answered{}})
 		}
-		r.guardHeaders(slices.Concat(x.Headers, x.Response.Headers))
-		r.now = x.At
-		x.Response.ID = a.Request(x.Request)
-		r.now = x.At.Add(x.Response.Timing.Total)
-		recorded, a.blind = a.Response(x.Response), x.bodyMissing
+		recorded, a.blind = r.play(a, x), x.bodyMissing
 	}
 	return recorded
+}
+
+func (r *replay) play(a *attempt, x *exchange) *trace.Exchange {
+	r.guardHeaders(slices.Concat(x.Headers, x.Response.Headers))
+	r.now = x.At
+	x.Response.ID = a.Request(x.Request)
+	r.now = x.At.Add(x.Response.Timing.Total)
+	return a.Response(x.Response)
 }
 
 // guardHeaders stands in for -H, which tells a live walk which headers are credentials.
@@ -162,6 +174,7 @@ func (r *replay) end(a *attempt, outcome trace.Outcome, summary string, halt tra
 		return
 	}
 	if halt != "" {
+		r.playAsidesOf(a)
 		a.Append(trace.Event{Halt: &trace.Halt{Kind: halt}})
 	}
 	findings := a.End(trace.Ended{Outcome: outcome, Summary: summary}, r.judge)
