@@ -191,7 +191,7 @@ func authorizeRules() []Rule {
 		Summary: "The callback has iss, but the metadata does not say so.",
 		Fix:     "Set authorization_response_iss_parameter_supported to true.",
 		check: onCallback(func(e *evidence, params parse.Fields) *hit {
-			return found(e.x, "").when(params.Has("iss") && !e.Server.Field("authorization_response_iss_parameter_supported").Bool())
+			return found(e.x, "").when(params.Has("iss") && e.Server != nil && !e.Server.Field("authorization_response_iss_parameter_supported").Bool())
 		}),
 	}}
 }

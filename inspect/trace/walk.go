@@ -15,6 +15,7 @@ type Walk struct {
 	Attempts  []*Attempt
 	Exchanges []*Exchange
 	Now       time.Time // of the latest event
+	Damage    string    // why the record ends early, if its file was damaged
 
 	attempts  map[int]*Attempt
 	exchanges map[int]*Exchange

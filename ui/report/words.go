@@ -24,6 +24,8 @@ func Headline(w *trace.Walk) (text.Mark, string) {
 		return text.Severity(trace.Warning), "Nothing was tried."
 	case stopped != "":
 		return text.Severity(trace.Warning), fmt.Sprintf("No error so far, but the walk did not finish the %s step.", stopped)
+	case w.Damage != "":
+		return text.Severity(trace.Warning), "No error so far, but the record ends early."
 	case slices.ContainsFunc(w.Findings(), func(f trace.Finding) bool { return f.Severity == trace.Error }):
 		return text.Severity(trace.Warning), "The walk went on only because an error was ignored."
 	case w.Token != nil && w.Token.Source == trace.FromUser:
@@ -49,7 +51,8 @@ func shownAt(w *trace.Walk, f *trace.Finding) trace.Step {
 // unfinished names the step of the chain at which a record ends early, if it does.
 func unfinished(w *trace.Walk) trace.Step {
 	for _, a := range w.Attempts {
-		if a.Outcome == trace.Running || a.Outcome == trace.Failed && !a.Superseded && len(a.Findings) == 0 {
+		open := a.Outcome == trace.Running || a.Outcome == trace.Failed && !a.Superseded && len(a.Findings) == 0
+		if open && slices.Contains(trace.ChainSteps, a.Step) {
 			return a.Step
 		}
 	}
