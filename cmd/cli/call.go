@@ -9,12 +9,14 @@ import (
 
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
+	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 )
 
 func (a *app) callCommand(o *options) *cobra.Command {
 	var object string
+	var repeat repetition
 	cmd := &cobra.Command{
 		Use:   "call URL TOOL [KEY=VALUE ...]",
 		Short: "Call a tool, logging in if the server asks",
@@ -30,13 +32,19 @@ func (a *app) callCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.send(cmd.Context(), o, c, func(walker *flow.Walker) (mcp.Request, error) {
+			return a.send(cmd.Context(), o, c, repeat, func(walker *flow.Walker) (mcp.Request, error) {
 				return arguments.call(cmd.Context(), walker, args[0])
 			})
 		},
 	}
-	cmd.Flags().StringVar(&object, "args", "", "the arguments as an object: `JSON`, @FILE or - for stdin")
+	argsFlag(cmd, &object)
+	repeat.timesFlag(cmd, "the call")
+	repeat.consentFlag(cmd)
 	return o.addTo(cmd)
+}
+
+func argsFlag(cmd *cobra.Command, object *string) {
+	cmd.Flags().StringVar(object, "args", "", "the arguments as an object: `JSON`, @FILE or - for stdin")
 }
 
 func (a *app) requestCommand(o *options) *cobra.Command {
@@ -54,7 +62,7 @@ func (a *app) requestCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.send(cmd.Context(), o, c, func(*flow.Walker) (mcp.Request, error) {
+			return a.send(cmd.Context(), o, c, repetition{}, func(*flow.Walker) (mcp.Request, error) {
 				return mcp.Request{Method: args[0], Params: params}, nil
 			})
 		},
@@ -64,22 +72,35 @@ func (a *app) requestCommand(o *options) *cobra.Command {
 }
 
 // send makes one request, with whatever login it needs, and reports how it ended.
-func (a *app) send(ctx context.Context, o *options, c flow.Config, build func(*flow.Walker) (mcp.Request, error)) error {
+func (a *app) send(ctx context.Context, o *options, c flow.Config, repeat repetition, build func(*flow.Walker) (mcp.Request, error)) error {
 	r, err := a.start(ctx, o, true)
 	if err != nil {
 		return err
 	}
 	walker := r.walker(a.withKeptLogin(c))
-	if request, err := build(walker); err == nil {
-		_, _ = walker.Call(ctx, flow.Request{Request: request}) // the record has both, masked
+	request, err := build(walker)
+	if err == nil && repeat.times > 0 {
+		_, err = r.repeatable(ctx, walker, request.Tool(), repeat)
 	}
-	walk, err := r.finish()
-	return cmp.Or(err, a.showCall(walk, o.json))
+	if err == nil {
+		_, err = walker.Call(ctx, flow.Request{Request: request}) // the record has the result, masked
+	}
+	var timings []access.Timing
+	if err == nil && repeat.times > 0 {
+		timings = append(timings, walker.TimeCall(ctx, request, repeat.times))
+	}
+	walk, unsaved := r.finish()
+	if misuse(err) != nil {
+		return err
+	}
+	return cmp.Or(unsaved, a.showCall(walk, timings, o.json))
 }
 
-func (a *app) showCall(walk *trace.Walk, asJSON bool) (err error) {
+func (a *app) showCall(walk *trace.Walk, timings []access.Timing, asJSON bool) (err error) {
 	call := cmp.Or(walk.Latest(trace.StepCall), &trace.Attempt{}).Call
 	switch {
+	case timings != nil:
+		err = a.showTimings(walk, timings, asJSON)
 	case asJSON:
 		err = report.CallJSON(a.out, walk, call)
 	case call != nil && walk.Verdict() == nil && (call.Ending == trace.CallOK || call.Ending == trace.CallIsError):

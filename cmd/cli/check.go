@@ -13,6 +13,7 @@ import (
 
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
+	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 )
@@ -21,6 +22,7 @@ type checkOptions struct {
 	login, audit         bool
 	auditTool, auditArgs string
 	junit                string
+	repeat               repetition
 }
 
 func (a *app) checkCommand(o *options) *cobra.Command {
@@ -36,7 +38,8 @@ func (a *app) checkCommand(o *options) *cobra.Command {
 	cmd.Flags().BoolVar(&check.audit, "audit", false, "after the login, send what your own server ought to refuse")
 	cmd.Flags().StringVar(&check.auditTool, "audit-tool", "", "also call this `TOOL` without its scope; a faulty server will run it")
 	cmd.Flags().StringVar(&check.auditArgs, "audit-args", "", "that tool's arguments: `JSON`, @FILE or - for stdin")
-	cmd.Flags().StringVar(&check.junit, "junit", "", "also write JUnit XML to `FILE`, or only that to - for stdout")
+	junitFlag(cmd, &check.junit)
+	check.repeat.timesFlag(cmd, "each leg that needs no token")
 	return o.addTo(cmd)
 }
 
@@ -60,7 +63,13 @@ func (a *app) diagnose(ctx context.Context, o *options, c flow.Config, check che
 	if err != nil {
 		return err
 	}
-	if walker := r.walker(c); walker.Run(ctx) == nil && walker.Verify(ctx) == nil && check.audit {
+	walker := r.walker(c)
+	holds := walker.Run(ctx) == nil && walker.Verify(ctx) == nil
+	var timings []access.Timing
+	if holds && check.repeat.times > 0 {
+		timings = walker.TimeLegs(ctx, check.repeat.times)
+	}
+	if holds && check.audit {
 		_ = walker.Audit(ctx, guarded) // the record has why it stopped
 	}
 	walk, err := r.finish()
@@ -68,7 +77,14 @@ func (a *app) diagnose(ctx context.Context, o *options, c flow.Config, check che
 	if check.junit == "-" {
 		return cmp.Or(err, unwritten, exitOf(walk))
 	}
-	return cmp.Or(err, unwritten, a.report(walk, o.json))
+	if timings == nil {
+		return cmp.Or(err, unwritten, a.report(walk, o.json))
+	}
+	if !o.json {
+		err = cmp.Or(err, report.Check(styled(a.out), walk, width(a.out)))
+		_, _ = fmt.Fprintln(a.out) // the table's write fails too, if this does
+	}
+	return cmp.Or(err, unwritten, a.showTimings(walk, timings, o.json), exitOf(walk))
 }
 
 func (a *app) guardedCall(check checkOptions) (*mcp.Request, error) {
@@ -97,6 +113,10 @@ func exitOf(walk *trace.Walk) error {
 		return exitBroken
 	}
 	return nil
+}
+
+func junitFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVar(path, "junit", "", "also write JUnit XML to `FILE`, or only that to - for stdout")
 }
 
 // writeJUnit writes to the file of a --junit flag, if there is one.

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -18,7 +19,7 @@ func Grid(ctx context.Context, grid access.Grid, arguments string, logins []Logi
 	for row, id := range grid.IDs {
 		for column, login := range logins {
 			tool, _ := login.Walker.Chain().Tools.Find(grid.Tool)
-			members[grid.Key] = parse.Argument(tool.Schema, grid.Key, id)
+			members[grid.Key] = parse.Argument(cmp.Or(grid.Schema, tool.Schema), grid.Key, id)
 			result, err := login.callPatiently(ctx, flow.Request{Request: mcp.ToolCall(grid.Tool, wire.Encode(members)), NoLogin: true})
 			if err != nil {
 				return err

@@ -18,6 +18,7 @@ const MaxIDs = 1000
 type Grid struct {
 	Tool   string
 	Key    string // the argument that takes the id
+	Schema string // the tool's input schema, which says whether 42 is text; empty for each login's own listing
 	IDs    []string
 	Logins []string
 	Cells  []Cell // so far, row by row
@@ -74,3 +75,6 @@ func Key(tool trace.Tool) string {
 	}
 	return ""
 }
+
+// Scopes splits scopes that a person has typed with spaces or commas between them.
+func Scopes(typed string) []string { return strings.Fields(strings.ReplaceAll(typed, ",", " ")) }

@@ -38,8 +38,8 @@ type Mark struct {
 	Never   bool      // no call had succeeded, so there was no access to lose
 }
 
-// Observe adds a sample.
-func (w *Watch) Observe(s Sample) {
+// Observe adds a sample, and returns the marks whose access it has ended.
+func (w *Watch) Observe(s Sample) (ended []Mark) {
 	if w.Calls++; s.Refreshed {
 		w.Refreshes++
 	}
@@ -58,11 +58,13 @@ func (w *Watch) Observe(s Sample) {
 		case m.Never || !m.Ended.IsZero():
 		case s.Denied() || otherContent:
 			m.Ended = arrived
+			ended = append(ended, *m)
 		case ok && s.At.After(m.At):
 			m.Allowed = s.At
 		}
 	}
 	w.Last, w.allowed = s, ok || w.allowed && !s.Denied()
+	return ended
 }
 
 // Mark notes that the person has just revoked access.

@@ -32,13 +32,13 @@ func lasted(w *access.Watch, m access.Mark) string {
 	case m.Never:
 		return "No call had succeeded, so there was no access to lose."
 	case m.Ended.IsZero() && least == 0:
-		return "No call has been answered since."
+		return "Waiting for the next answer."
 	case m.Ended.IsZero():
 		return "Access has lasted " + text.Millis(least) + " so far. " + TokenLife(w.Last.Result)
 	case most == 0:
 		return "Access had ended " + text.Millis(m.At.Sub(m.Ended)) + " before the mark."
 	case least == 0:
-		return "Access ended at once: the next call, within " + text.Millis(most) + ", was refused."
+		return "Access ended at once: the next answer, within " + text.Millis(most) + ", showed it."
 	default:
 		return "Access lasted between " + text.Millis(least) + " and " + text.Millis(most) + "."
 	}
@@ -63,8 +63,19 @@ func WatchSummary(w *access.Watch) string {
 	return dotted(text.Count(w.Calls, "call"), text.Count(max(0, len(w.Changes)+w.Unlisted-1), "change"), text.Count(w.Refreshes, "new token"))
 }
 
+// WatchEnd closes a watch's output: the marks that access has outlived, and the count.
+func WatchEnd(out io.Writer, w *access.Watch) error {
+	var lines []string
+	for _, m := range w.Marks {
+		if m.Ended.IsZero() && !m.Never {
+			lines = append(lines, WatchMark(w, m))
+		}
+	}
+	return writeSections(out, append(lines, WatchSummary(w)))
+}
+
 // WatchJSON writes a watch that has ended.
-func WatchJSON(out io.Writer, w *access.Watch, verdict *trace.Finding) error {
+func WatchJSON(out io.Writer, w *access.Watch, ok bool, verdict *trace.Finding) error {
 	type change struct {
 		At time.Time `json:"at"`
 		resultJSON
@@ -96,5 +107,5 @@ func WatchJSON(out io.Writer, w *access.Watch, verdict *trace.Finding) error {
 		Unlisted  int            `json:"unlisted_changes,omitempty"`
 		Marks     []mark         `json:"marks"`
 		Verdict   *trace.Finding `json:"verdict"`
-	}{verdict == nil, w.Calls, w.Refreshes, changes, w.Unlisted, marks, verdict})
+	}{ok, w.Calls, w.Refreshes, changes, w.Unlisted, marks, verdict})
 }

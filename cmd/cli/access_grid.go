@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
+
+	"mcpwalk/flow"
+	"mcpwalk/flow/survey"
+	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+)
+
+type gridOptions struct {
+	repetition
+	ids, as, asToken []string
+	key, object      string
+}
+
+func (a *app) gridCommand(o *options) *cobra.Command {
+	var g gridOptions
+	cmd := &cobra.Command{
+		Use:   "grid URL TOOL --ids IDS [KEY=VALUE ...]",
+		Short: "Call one tool with many resource ids, as one or more logins, to see who may do what",
+		Long:  "Each cell has the outcome, the reason and the time. A refusal is the answer: there is no step-up.",
+		Example: "  mcpwalk grid https://notes.example/mcp read_note --ids note-a1,note-b1\n" +
+			"  mcpwalk grid https://notes.example/mcp read_note --ids @ids.txt --as alice --as bob=notes:read --as anonymous",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			c, args, err := o.target(cmd, args, 1, math.MaxInt)
+			if err != nil {
+				return err
+			}
+			ids, badIDs := a.readIDs(g.ids)
+			who, badLogins := g.identities()
+			arguments, err := a.readArguments(g.object, args[1:])
+			if err = cmp.Or(err, badIDs, badLogins); err != nil {
+				return err
+			}
+			return a.grid(cmd.Context(), o, c, access.Grid{Tool: args[0], Key: g.key, IDs: ids}, arguments, who, g.repetition)
+		},
+	}
+	cmd.Flags().StringArrayVar(&g.ids, "ids", nil, "the `IDS`, between commas; or @FILE or - with one a line, or a JSON array")
+	cmd.Flags().StringVar(&g.key, "id-arg", "", "the `NAME` of the argument that takes the id (default: as the tool's schema suggests)")
+	cmd.Flags().StringArrayVar(&g.as, "as", nil, "a column with its own login: `NAME[=SCOPES]`; anonymous has no token")
+	cmd.Flags().StringArrayVar(&g.asToken, "as-token", nil, "a column with a token that you have: `NAME=TOKEN`")
+	argsFlag(cmd, &g.object)
+	g.consentFlag(cmd)
+	return o.addTo(cmd)
+}
+
+func (a *app) readIDs(values []string) (all []string, err error) {
+	for _, value := range values {
+		if value == "-" {
+			value, err = readText(a.in)
+		} else if path, isFile := strings.CutPrefix(value, "@"); isFile {
+			value, err = readFile(path)
+		}
+		ids, tooMany := access.IDs(value)
+		if err = cmp.Or(err, tooMany); err != nil {
+			return nil, fmt.Errorf("--ids: %w", err)
+		}
+		all = append(all, ids...)
+	}
+	if len(all) == 0 || len(all) > access.MaxIDs {
+		return nil, fmt.Errorf("--ids needs from 1 to %d resource ids, such as --ids note-a1,note-b1", access.MaxIDs)
+	}
+	return all, nil
+}
+
+func (g gridOptions) identities() (all []survey.Identity, err error) {
+	for i, typed := range slices.Concat(g.as, g.asToken) {
+		name, value, hasValue := strings.Cut(typed, "=")
+		who := survey.Identity{Name: name}
+		if i >= len(g.as) {
+			if who.Token, _ = cutBearer(strings.Trim(value, wrapping)); strings.Trim(who.Token, "=") == "" {
+				return nil, errors.New("--as-token takes NAME=TOKEN")
+			}
+		} else if hasValue {
+			who.Scopes = new(access.Scopes(value))
+		}
+		if name == "" || name == survey.Anonymous && hasValue || slices.ContainsFunc(all, func(other survey.Identity) bool { return other.Name == name }) {
+			return nil, errors.New("each --as and --as-token needs a name of its own, and anonymous takes no value")
+		}
+		all = append(all, who)
+	}
+	return all, nil
+}
+
+func (a *app) grid(ctx context.Context, o *options, c flow.Config, grid access.Grid, arguments toolArguments, who []survey.Identity, p repetition) error {
+	r, err := a.start(ctx, o, false)
+	if err != nil {
+		return err
+	}
+	err = r.fill(ctx, r.server(a.withKeptLogin(c)), &grid, arguments, who, p)
+	walk, unsaved := r.finish()
+	if misuse(err) != nil {
+		return err
+	}
+	var verdict *trace.Finding
+	var unshown error
+	if err != nil && len(grid.Cells) == 0 {
+		verdict = walk.Verdict()
+	}
+	for i, id := range grid.IDs {
+		grid.IDs[i] = r.log.Secrets.Mask(id)
+	}
+	ok := err == nil && !slices.ContainsFunc(grid.Cells, func(c access.Cell) bool { return c.Outcome == trace.CallFailed && !c.Denied() })
+	if o.json {
+		unshown = report.GridJSON(a.out, &grid, ok, verdict)
+	} else if len(grid.Cells) > 0 {
+		unshown = report.Grid(styled(a.out), &grid, width(a.out))
+	}
+	return cmp.Or(unsaved, unshown, a.closeSurvey(walk, verdict, ok))
+}
+
+func (r *run) fill(ctx context.Context, server survey.Server, grid *access.Grid, arguments toolArguments, who []survey.Identity, p repetition) error {
+	logins, lister, err := r.logInAll(ctx, server, who)
+	if err != nil {
+		return errStopped
+	}
+	tool, err := r.repeatable(ctx, lister.Walker, grid.Tool, p)
+	if err != nil {
+		return err
+	}
+	if grid.Key = cmp.Or(grid.Key, access.Key(tool)); grid.Key == "" {
+		return fmt.Errorf("say with --id-arg which argument of %s takes the id", grid.Tool)
+	}
+	request, err := arguments.call(ctx, lister.Walker, grid.Tool)
+	if err != nil {
+		return err
+	}
+	for _, column := range who {
+		grid.Logins = append(grid.Logins, column.Name)
+	}
+	if len(who) == 0 {
+		grid.Logins = []string{"me"}
+	}
+	grid.Schema = tool.Schema
+	err = survey.Grid(ctx, *grid, gjson.Get(request.Params, "arguments").Raw, logins, func(cell access.Cell) { grid.Cells = append(grid.Cells, cell) })
+	if err != nil {
+		r.say("The grid is not complete: %v.", err)
+		return errStopped
+	}
+	return nil
+}
+
+// logInAll makes the columns' logins, or else the command line's own. The lister is the one to ask for the tool list.
+func (r *run) logInAll(ctx context.Context, server survey.Server, who []survey.Identity) (logins []survey.Login, lister survey.Login, err error) {
+	if len(who) == 0 {
+		if server.Config.Token == "" && server.Config.Stored == nil {
+			server.Config.Goal = flow.Whole
+		}
+		own := server.Own()
+		return []survey.Login{own}, own, own.Walker.Run(ctx)
+	}
+	for _, column := range who {
+		if column.Name != survey.Anonymous && column.Token == "" {
+			r.aside("logging in as " + column.Name)
+		}
+		login, err := server.LogIn(ctx, column)
+		if err != nil {
+			return nil, lister, err
+		}
+		if logins = append(logins, login); column.Name != survey.Anonymous && (lister.Walker == nil || lister.Walker.Chain().Tools == nil) {
+			if lister = login; login.Walker.Chain().Tools == nil {
+				_ = login.Walker.Do(ctx, trace.StepTools) // a refused token is an answer for its column to show
+			}
+		}
+	}
+	if lister.Walker == nil {
+		lister = server.Own()
+	}
+	return logins, lister, nil
+}

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"mcpwalk/flow"
+	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+)
+
+// repetition is the flags that let a request be sent many times.
+type repetition struct {
+	times       int
+	allowWrites bool
+}
+
+func (p *repetition) timesFlag(cmd *cobra.Command, what string) {
+	cmd.Flags().IntVar(&p.times, "repeat", 0, "then time "+what+" `N` times, on a cold and a warm connection by turns")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("repeat") && (p.times < 1 || p.times > access.MaxRepeats) {
+			return fmt.Errorf("--repeat takes a number from 1 to %d", access.MaxRepeats)
+		}
+		return nil
+	}
+}
+
+func (p *repetition) consentFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&p.allowWrites, "allow-writes", false, "repeat the tool even though it is not marked read-only")
+}
+
+// errStopped says that the walk broke, and that the log has why.
+var errStopped = errors.New("the walk stopped")
+
+// repeatable looks a tool up, and makes sure that it is read-only or that the person consents.
+func (r *run) repeatable(ctx context.Context, walker *flow.Walker, name string, p repetition) (trace.Tool, error) {
+	if walker.Chain().Tools == nil && walker.Do(ctx, trace.StepTools) != nil {
+		return trace.Tool{}, errStopped
+	}
+	tool, listed := walker.Chain().Tools.Find(name)
+	doubt := name + " is not marked read-only, so each call may change something"
+	if !listed {
+		doubt = "the server lists no tool named " + name + ", so it is not known to be read-only"
+	}
+	if !tool.ReadOnly && !p.allowWrites && !r.confirm(ctx, "Call it repeatedly, although "+doubt+"?") {
+		return tool, errors.New(doubt + "; --allow-writes repeats it all the same")
+	}
+	return tool, nil
+}
+
+// misuse keeps an error only if it is the user's to mend. The log explains any other.
+func misuse(err error) error {
+	if _, stopped := errors.AsType[*flow.Stop](err); stopped || errors.Is(err, errStopped) {
+		return nil
+	}
+	return err
+}
+
+// showTimings prints the result of --repeat.
+func (a *app) showTimings(walk *trace.Walk, timings []access.Timing, asJSON bool) (err error) {
+	if asJSON {
+		err = report.TimingsJSON(a.out, walk, timings)
+	} else {
+		err = report.Timings(styled(a.out), timings, width(a.out))
+	}
+	if slices.ContainsFunc(timings, func(t access.Timing) bool { return t.Stopped != "" }) {
+		return cmp.Or[error](err, exitBroken)
+	}
+	return err
+}

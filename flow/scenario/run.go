@@ -1,0 +1,220 @@
+package scenario
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"mcpwalk/flow"
+	"mcpwalk/flow/mcp"
+	"mcpwalk/flow/survey"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// Person is who attends a run. Their texts are masked, but not escaped.
+type Person struct {
+	Tell  func(done string)
+	Pause func(ctx context.Context, instruction string) error
+}
+
+// task is what a step does. An error ends the run: the later steps would test something else than was meant.
+type task interface {
+	run(ctx context.Context, r *runner, line int) error
+}
+
+type runner struct {
+	survey.Server
+	Person
+	actions *wire.Client // knows nothing of the logins, nor of the user's headers
+	logins  map[string]survey.Login
+	rows    []access.Row
+	worked  map[[2]string]bool // by login and request
+	older   []*trace.Token     // the tokens that were there at the latest action or pause
+}
+
+// Run takes the steps in order. A call that misses its expectation does not stop it.
+func (s *Scenario) Run(ctx context.Context, server survey.Server, person Person) access.Run {
+	secrets, config := &server.Log.Secrets, server.Config.Config
+	for _, secret := range s.secrets {
+		secrets.Add("secret", secret)
+	}
+	config.Headers, config.AllowPrivate = nil, func() bool { return true } // the user names these addresses, not a server
+	r := &runner{Server: server, Person: person, actions: wire.NewClient(config), worked: map[[2]string]bool{}}
+	r.logins = map[string]survey.Login{"": server.Own()}
+	defer r.actions.Close()
+
+	run := access.Run{Name: secrets.Mask(s.Name)}
+	for i, step := range s.steps {
+		before, _ := server.Log.Since(0)
+		if err := step.run(ctx, r, step.line); err != nil || ctx.Err() != nil {
+			if ctx.Err() != nil {
+				err = errors.New("the run was interrupted")
+			}
+			run.Stopped = secrets.Mask(fmt.Sprintf("line %d: %v", step.line, err))
+			events, _ := server.Log.Since(len(before))
+			run.Verdict = trace.Reduce(events).Verdict()
+			for _, name := range callNames(s.steps[i+1:]) {
+				run.Skipped = append(run.Skipped, secrets.Mask(name))
+			}
+			break
+		}
+	}
+	run.Rows = r.rows
+	return run
+}
+
+func callNames(steps []step) (names []string) {
+	for _, s := range steps {
+		if c, ok := s.task.(call); ok {
+			names = append(names, c.name)
+		}
+	}
+	return names
+}
+
+func (r *runner) tell(format string, args ...any) {
+	r.Tell(r.Log.Secrets.Mask(fmt.Sprintf(format, args...)))
+}
+
+func (r *runner) tokens() (tokens []*trace.Token) {
+	for _, l := range r.logins {
+		if token := l.Walker.Chain().Token; token != nil {
+			tokens = append(tokens, token)
+		}
+	}
+	return tokens
+}
+
+type login survey.Identity
+
+func (l login) run(ctx context.Context, r *runner, _ int) (err error) {
+	if r.logins[l.Name], err = r.LogIn(ctx, survey.Identity(l)); err != nil {
+		return fmt.Errorf("the login as %s failed", l.Name)
+	}
+	if token := r.logins[l.Name].Walker.Chain().Token; token == nil {
+		r.tell("%s has no token: the server asks for no login", l.Name)
+	} else {
+		r.tell("logged in as %s, with %s", l.Name, cmp.Or(strings.Join(token.Granted, " "), "no scope named"))
+	}
+	return nil
+}
+
+type refresh struct {
+	login   string
+	refused bool // is expected
+}
+
+func (f refresh) run(ctx context.Context, r *runner, _ int) error {
+	walker := r.logins[f.login].Walker
+	before := walker.Chain().Token
+	err := walker.Do(ctx, trace.StepRefresh)
+	switch {
+	case err == nil && walker.Chain().Token == before:
+		return fmt.Errorf("%s has no refresh token", f.login)
+	case err == nil && f.refused:
+		return fmt.Errorf("the refresh of %s succeeded, but should have failed", f.login)
+	case err == nil:
+		r.tell("refreshed %s", f.login)
+	case f.refused:
+		r.tell("the refresh of %s failed, as expected", f.login)
+	default:
+		return fmt.Errorf("the refresh of %s failed", f.login)
+	}
+	return nil
+}
+
+type call struct {
+	name, as string
+	request  mcp.Request
+	expect   access.Expectation
+}
+
+func (c call) run(ctx context.Context, r *runner, line int) error {
+	if _, known := r.logins[c.as]; !known {
+		r.logins[c.as], _ = r.LogIn(ctx, survey.Identity{Name: survey.Anonymous}) // it sends nothing, so it cannot fail
+	}
+	as, mask, key := r.logins[c.as], r.Log.Secrets.Mask, [2]string{c.as, c.request.Params}
+	mayLogIn := c.as == "" && as.Walker.Chain().Token == nil && c.expect.Outcome != trace.CallUnauthorized
+	result := as.Call(ctx, flow.Request{Request: c.request, NoLogin: !mayLogIn})
+	row := access.Row{Name: mask(c.name), Login: mask(c.as), Line: line, Result: result, Expected: mask(c.expect.String())}
+	result.Detail = r.Log.Secrets.Reveal(result.Detail) // the expectation is about what the server said
+	row.Missed = !c.expect.Met(result)
+	if result.Outcome == trace.CallOK {
+		row.Stale = c.expect.Outcome != trace.CallOK && c.expect.Outcome != trace.CallNeedsScope &&
+			r.worked[key] && slices.Contains(r.older, as.Walker.Chain().Token)
+		r.worked[key] = true
+	}
+	r.rows = append(r.rows, row)
+	return nil
+}
+
+type pause string
+
+func (p pause) run(ctx context.Context, r *runner, _ int) error {
+	r.older = r.tokens()
+	return r.Pause(ctx, r.Log.Secrets.Mask(string(p)))
+}
+
+type wait time.Duration
+
+func (w wait) run(ctx context.Context, r *runner, _ int) error {
+	r.tell("waiting %s", time.Duration(w))
+	flow.Sleep(ctx, time.Duration(w))
+	return nil
+}
+
+type action struct {
+	request wire.Request
+	status  int // 0 for any 2xx
+}
+
+func (a action) run(ctx context.Context, r *runner, _ int) error {
+	request := a.request
+	if strings.HasPrefix(request.URL, "/") {
+		request.URL = parse.Origin(r.Config.Endpoint) + request.URL
+	}
+	written := []string{request.URL, request.Body}
+	for _, header := range request.Headers {
+		r.Log.Secrets.AddHeader(header.Name, header.Value)
+		written = append(written, header.Value)
+	}
+	r.older = r.tokens()
+	if slices.ContainsFunc(r.older, func(t *trace.Token) bool { return strings.Contains(strings.Join(written, "\n"), t.Access) }) {
+		return errors.New("not sent: the request holds an MCP token, and the owner's action needs a credential of its own")
+	}
+
+	before, _ := r.Log.Since(0)
+	leg := r.actions.Leg(trace.NewRecorder(r.Log).Begin(trace.Began{Step: trace.StepAction}), trace.Edit{})
+	id := leg.Do(ctx, request).ID
+	events, _ := r.Log.Since(len(before))
+	summary, err := a.judge(trace.Reduce(events).Exchange(id))
+	ended := trace.Ended{Outcome: trace.Passed, Summary: summary}
+	if err != nil {
+		ended.Outcome = trace.Failed
+	} else {
+		r.tell("%s", summary)
+	}
+	leg.Append(trace.Event{Ended: &ended})
+	return err
+}
+
+func (a action) judge(x *trace.Exchange) (summary string, err error) {
+	summary, expected := fmt.Sprintf("%s %s → %d", x.Method, x.URL, x.Response.Status), "2xx"
+	switch {
+	case x.Response.Failure != nil:
+		summary = fmt.Sprintf("%s %s failed", x.Method, x.URL)
+		return summary, fmt.Errorf("%s: %s", summary, x.Response.Failure.Detail)
+	case a.status == x.Response.Status, a.status == 0 && x.OK():
+		return summary, nil
+	case a.status != 0:
+		expected = fmt.Sprint(a.status)
+	}
+	return summary, fmt.Errorf("%s, expected %s. %.200s", summary, expected, strings.TrimSpace(x.Response.Body))
+}

@@ -1,0 +1,51 @@
+package survey
+
+import (
+	"context"
+	"slices"
+
+	"mcpwalk/flow"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// Anonymous names the login that has no token and never gets one.
+const Anonymous = "anonymous"
+
+// Identity is one of several logins to a server.
+type Identity struct {
+	Name   string
+	Scopes *[]string    // nil leaves the choice as it is
+	Token  string       // in place of logging in
+	Params parse.Fields // for the authorization request, such as login_hint
+}
+
+// Server is where the logins of a run go.
+type Server struct {
+	Config    flow.Config
+	Log       *trace.Log
+	NewWalker func(flow.Config) *flow.Walker // on that log; the caller closes them
+}
+
+// Own is the login that the configuration itself describes. It logs in when a call needs it to, but never steps up.
+func (s Server) Own() Login {
+	s.Config.NoStepUp = true
+	return Login{s.NewWalker(s.Config), s.Log}
+}
+
+// LogIn makes a login that shares no token with any other. The log has why it failed, if it did.
+func (s Server) LogIn(ctx context.Context, who Identity) (Login, error) {
+	c := s.Config
+	c.Name, c.Token, c.Stored, c.OnToken, c.NoStepUp = who.Name, who.Token, nil, nil, true
+	if c.Params = slices.Concat(c.Params, who.Params); who.Scopes != nil {
+		c.Scopes = who.Scopes
+	}
+	if who.Name == Anonymous || who.Token != "" {
+		c.Headers = c.Headers.With(parse.Field{Name: "Authorization"})
+		return Login{s.NewWalker(c), s.Log}, nil
+	}
+	c.Goal = flow.Whole
+	walker := s.NewWalker(c)
+	defer walker.FreePort()
+	return Login{walker, s.Log}, walker.Run(ctx)
+}

@@ -1,0 +1,81 @@
+package access_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+func TestAccessLastsBetweenTwoCalls(t *testing.T) {
+	start := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
+	results := map[rune]access.Result{'+': {Outcome: trace.CallOK}, '-': {Outcome: trace.CallIsError}, '?': {Outcome: trace.CallFailed, Status: 502}}
+	// A character a second: a success, a refusal, an outage, or the mark.
+	for story, want := range map[string]struct {
+		least, most  time.Duration
+		ended, never bool
+	}{
+		"+m-":    {0, time.Second, true, false},
+		"+m++-+": {2 * time.Second, 3 * time.Second, true, false},
+		"+m+??-": {time.Second, 4 * time.Second, true, false},
+		"+?m++":  {2 * time.Second, 0, false, false},
+		"+--m-":  {0, 0, true, false},
+		"--m+-":  {0, 0, false, true},
+	} {
+		var w access.Watch
+		for i, c := range story {
+			r, isCall := results[c]
+			if r.At = start.Add(time.Duration(i) * time.Second); isCall {
+				w.Observe(access.Sample{Result: r, Changed: r.Outcome != w.Last.Outcome})
+			} else {
+				w.Mark(r.At)
+			}
+		}
+		m := w.Marks[0]
+		if least, most := m.Lasted(); least != want.least || most != want.most || m.Ended.IsZero() == want.ended || m.Never != want.never {
+			t.Errorf("%s: lasted %s to %s, %+v", story, least, most, m)
+		}
+	}
+}
+
+func TestARequestIDIsNoOtherReason(t *testing.T) {
+	kind := func(detail string) string { return access.Result{Outcome: trace.CallIsError, Detail: detail}.Kind() }
+	if kind("Denied, request 4f1a") != kind("Denied, request 9bc2") || kind("not_found: no") == kind("not_in_project: no") {
+		t.Error("kinds should differ by their words, and only by those")
+	}
+}
+
+func TestPercentilesAndRoundTrips(t *testing.T) {
+	var timing access.Timing
+	exchange := func(took time.Duration, reused bool) *trace.Exchange {
+		return &trace.Exchange{Response: trace.Response{Timing: trace.Timing{Total: took, Reused: reused}, Peer: trace.Peer{TLS: "TLS 1.3"}}}
+	}
+	for took := range time.Duration(40) {
+		timing.Add(&trace.Attempt{Exchanges: []*trace.Exchange{exchange(40-took, true)}})
+	}
+	timing.Add(&trace.Attempt{Exchanges: []*trace.Exchange{exchange(100, false), exchange(5, true)}})
+	if w := timing.Warm; w.Percentile(0) != 1 || w.Percentile(50) != 20 || w.Percentile(95) != 38 || w.RoundTrips != 1 {
+		t.Errorf("warm: %+v", w)
+	}
+	if c := timing.Cold; c.N() != 1 || c.Percentile(95) != 105 || c.Requests != 2 || c.RoundTrips != 4 {
+		t.Errorf("cold: %+v", c)
+	}
+}
+
+func TestRetryAfterAsADateUsesTheServersClock(t *testing.T) {
+	headers := parse.Pairs("Date", "Mon, 04 Jan 2027 12:00:00 GMT", "Retry-After", "Mon, 04 Jan 2027 12:00:07 GMT")
+	if wait, asked := access.RetryAfter(&trace.Exchange{Response: trace.Response{Status: 503, Headers: headers}}); !asked || wait != 7*time.Second {
+		t.Errorf("got %s, %v", wait, asked)
+	}
+}
+
+func TestIDs(t *testing.T) {
+	for _, typed := range []string{"a, 7,a,", "a\r\n\r\n7\r\n", `["a", 7]`} {
+		if ids, err := access.IDs(typed); err != nil || !slices.Equal(ids, []string{"a", "7"}) {
+			t.Errorf("%q: got %q, %v", typed, ids, err)
+		}
+	}
+}
