@@ -27,7 +27,8 @@ type probing struct {
 	leg     *wire.Leg
 	running sync.WaitGroup
 
-	connected, challenged, discovered bool // the groups that have started
+	connected, challenged bool // the groups that have started
+	preflighted           sync.Once
 }
 
 // Probe runs every side probe that what is known allows.
@@ -48,13 +49,29 @@ func (w *Walker) startProbes(ctx context.Context) {
 	for _, request := range oauth.Gets(trace.ProbeResource, append(standard, mistaken...)...) {
 		p.running.Go(func() {
 			if resource := trace.ReadResource(p.leg.Do(p.ctx, request)); resource != nil && len(resource.Servers) > 0 {
-				issuerAsked.Do(func() {
-					locations, _ := parse.ServerLocations(resource.Servers[0])
-					p.send(crossOrigin(oauth.Gets(trace.ProbeCORS, locations...)...)...)
-				})
+				issuerAsked.Do(func() { p.probeIssuer(resource.Servers[0]) })
 			}
 		})
 	}
+}
+
+func (p *probing) probeIssuer(issuer string) {
+	locations, _ := parse.ServerLocations(issuer)
+	for _, x := range p.leg.DoAll(p.ctx, crossOrigin(oauth.Gets(trace.ProbeCORS, locations...)...)...) {
+		if server := trace.ReadServer(x); server.Text("issuer") == issuer {
+			p.probeEndpoints(server)
+		}
+	}
+}
+
+func (p *probing) probeEndpoints(server *trace.Server) {
+	p.preflighted.Do(func() {
+		for _, name := range []string{"token_endpoint", "registration_endpoint"} {
+			if url := server.Text(name); url != "" {
+				p.send(preflight(url))
+			}
+		}
+	})
 }
 
 func (p *probing) send(requests ...wire.Request) {
@@ -86,10 +103,8 @@ func (w *Walker) advanceProbes() {
 		}
 		w.probeMethods(p, chain)
 	}
-	if chain.Server != nil && chain.Server == w.trusted && !chain.Server.Guessed && spend(&p.discovered) {
-		for _, endpoint := range parse.Pairs("token", chain.Server.Text("token_endpoint"), "register", chain.Server.Text("registration_endpoint")) {
-			p.send(preflight(endpoint.Value))
-		}
+	if chain.Server != nil && chain.Server == w.trusted && !chain.Server.Guessed {
+		p.probeEndpoints(chain.Server)
 	}
 }
 

@@ -24,6 +24,7 @@ type evidence struct {
 	// It is empty, never nil, if the attempt sent nothing.
 	x      *trace.Exchange
 	status int
+	answer string     // x on one line; most rules build their hit before they know that it holds
 	halt   trace.Halt // zero unless the flow could not finish the step
 	failed bool       // the flow halted on the reply
 	said   string     // the server's own words on a halted attempt, in lower case
@@ -31,7 +32,7 @@ type evidence struct {
 
 func gather(w *trace.Walk, a *trace.Attempt) *evidence {
 	e := &evidence{Chain: w.Chain, walk: w, attempt: a, x: cmp.Or(decisive(w, a), &trace.Exchange{})}
-	if e.status = e.x.Response.Status; a.Halt != nil {
+	if e.status, e.answer = e.x.Response.Status, answer(e.x); a.Halt != nil {
 		e.halt, e.failed = *a.Halt, a.Halt.Kind == trace.HaltReply
 		e.said = strings.ToLower(e.words())
 	}
@@ -98,13 +99,16 @@ func (e *evidence) words() string {
 }
 
 func words(x *trace.Exchange) string {
-	body := x.Response.Body[:min(len(x.Response.Body), 256<<10)]
+	const longest = 256 << 10 // beyond it, a reply is data and not an explanation
+	body := x.Response.Body[:min(len(x.Response.Body), longest)]
 	if call := x.Call; call != nil {
 		switch {
 		case call.Challenge.Param("error_description") != "":
 			return join(call.Challenge.Param("error"), call.Challenge.Param("error_description"))
 		case call.Reply.Error != nil:
-			return clip(fmt.Sprintf("%d %s", call.Reply.Error.Code, call.Reply.Error.Message), 300)
+			return fmt.Sprintf("%d %s", call.Reply.Error.Code, clip(call.Reply.Error.Message, 300))
+		case len(call.Reply.Result) > longest:
+			return ""
 		case call.Reply.Result != "":
 			return clip(gjson.Get(call.Reply.Result, "content.0.text").Str, 300)
 		}
@@ -159,7 +163,7 @@ func answer(x *trace.Exchange) string {
 
 // reply makes a hit on the deciding exchange, showing what the server answered.
 func (e *evidence) reply(expected, format string, args ...any) *hit {
-	seen := answer(e.x)
+	seen := e.answer
 	if e.attempt.Step == trace.StepAuthorize && e.Callback != nil {
 		seen = e.words()
 	}

@@ -145,7 +145,7 @@ func refusalRules() []Rule {
 		Fix:     "Most likely a proxy drops the Authorization header or serves a cached 401: forward the header. If it does arrive, have the server say what is wrong in error_description.",
 		check: onRefusedToken(func(e *evidence, _ *parse.JWT) *hit {
 			same := func(x *trace.Exchange) bool {
-				return answer(x) == answer(e.x) && x.Response.Headers.Get("WWW-Authenticate") == e.x.Response.Headers.Get("WWW-Authenticate")
+				return answer(x) == e.answer && x.Response.Headers.Get("WWW-Authenticate") == e.x.Response.Headers.Get("WWW-Authenticate")
 			}
 			alike := e.first(trace.ProbeMethod, same) != nil && e.first(trace.ProbeJunkToken, same) != nil
 			return e.reply("", "").when(alike && !e.tokenGiven() && (e.Token.JWT != nil || e.Server.Text("jwks_uri") == "") && !e.says("invalid_token", "invalid token"))

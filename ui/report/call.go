@@ -42,43 +42,33 @@ func CallJSON(out io.Writer, w *trace.Walk, call *trace.Call) error {
 		Missing []string `json:"missing"`
 	}
 	d := struct {
-		Outcome trace.Ending    `json:"outcome"`
-		Status  int             `json:"status"`
-		Result  json.RawMessage `json:"result"`
-		Error   *rpcError       `json:"error,omitempty"`
-		Scopes  *scopes         `json:"scopes,omitempty"`
+		Outcome trace.Ending `json:"outcome"`
+		Status  int          `json:"status"`
+		Error   *rpcError    `json:"error,omitempty"`
+		Scopes  *scopes      `json:"scopes,omitempty"`
 		Document
 	}{Outcome: trace.CallFailed, Document: NewDocument(w)}
+	result := "null"
 	if call != nil {
-		d.Outcome, d.Status, d.Result = call.Ending, call.Status, raw(call.Reply.Result)
+		d.Outcome, d.Status, result = call.Ending, call.Status, cmp.Or(call.Reply.Result, result)
 		if e := call.Reply.Error; e != nil {
-			d.Error = &rpcError{int64(e.Code), e.Message, raw(e.Data)}
+			d.Error = &rpcError{e.Code, e.Message, json.RawMessage(e.Data)}
 		}
 		if call.Ending == trace.CallNeedsScope {
 			d.Scopes = &scopes{listed(call.Needed()), listed(call.Granted), listed(call.Missing())}
 		}
 	}
 	d.OK = d.OK && d.Outcome == trace.CallOK
-	return WriteJSON(out, d)
+	return writeJSONWith(out, "result", result, d)
 }
 
 // ToolsJSON writes each tool as the server listed it, beside the report.
 func ToolsJSON(out io.Writer, w *trace.Walk) error {
-	tools := []json.RawMessage{}
+	var tools []string
 	for _, tool := range cmp.Or(w.Tools, &trace.Tools{}).List {
-		tools = append(tools, raw(tool.JSON))
+		tools = append(tools, tool.JSON)
 	}
-	return WriteJSON(out, struct {
-		Tools []json.RawMessage `json:"tools"`
-		Document
-	}{tools, NewDocument(w)})
-}
-
-func raw(value string) json.RawMessage {
-	if value == "" {
-		return nil
-	}
-	return json.RawMessage(value)
+	return writeJSONWith(out, "tools", "["+strings.Join(tools, ",")+"]", NewDocument(w))
 }
 
 // listed is a list that encodes as [], not null, when it is empty.

@@ -1,10 +1,12 @@
 package report
 
 import (
-	"bytes"
+	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -62,32 +64,50 @@ func JSON(out io.Writer, w *trace.Walk) error { return WriteJSON(out, NewDocumen
 
 // WriteJSON writes an indented value. What a terminal would act on is written as \u escapes.
 func WriteJSON(out io.Writer, value any) error {
-	var encoded bytes.Buffer
+	encoded, err := encode(value)
+	return cmp.Or(err, writeEscaped(out, encoded))
+}
+
+// writeJSONWith is WriteJSON for an object with one more member. That is JSON already, and may be too large to copy.
+func writeJSONWith(out io.Writer, name, member string, object any) error {
+	encoded, err := encode(object)
+	if err != nil {
+		return err
+	}
+	return writeEscaped(out, "{\n  \""+name+"\": ", strings.ReplaceAll(readable(member), "\n", "\n  "), ","+encoded[1:])
+}
+
+func encode(value any) (string, error) {
+	var encoded strings.Builder
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	for rest := encoded.Bytes(); ; {
-		at := bytes.IndexFunc(rest, func(r rune) bool { return r > '~' && text.Unsafe(r) })
-		if at < 0 {
-			_, err := out.Write(rest)
-			return err
+	err := encoder.Encode(value)
+	return encoded.String(), err
+}
+
+func writeEscaped(to io.Writer, parts ...string) error {
+	out := bufio.NewWriterSize(to, 64<<10) // it keeps the first error for Flush
+	for _, rest := range parts {
+		for rest != "" {
+			at := strings.IndexFunc(rest, func(r rune) bool { return r > '~' && text.Unsafe(r) })
+			if at < 0 {
+				_, _ = out.WriteString(rest)
+				break
+			}
+			r, size := utf8.DecodeRuneInString(rest[at:])
+			_, _ = fmt.Fprintf(out, `%s\u%04x`, rest[:at], r)
+			rest = rest[at+size:]
 		}
-		r, size := utf8.DecodeRune(rest[at:])
-		if _, err := fmt.Fprintf(out, `%s\u%04x`, rest[:at], r); err != nil {
-			return err
-		}
-		rest = rest[at+size:]
 	}
+	return out.Flush()
 }
 
 // NewDocument builds the JSON report, for a command that adds fields of its own.
 func NewDocument(w *trace.Walk) Document {
 	d := Document{
-		URL: w.URL, Verdict: w.Verdict(), Findings: append([]trace.Finding{}, w.Findings()...),
-		Steps: stepsOf(w), Hosts: append([]hosts.Prediction{}, hosts.Predict(w)...), Exchanges: []Exchange{},
+		URL: w.URL, Verdict: w.Verdict(), Findings: listed(w.Findings()),
+		Steps: stepsOf(w), Hosts: listed(hosts.Predict(w)), Exchanges: []Exchange{},
 	}
 	_, d.Summary = Headline(w)
 	if d.OK = d.Verdict == nil; d.OK {

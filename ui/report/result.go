@@ -20,7 +20,7 @@ func Result(out io.Writer, call *trace.Call, terminal bool) error {
 	if call.Method == "tools/call" {
 		p.toolResult(call.Reply.Result)
 	} else {
-		p.line(text.PrettyJSON(call.Reply.Result))
+		p.line(readable(call.Reply.Result))
 	}
 	if terminal {
 		p.endLine()
@@ -50,9 +50,9 @@ func (p *printer) toolResult(result string) {
 		return
 	}
 	if structured := gjson.Get(result, "structuredContent"); structured.Exists() {
-		p.line(text.PrettyJSON(structured.Raw))
+		p.line(readable(structured.Raw))
 	} else if !content.IsArray() {
-		p.line(text.PrettyJSON(result))
+		p.line(readable(result))
 	}
 }
 
@@ -134,4 +134,12 @@ func Item(item gjson.Result) string {
 		size = text.Bytes(n)
 	}
 	return "[" + text.Clip(dotted(kind, item.Get("uri").Str, item.Get("mimeType").Str, size), 500) + "]"
+}
+
+// readable indents JSON, unless there is more of it than a person would read.
+func readable(json string) string {
+	if len(json) > 1<<20 {
+		return json
+	}
+	return text.PrettyJSON(json)
 }
