@@ -61,7 +61,7 @@ func (a *app) typedLines() <-chan string {
 		a.lines = make(chan string)
 		go func() {
 			defer close(a.lines)
-			for lines := bufio.NewScanner(parse.Text(a.in)); lines.Scan(); {
+			for lines := bufio.NewScanner(a.in); lines.Scan(); { // parse.Text would hold back a lone Enter
 				a.lines <- strings.TrimSpace(lines.Text())
 			}
 		}()
