@@ -53,13 +53,19 @@ func Wrap(s string, width int) (lines []string) {
 			if line == "" {
 				line, _ = ansi.FirstGraphemeCluster(rest, ansi.GraphemeWidth)
 			}
-			if space := strings.LastIndexByte(line, ' '); space > 0 && len(line) < len(rest) && rest[len(line)] != ' ' {
+			if space := strings.LastIndexByte(line, ' '); space > 0 && len(line) < len(rest) && rest[len(line)] != ' ' && startsWithShortWord(rest[space+1:], width) {
 				line = line[:space]
 			}
 			lines, rest = append(lines, line), strings.TrimLeft(rest[len(line):], " ")
 		}
 	}
 	return lines
+}
+
+// startsWithShortWord reports whether the first word fits on a line. One that has to be broken anyway may as well begin where it is.
+func startsWithShortWord(s string, width int) bool {
+	line := fit(s, width)
+	return len(line) == len(s) || strings.Contains(s[:len(line)+1], " ")
 }
 
 // fit returns the longest start of an escaped line that takes no more than width cells.

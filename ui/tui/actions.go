@@ -22,7 +22,12 @@ func (m *model) runAll() tea.Cmd {
 }
 
 // retried is the attempt that r would run again: the selected one, or else the one that failed.
-func (m *model) retried() *trace.Attempt { return cmp.Or(m.selectedAttempt(), m.failure()) }
+func (m *model) retried() *trace.Attempt {
+	if a := m.selectedAttempt(); a != nil && (slices.Contains(trace.ChainSteps, a.Step) || m.failure() == nil) {
+		return a
+	}
+	return m.failure()
+}
 
 func (m *model) cannotRetry() string {
 	a := m.retried()
@@ -31,6 +36,8 @@ func (m *model) cannotRetry() string {
 		return m.occupied()
 	case a == nil:
 		return "Select a step that has run."
+	case a.Login != "":
+		return "That step belongs to another login."
 	case !slices.Contains(trace.ChainSteps, a.Step) || a.Step == trace.StepCall && a.Last(trace.ForMCP) == nil:
 		return "Only a step of the chain can be run again."
 	}
@@ -48,8 +55,8 @@ func (m *model) again(a *trace.Attempt, edit trace.Edit) tea.Cmd {
 	switch {
 	case step != trace.StepCall:
 		return retry()
-	case a == m.calls[len(m.calls)-1]:
-		return m.guard(m.requestOf(a), retry)
+	case a == m.failure() && !m.surveyed: // the Walker knows that a fix may need a new token
+		return m.guard("Call ", m.requestOf(a), retry)
 	}
 	return m.send(m.requestOf(a), edit)
 }

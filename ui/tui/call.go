@@ -21,9 +21,9 @@ const toolsCall = "tools/call"
 
 // send makes a call. It stops at the first reply, so that a refusal stays on the screen before its remedy.
 func (m *model) send(r Request, edit trace.Edit) tea.Cmd {
-	return m.guard(r, func() tea.Cmd {
+	return m.guard("Call ", r, func() tea.Cmd {
 		log := m.Log
-		m.tab[chainPage] = ""
+		m.tab[chainPage], m.surveyed = "", false
 		return m.work("Calling "+cmp.Or(r.Tool, r.Method), func(ctx context.Context, w Walker) error {
 			w.Queue(r)
 			w.Edit(edit)
@@ -33,7 +33,7 @@ func (m *model) send(r Request, edit trace.Edit) tea.Cmd {
 }
 
 // guard asks first if the request calls a tool that is not marked read-only.
-func (m *model) guard(r Request, call func() tea.Cmd) tea.Cmd {
+func (m *model) guard(verb string, r Request, call func() tea.Cmd) tea.Cmd {
 	name := cmp.Or(r.Tool, gjson.Get(r.Params, "name").Str)
 	tool, _ := m.Tools.Find(name)
 	if r.Method != toolsCall || tool.ReadOnly {
@@ -43,7 +43,7 @@ func (m *model) guard(r Request, call func() tea.Cmd) tea.Cmd {
 	if tool.Destructive {
 		why = "This tool is marked destructive."
 	}
-	m.confirm("Call "+name+"?", "Call it", call, why, text.Clip(cmp.Or(r.Params, "{}"), 400))
+	m.confirm(verb+name+"?", "Call it", call, why, text.Clip(cmp.Or(r.Params, "{}"), 400))
 	return nil
 }
 
@@ -54,13 +54,18 @@ func (m *model) requestOf(a *trace.Attempt) Request {
 	if first.Method == toolsCall {
 		return Request{Method: toolsCall, Tool: params.Get("name").Str, Params: params.Get("arguments").Raw}
 	}
+	return Request{Method: first.Method, Params: without(first.Params, "_meta")}
+}
+
+// without is a JSON object less one member.
+func without(whole, unwanted string) string {
 	var members []string
-	for name, value := range params.ForEach {
-		if name.Str != "_meta" {
+	for name, value := range gjson.Parse(whole).ForEach {
+		if name.Str != unwanted {
 			members = append(members, name.Raw+":"+value.Raw)
 		}
 	}
-	return Request{Method: first.Method, Params: object(members)}
+	return object(members)
 }
 
 func object(members []string) string { return "{" + strings.Join(members, ",") + "}" }

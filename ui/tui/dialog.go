@@ -19,11 +19,12 @@ import (
 // dialog is a form or a menu. It takes the keyboard, while the walk goes on above it.
 type dialog struct {
 	pane.Form
-	title, verb string
-	submit      func() (tea.Cmd, error) // on an error, the dialog stays
-	cancel      func() tea.Cmd
-	keys        []binding
-	asked       bool // by the walk, so it closes with its question
+	title      string
+	verb, exit string                  // what Enter and Esc do
+	submit     func() (tea.Cmd, error) // on an error, the dialog stays
+	cancel     func() tea.Cmd
+	keys       []binding
+	asked      bool // by the walk, so it closes with its question
 }
 
 func prose(paragraphs ...string) (lines []pane.Line) {
@@ -47,7 +48,9 @@ func (m *model) confirm(title, verb string, do func() tea.Cmd, why ...string) {
 }
 
 func (d *dialog) view(width, height int) []string {
-	return append([]string{pane.Rule(text.Theme.Title.Render(text.Clip(d.title, width-4)), width)}, d.View(width-1, height-1)...)
+	title := text.Theme.Title.Render(text.Clip(d.title, width-14))
+	rows, more := d.View(width-1, height-1)
+	return append([]string{pane.Rule(title, more, width)}, rows...)
 }
 
 func (d *dialog) hint() string {
@@ -86,7 +89,7 @@ func (m *model) dialogKeys() []binding {
 	}
 	keys := []binding{{keys: "enter", label: cmp.Or(when(f != nil, d.verb), "choose"), do: command(m.accept)}}
 	for i, option := range d.Options {
-		keys = append(keys, binding{keys: option.Key, do: command(func() tea.Cmd { d.Focus = len(d.Fields) + i; return m.accept() })})
+		keys = append(keys, binding{keys: option.Key, label: when(option.Key == "y", strings.ToLower(option.Label)), do: command(func() tea.Cmd { d.Focus = len(d.Fields) + i; return m.accept() })})
 	}
 	return slices.Concat(keys, []binding{
 		{keys: next, label: when(len(d.Fields)+len(d.Options) > 1, "move"), do: change(func() { d.Move(1) })},
@@ -94,7 +97,7 @@ func (m *model) dialogKeys() []binding {
 		{keys: when(f != nil && f.Choices != nil, "space"), label: when(f != nil && f.Choices != nil, "change"), do: change(func() { f.Turn(1) })},
 	}, d.keys, []binding{
 		{keys: "ctrl+g", label: when(m.session != nil, "$EDITOR"), off: when(f == nil || f.Choices != nil, "Only a text can go to the editor."), do: command(func() tea.Cmd { return editExternally(f) })},
-		{keys: "esc", label: cmp.Or(when(m.session == nil, "back"), "cancel"), do: command(m.dismiss)},
+		{keys: "esc", label: cmp.Or(d.exit, "cancel"), do: command(m.dismiss)},
 	})
 }
 
@@ -155,9 +158,9 @@ func editExternally(f *pane.Field) tea.Cmd {
 			return bad(errors.Join(err, os.Remove(path)).Error())
 		}
 		words := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("VISUAL")), strings.TrimSpace(os.Getenv("EDITOR")), when(runtime.GOOS == "windows", "notepad"), "vi"))
-		editor := exec.Command(words[0], append(words[1:], path)...) //nolint:gosec,noctx // the person's own program, for as long as they like
+		editor := exec.Command(words[0], append(words[1:], path)...)
 		return tea.ExecProcess(editor, func(err error) tea.Msg {
-			edited, unread := os.ReadFile(path) //nolint:gosec // made above
+			edited, unread := os.ReadFile(path)
 			if err = cmp.Or(err, unread, os.Remove(path)); err != nil {
 				return bad(fmt.Sprintf("%s: %v", words[0], err))
 			}

@@ -122,7 +122,7 @@ func (m *model) edit() {
 		return
 	}
 	a := m.retried()
-	x := cmp.Or(m.selectedExchange(), mainExchange(detail.Exchanges(&m.snapshot.Walk, a)), &trace.Exchange{})
+	x := cmp.Or(m.selectedExchange(), detail.Main(detail.Exchanges(&m.snapshot.Walk, a)), &trace.Exchange{})
 	params, id := paramsOf(x), a.ID
 	switch {
 	case a.Step == trace.StepCall && m.requestOf(a).Tool != "":

@@ -45,8 +45,11 @@ func (m *model) table() []group {
 }
 
 func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
-	if key.String() == "ctrl+c" {
+	switch key.String() {
+	case "ctrl+c":
 		return tea.Quit
+	case "ctrl+z":
+		return tea.Suspend
 	}
 	if m.notice = (notice{}); !m.fits() {
 		return nil

@@ -86,6 +86,9 @@ func (m *model) walkKeys() []binding {
 	if m.concealed {
 		keys = append(keys, binding{keys: "d", label: "diagnosis", help: "Reveal the diagnosis", do: command(m.diagnose)})
 	}
+	if m.watching() {
+		keys = append(keys, binding{keys: "x", label: "mark", help: "Mark the moment of revoking", do: change(m.mark)})
+	}
 	if m.Faulty {
 		keys = append(keys, binding{keys: "f", label: when(failed, "fix server"), help: "Repair the demo's fault", off: m.occupied(), do: command(m.repair)})
 	}
@@ -108,8 +111,8 @@ func (m *model) lookKeys() []binding {
 		{keys: "N", help: "Go to the match before", off: when(m.query == "", "Search with / first."), do: change(func() { m.find(-1) })},
 		{keys: "tab ]", label: when(!m.layout().detail.Empty(), "view"), help: "Next view: Summary, Wire, Timing, Why, Diff", do: change(func() { m.nextTab(1) })},
 		{keys: "shift+tab [", help: "The view before", do: change(func() { m.nextTab(-1) })},
-		{keys: "right l", label: when(!m.inDetail && m.page == chainPage, "inspect"), help: "Go into the view, where each field explains itself", do: change(func() { m.inDetail = true })},
-		{keys: "left h", help: "Go back to the list", do: change(func() { m.inDetail, m.zoomed = false, false })},
+		{keys: "right l", label: when(!m.inDetail && m.page == chainPage, "inspect"), help: "Go into the view, where each field explains itself", do: change(func() { m.sideways(1) })},
+		{keys: "left h", help: "Go back to the list", do: change(func() { m.sideways(-1) })},
 		{keys: "/", label: when(m.filtering(), "filter") + when(m.inDetail || m.page == timelinePage, "search"), help: "Search the pane, or filter the tools", do: change(m.startSearch)},
 		{keys: "z", label: when(m.inDetail && !m.zoomed && !m.layout().list.Empty(), "zoom"), help: "Give the view the whole width", do: change(func() { m.zoomed, m.inDetail = !m.zoomed, true })},
 		{keys: "v", help: "Reveal or mask the secrets", off: when(m.replay != nil, "A saved walk holds no secrets."), do: change(func() { m.revealed = !m.revealed })},
@@ -117,20 +120,23 @@ func (m *model) lookKeys() []binding {
 }
 
 func (m *model) demoKeys() []binding {
-	touring := when(m.tour != nil, m.occupied())
+	touring, offered := when(m.tour != nil, m.occupied()), len(m.calls) > 0 && !m.inDetail && (m.page == chainPage || m.page == accessPage)
 	return []binding{
-		{keys: "o", label: when(m.Token != nil, "owner"), help: "Act as the owner: projects, notes, revoking", off: touring, do: change(m.showOwner)},
-		{keys: "c", label: when(m.Token != nil, design(m.TokenOnly)), help: "Switch between the per-call and token-only checks", off: touring, do: command(m.switchDesign)},
+		{keys: "o", label: when(offered, "owner"), help: "Act as the owner: projects, notes, revoking", off: touring, do: change(m.showOwner)},
+		{keys: "c", label: when(offered, design(!m.TokenOnly)), help: "Switch between the per-call and token-only checks", off: touring, do: command(m.switchDesign)},
 	}
 }
 
 func (m *model) sendKeys() []binding {
 	busy := m.occupied()
+	noCall := cmp.Or(busy, when(m.selectedCall().Tool == "", "Select a tool or a call first."))
 	noToken := cmp.Or(busy, when(m.Token == nil, "There is no token."))
 	return []binding{
 		{keys: "e", label: when(m.page != toolsPage, "edit"), help: "Edit the selected step's request, and send it", off: m.cannotEdit(), do: change(m.edit)},
 		{keys: "T", help: "Send the selected request again without the token", off: m.cannotDropToken(), do: command(m.withoutToken)},
 		{keys: "m", label: when(m.page == toolsPage, "method"), help: "Send any other method, such as resources/list", off: busy, do: change(func() { m.composeMethod(Request{}, nil) })},
+		{keys: "w", label: when(m.page != chainPage, "watch"), help: "Watch the selected call: repeat it, and time a revocation", off: noCall, do: change(m.composeWatch)},
+		{keys: "A", label: when(m.page != chainPage, "grid"), help: "Access grid: call the selected tool with many ids and logins", off: noCall, do: change(m.composeGrid)},
 		{keys: "p", label: when(m.page == findingsPage, "probe"), help: "Run the side probes", off: cmp.Or(busy, when(m.last() == nil, "Connect first.")), do: command(m.probe)},
 		{keys: "R", help: "Refresh the token", off: cmp.Or(noToken, when(m.Token != nil && m.Token.Refresh == "", "There is no refresh token.")), do: command(m.refresh)},
 		{keys: "X", help: "Revoke the token", off: noToken, do: change(m.revoke)},

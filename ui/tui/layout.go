@@ -3,6 +3,7 @@ package tui
 import (
 	"image"
 	"slices"
+	"strings"
 
 	"mcpwalk/inspect/teach"
 	"mcpwalk/ui/text"
@@ -22,11 +23,15 @@ type layout struct {
 
 // docKey says what a document was built from.
 type docKey struct {
-	page, row int
-	tab, tool string
-	cursor    int
-	concealed bool
-	width     int
+	topic
+	cursor, width int
+}
+
+// topic tells one document from another. While it stays the same, so does the place in the document.
+type topic struct {
+	page, row, attempt int
+	tab, tool          string
+	concealed          bool
 }
 
 func (m *model) fits() bool { return m.width >= minWidth && m.height >= minHeight }
@@ -66,16 +71,18 @@ func (m *model) arrange() {
 		return
 	}
 	active := tabs[m.activeTab(tabs)]
-	key := docKey{page: m.page, row: list.At, tab: active.name, cursor: m.cursor, concealed: m.concealed, width: area.Dx()}
-	if tool := m.selected().tool; tool != nil {
-		key.tool = tool.Name
+	key := docKey{topic{page: m.page, row: list.At, tab: active.name, concealed: m.concealed}, m.cursor, area.Dx()}
+	if s := m.selected(); s.tool != nil {
+		key.tool = s.tool.Name
+	} else if s.attempt != nil {
+		key.attempt = s.attempt.ID
 	}
 	if m.doc.Reveal, m.doc.Query = nil, m.query; m.revealed {
 		m.doc.Reveal = m.Log.Secrets.Reveal
 	}
 	switch old := m.shown; {
 	case key == old:
-	case key.page == old.page && key.row == old.row && key.tab == old.tab && key.tool == old.tool && key.concealed == old.concealed:
+	case key.topic == old.topic:
 		m.doc.Refresh(active.lines(area.Dx() - 4))
 	default:
 		m.doc.Open(active.lines(area.Dx() - 4))
@@ -94,7 +101,8 @@ func (m *model) definition(area image.Rectangle) []string {
 	if teach.Define(term) == "" {
 		return nil
 	}
-	rows := []string{" " + text.Theme.Faint.Render("╌╌ ") + text.Theme.Key.Bold(true).Render(text.Clip(term, area.Dx()-8))}
+	name := text.Clip(term, area.Dx()-8)
+	rows := []string{text.Theme.Faint.Render(" ╌╌ ") + text.Theme.Key.Bold(true).Render(name) + " " + text.Theme.Faint.Render(strings.Repeat("╌", area.Dx()-8-text.Width(name)))}
 	for _, row := range text.Wrap(teach.Define(term), area.Dx()-4) {
 		rows = append(rows, " "+row)
 	}

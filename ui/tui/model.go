@@ -145,6 +145,7 @@ func (m *model) advance(newer caughtUp) tea.Cmd {
 	m.now = time.Now()
 	m.follow()
 	if m.Question != asked && m.replay == nil {
+		m.notice = notice{}
 		m.ask()
 	}
 	return cmd
@@ -154,6 +155,9 @@ func (m *model) follow() {
 	if m.following {
 		m.lists[chainPage].At, m.lists[callsPage].At = m.latest, len(m.calls)-1
 		m.lists[timelinePage].At, m.lists[diagramPage].At = len(m.Exchanges)-1, len(m.arrows)-1
+	}
+	if m.following && m.replay != nil && m.cursor == len(m.replay.Events) {
+		m.lists[chainPage].At = m.blamed()
 	}
 }
 

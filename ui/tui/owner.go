@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -32,9 +33,13 @@ func (m *model) repair() tea.Cmd {
 
 // showOwner offers what the owner of the notes can do behind the client's back.
 func (m *model) showOwner() {
+	const takesAccess = "ABmpx"
 	demo, d := m.Demo, &dialog{title: "As the owner of the notes"}
 	add := func(key, label, done string, act func() error) {
 		d.Options = append(d.Options, pane.Option{Key: key, Label: label, Pick: func() tea.Cmd {
+			if strings.Contains(takesAccess, key) {
+				m.mark()
+			}
 			return func() tea.Msg { return outcome(act(), done) }
 		}})
 	}

@@ -19,18 +19,19 @@ const (
 	timelinePage
 	diagramPage
 	findingsPage
+	accessPage
 	pageCount
 )
 
 // page is a list, whose selected row is the subject of the document beside it.
 type page struct {
-	name, empty string
-	share       int // of the width that the list takes, in percent
-	least, most int // columns; a list that would leave the document too few takes turns with it
-	count       func(*model) int
-	subject     func(m *model, i int) subject
-	row         func(m *model, i, width int) string
-	header      func(m *model, width int) string
+	name, empty  string
+	share        int // of the width that the list takes, in percent
+	least, most  int // columns; a list that would leave the document too few takes turns with it
+	count        func(*model) int
+	subject      func(m *model, i int) subject
+	row          func(m *model, i, width int) string
+	above, below func(m *model, width int) []string
 }
 
 func pageAt(i int) page {
@@ -64,9 +65,9 @@ func pageAt(i int) page {
 		},
 		diagramPage: {
 			name: "Diagram", empty: "Nothing has been sent.", share: 60, least: 96, most: 120,
-			count:  func(m *model) int { return len(m.arrows) },
-			row:    func(m *model, i, width int) string { return detail.ArrowRow(m.arrows[i], width) },
-			header: func(_ *model, width int) string { return detail.Parties(width) },
+			count: func(m *model) int { return len(m.arrows) },
+			row:   func(m *model, i, width int) string { return detail.ArrowRow(m.arrows[i], width) },
+			above: func(_ *model, width int) []string { return []string{detail.Parties(width)} },
 			subject: func(m *model, i int) subject {
 				if x := m.Exchange(m.arrows[i].Exchange); x != nil {
 					return subject{exchange: x}
@@ -89,6 +90,12 @@ func pageAt(i int) page {
 				}
 				return detail.FindingRow(m.findings[i-1], width)
 			},
+		},
+		accessPage: {
+			name: "Access", share: 58, least: 88, most: 130, row: (*model).surveyRow, above: (*model).aboveSurvey, below: (*model).belowSurvey,
+			empty:   "Select a tool or a call. A tries it on many ids, and w repeats it.",
+			count:   func(m *model) int { return m.survey.count() },
+			subject: func(m *model, i int) subject { return subject{attempt: m.Attempt(m.survey.result(i).Attempt)} },
 		},
 	}[i]
 }
@@ -169,6 +176,19 @@ func (m *model) filtered() []*trace.Tool {
 	return f.matches
 }
 
+// title is the caption above the list.
+func (m *model) title() string {
+	switch noun := [pageCount]string{toolsPage: "tool", callsPage: "call", timelinePage: "exchange", diagramPage: "message"}[m.page]; {
+	case noun != "":
+		return text.Count(pageAt(m.page).count(m), noun)
+	case m.page == findingsPage:
+		return text.Count(len(m.findings), "finding")
+	case m.page == accessPage:
+		return cmp.Or(m.survey.title, "Who may do what")
+	}
+	return "Steps"
+}
+
 // footer is the caption under the list.
 func (m *model) footer() string {
 	count := pageAt(m.page).count(m)
@@ -179,10 +199,10 @@ func (m *model) footer() string {
 		return fmt.Sprintf("%d of %d match /%s", count, len(m.tools()), m.filter.query)
 	case m.page == toolsPage && count > 0:
 		return "✓ covered  ▲ step-up  ◆ login"
-	case m.page == chainPage || count == 0:
-		return ""
+	case m.page == accessPage && m.survey.watch != nil:
+		return report.WatchSummary(m.survey.watch) + when(!m.watching(), " · ended")
 	}
-	return fmt.Sprintf("%d of %d", m.lists[m.page].At+1, count)
+	return ""
 }
 
 // tab is one view of a subject.
@@ -209,7 +229,7 @@ func (m *model) tabs() (tabs []tab) {
 	add(s.finding != nil, "Summary", func(width int) []pane.Line { return detail.Finding(w, *s.finding, width) })
 	add(s.tool != nil, "Summary", func(width int) []pane.Line { return detail.Tool(*s.tool, w.Token, width) })
 	add(s.step != "", "Summary", func(width int) []pane.Line { return detail.Planned(w, s.position, width) })
-	add(s.attempt != nil, "Summary", func(width int) []pane.Line { return detail.Summary(w, a, width) })
+	add(s.attempt != nil || a != nil && m.page == chainPage, "Summary", func(width int) []pane.Line { return detail.Summary(w, a, width) })
 	add(s.tool != nil, "JSON", func(int) []pane.Line { return pane.JSON(s.tool.JSON) })
 	add(a != nil, "Wire", func(width int) []pane.Line { return detail.Wire(exchanges, width) })
 	add(a != nil, "Timing", func(width int) []pane.Line {

@@ -73,8 +73,9 @@ func (m *model) cancelJob() tea.Cmd {
 
 // askCallback shows the login URL from edge to edge, so that it can be selected, and takes the address that the browser ends on.
 func (m *model) askCallback() {
-	address := required(field("address", "", "Paste the address that the browser ends on, even if its page does not load."))
-	intro := append(prose(m.Question.Prompt, ""), pane.Line{Text: text.Head(m.loginURL(), 4000), Style: &text.Theme.Accent})
+	address := required(field("address", "", "It begins with "+m.Authorization.Param("redirect_uri")))
+	url := text.Line(text.Head(m.loginURL(), 4000))
+	intro := append(prose(m.Question.Prompt, ""), pane.Line{Text: url, Style: new(text.Theme.Accent.Hyperlink(url))})
 	m.dialog = &dialog{
 		title: "Log in", verb: "go on", asked: true, Form: pane.Form{Intro: intro, Fields: []*pane.Field{address}},
 		keys:   []binding{{keys: "ctrl+y", label: "copy URL", do: command(m.copyLoginURL)}},

@@ -17,6 +17,8 @@ type session struct {
 	replay   *replay
 	practice *Fault // the fault that the learner is to diagnose
 	job      *job
+	survey   survey
+	surveyed bool // the Walker's latest request is the survey's
 
 	ctx      context.Context
 	stop     func()

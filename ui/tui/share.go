@@ -3,7 +3,6 @@ package tui
 import (
 	"errors"
 	"io/fs"
-	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -15,20 +14,10 @@ import (
 	"mcpwalk/ui/tui/pane"
 )
 
-// mainExchange is the last request that is more than evidence, or nil.
-func mainExchange(exchanges []*trace.Exchange) *trace.Exchange {
-	for _, x := range slices.Backward(exchanges) {
-		if !x.Purpose.Aside() && x.Purpose != trace.ForCallback && x.Purpose != trace.ForStream {
-			return x
-		}
-	}
-	return nil
-}
-
 func (m *model) selectedExchange() *trace.Exchange {
 	s := m.selected()
 	if s.attempt != nil {
-		return mainExchange(detail.Exchanges(&m.snapshot.Walk, s.attempt))
+		return detail.Main(detail.Exchanges(&m.snapshot.Walk, s.attempt))
 	}
 	return s.exchange
 }

@@ -13,7 +13,9 @@ import (
 type snapshot struct {
 	trace.Walk
 	cursor    int
-	concealed bool // findings are left out, for a learner to make the diagnosis
+	concealed bool                   // findings are left out, for a learner to make the diagnosis
+	login     string                 // whose chain the Walk holds
+	chains    map[string]trace.Chain // of the other logins
 
 	chain    []subject
 	calls    []*trace.Attempt
@@ -25,7 +27,7 @@ type snapshot struct {
 func (s *snapshot) apply(events []trace.Event) {
 	for _, e := range events {
 		if e.Finding == nil || !s.concealed {
-			s.Apply(e)
+			s.applyAsLogin(e)
 		}
 	}
 	s.cursor += len(events)
@@ -52,6 +54,27 @@ func (s *snapshot) apply(events []trace.Event) {
 	s.arrows, s.findings = teach.Sequence(&s.Walk), s.Findings()
 }
 
+// applyAsLogin gives each named login a chain of its own, and shows the unnamed one's between attempts.
+func (s *snapshot) applyAsLogin(e trace.Event) {
+	if e.Began != nil {
+		s.switchTo(e.Began.Login)
+	}
+	if s.Apply(e); e.Ended != nil && s.chains[""] != (trace.Chain{}) {
+		s.switchTo("")
+	}
+}
+
+func (s *snapshot) switchTo(login string) {
+	if login == s.login {
+		return
+	}
+	if s.chains == nil {
+		s.chains = map[string]trace.Chain{}
+	}
+	s.chains[s.login] = s.Chain
+	s.login, s.Chain = login, s.chains[login]
+}
+
 // planned lists the steps to come. The plan is announced between steps, so one under way still heads it.
 func (s *snapshot) planned() []trace.Step {
 	if a := s.last(); a != nil && a.Outcome == trace.Running && len(s.Plan.Steps) > 0 && s.Plan.Steps[0] == a.Step {
@@ -72,10 +95,20 @@ func (s *snapshot) last() *trace.Attempt {
 
 // failure is the attempt that has stopped the walk, or nil. A stopped walk previews nothing.
 func (s *snapshot) failure() *trace.Attempt {
-	if a := s.last(); a != nil && a.Outcome == trace.Failed && len(s.Plan.Preview) == 0 {
+	if a := s.last(); a != nil && a.Outcome == trace.Failed && a.Login == "" && len(s.Plan.Preview) == 0 {
 		return a
 	}
 	return nil
+}
+
+// blamed is the row of the attempt that the verdict is about, or else of the newest.
+func (s *snapshot) blamed() int {
+	if verdict := s.Verdict(); verdict != nil {
+		return slices.IndexFunc(s.chain, func(row subject) bool {
+			return row.attempt != nil && !row.attempt.Superseded && slices.Contains(row.attempt.Findings, *verdict)
+		})
+	}
+	return s.latest
 }
 
 func (s *snapshot) tools() []trace.Tool {

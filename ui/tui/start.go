@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -37,7 +38,8 @@ func (m *model) showStart() tea.Cmd {
 	closing, launcher := m.leave(), m.launcher
 	url := field("URL", "", "Type or paste the URL of an MCP server. Nothing is sent before you say so.")
 	url.Placeholder = "https://example.com/mcp"
-	d := &dialog{title: "Walk a server's login", verb: "walk", cancel: func() tea.Cmd { return tea.Quit }}
+	d := &dialog{title: "Walk a server's login", verb: "walk", exit: "quit", cancel: func() tea.Cmd { return tea.Quit }}
+	d.Intro = prose("mcpwalk takes the steps that a host such as Claude takes, one at a time, and names the first thing that is wrong.")
 	d.Fields = []*pane.Field{url}
 	d.Options = []pane.Option{
 		{Heading: "No server at hand?", Label: "Start the demo", Detail: "a notes server on this machine", Pick: func() tea.Cmd { return m.launchDemo(DemoSetup{}, false, nil) }},
@@ -74,7 +76,7 @@ func (m *model) offer(d *dialog, servers []Server, problems []error) {
 
 // showFaults lets a learner pick a fault. Its name would give the cause away, so it shows only once diagnosed or asked for.
 func (m *model) showFaults() tea.Cmd {
-	faults, d, last := m.launcher.Faults(), &dialog{title: "Diagnose a fault", cancel: m.showStart}, m.practised()
+	faults, d, last := m.launcher.Faults(), &dialog{title: "Diagnose a fault", exit: "back", cancel: m.showStart}, m.practised()
 	closing := m.leave()
 	d.Intro = prose("Each of these breaks the demo server in one way, in the order of the chain. You see the symptom first, and the diagnosis when you ask for it.")
 	named := false
@@ -91,7 +93,10 @@ func (m *model) showFaults() tea.Cmd {
 		}
 	}
 	list()
-	d.keys = []binding{{keys: "d", label: "show names", do: change(func() { named = !named; list() })}}
+	d.keys = []binding{
+		{keys: "r", label: "any one", do: command(func() tea.Cmd { return m.practise(faults[rand.N(len(faults))]) })},
+		{keys: "d", label: "show names", do: change(func() { named = !named; list() })},
+	}
 	m.dialog, m.tour = d, nil
 	return closing
 }

@@ -75,5 +75,5 @@ func (m *model) nextStop() tea.Cmd {
 func (t *tour) view(width int) []string {
 	s := t.stops[max(t.at, 0)]
 	title := text.Theme.Faint.Render(fmt.Sprintf("Tour %d/%d  ", t.at+1, len(t.stops))) + text.Theme.Title.Render(s.title)
-	return append([]string{pane.Rule(title, width)}, pane.Rows(prose(s.text), min(width-1, 120))...)
+	return append([]string{pane.Rule(title, "", width)}, pane.Rows(prose(s.text), min(width-1, 120))...)
 }

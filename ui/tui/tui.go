@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
+	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/trace"
 )
 
@@ -27,6 +29,10 @@ type Walker interface {
 	Relogin(scopes []string)
 	Ignore() error
 	Probe(context.Context)
+	Watch(ctx context.Context, call Request, interval time.Duration, observe func(access.Sample))
+	// Join logs in once more under a name, unless that is done, for a column of a Grid after the first.
+	Join(ctx context.Context, name string, scopes []string) error
+	Grid(ctx context.Context, grid access.Grid, arguments string, observe func(access.Cell)) error
 	Close()
 }
 

@@ -23,6 +23,9 @@ func (m *model) View() tea.View {
 
 func (m *model) frame() []string {
 	m.targets = m.targets[:0]
+	if m.width == 0 {
+		return nil // the size is on its way
+	}
 	if !m.fits() {
 		return text.Wrap(fmt.Sprintf("mcpwalk needs %dx%d. This terminal is %dx%d: enlarge it, or press Ctrl-C.", minWidth, minHeight, m.width, m.height), m.width)
 	}
@@ -63,23 +66,25 @@ func (m *model) listPane(area image.Rectangle) []string {
 		return nil
 	}
 	p, list, focused := pageAt(m.page), &m.lists[m.page], !m.inDetail && m.dialog == nil
-	var rows []string
-	if p.header != nil {
-		rows = []string{" " + p.header(m, area.Dx()-4)}
+	extra := func(draw func(*model, int) []string) (rows []string) {
+		if draw != nil {
+			for _, row := range draw(m, area.Dx()-4) {
+				rows = append(rows, " "+row)
+			}
+		}
+		return rows
 	}
-	inner := area.Inset(1)
-	inner.Min.Y += len(rows)
+	above, below, inner := extra(p.above), extra(p.below), area.Inset(1)
+	inner.Min.Y, inner.Max.Y = inner.Min.Y+len(above), max(inner.Min.Y+len(above)+1, inner.Max.Y-len(below))
 	listed, more := list.View(p.count(m), inner.Dx(), inner.Dy(), focused, func(i, width int) string { return p.row(m, i, width) })
-	if len(listed) == 0 {
+	if len(listed) == 0 && m.job == nil {
 		listed = []string{" " + text.Theme.Faint.Render(p.empty)}
 	}
 	m.onWheel(area, func(by int) { m.selectRow(list.At + by) })
 	m.onClick(inner, func(at image.Point) tea.Cmd { m.inDetail = false; m.selectRow(list.Top() + at.Y); return nil })
-	box := pane.Box{Title: text.Theme.Title.Render(p.name), Footer: text.Theme.Faint.Render(text.Clip(m.footer(), area.Dx()-4)), Focused: focused}
-	if more != "" {
-		box.More = strings.TrimSuffix(more, " more")
-	}
-	return box.View(append(rows, listed...), area.Dx(), area.Dy())
+	box := pane.Box{Title: text.Theme.Title.Render(text.Clip(m.title(), area.Dx()-4)), Footer: text.Theme.Faint.Render(text.Clip(m.footer(), area.Dx()-4)), Focused: focused}
+	box.More, box.MoreOnTop = more, true
+	return box.View(slices.Concat(above, listed, below), area.Dx(), area.Dy())
 }
 
 func (m *model) detailPane(area image.Rectangle) []string {
@@ -145,8 +150,8 @@ func (m *model) standing() (parts []string) {
 	default:
 		token = text.Theme.Good.Render("token " + detail.Span(left))
 	}
-	if len(m.Token.Granted) > 0 {
-		token += " " + text.Clip(strings.Join(m.Token.Granted, " "), m.width/2-16)
+	if scopes := trace.Without(m.Token.Granted, []string{"offline_access"}); len(scopes) > 0 {
+		token += " " + text.Clip(strings.Join(scopes, " "), m.width/2-16)
 	}
 	return append(parts, token)
 }
@@ -207,6 +212,10 @@ func (m *model) advice() string {
 		return "Waiting for consent. Give it in the browser, or press Enter to approve here."
 	case m.awaitsBrowser():
 		return "Waiting for the browser to come back."
+	case m.watching() && m.Demo != nil:
+		return "Press o and revoke, which marks the moment. Then try the other design, with c."
+	case m.watching():
+		return "Revoke on the server now, and press x at that moment."
 	case m.job != nil:
 		return "… " + m.job.name
 	case m.tour != nil:
@@ -219,8 +228,10 @@ func (m *model) advice() string {
 		return "The walk has stopped. Press f to fix the demo server, then r to retry."
 	case failure != nil:
 		return "The walk has stopped. Fix the cause, then press r to retry."
-	case m.page == toolsPage && len(m.tools()) > 0:
-		return ""
+	case m.page == toolsPage:
+		return when(m.Demo != nil && len(m.calls) > 0, "Try read_note with note-b1 for a denial, and edit_note for a step-up.")
+	case len(m.Attempts) == 0:
+		return "Nothing has been sent yet. Enter takes one step, and a takes them all."
 	case len(m.Plan.Preview) > 0 && len(m.Plan.Steps) > 0:
 		return "Next: " + m.Plan.Steps[0].Title() + " · " + m.Plan.Preview[0].Name + " " + m.Plan.Preview[0].Value
 	case len(m.Plan.Steps) == 0 && len(m.calls) == 0 && len(m.tools()) > 0:

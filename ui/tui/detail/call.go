@@ -3,6 +3,7 @@ package detail
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -20,8 +21,12 @@ const maxResult = 1 << 20
 func (s *sheet) call(a *trace.Attempt) {
 	c := a.Call
 	mark := text.Ending(c.Ending)
-	s.rows(mark.Style.Bold(true).Reverse(true).Render(" "+mark.Symbol+" "+mark.Word+" ") + text.Theme.Faint.Render(fmt.Sprintf("  HTTP %s · %s", cmp.Or(status(c), "none"), text.Millis(a.Elapsed))))
-	s.write(&text.Theme.Title, "", strings.TrimSpace(cmp.Or(c.Name, c.Method)+" "+strings.TrimPrefix(text.Head(c.Arguments, 300), "{}")))
+	aside, name := text.Millis(a.Elapsed), text.Clip(cmp.Or(c.Name, c.Method), s.width)
+	if status := strconv.Itoa(c.Status); c.Status != 0 && !strings.Contains(mark.Word, status) {
+		aside = "HTTP " + status + " · " + aside
+	}
+	s.rows(mark.Style.Bold(true).Reverse(true).Render(" "+mark.Symbol+" "+mark.Word+" ")+"  "+text.Theme.Faint.Render(aside),
+		text.Theme.Title.Render(name)+" "+text.Theme.Faint.Render(text.Clip(strings.TrimPrefix(c.Arguments, "{}"), s.width-text.Width(name)-1)))
 	s.gap()
 	switch c.Ending {
 	case trace.CallOK:
@@ -51,13 +56,6 @@ func (s *sheet) call(a *trace.Attempt) {
 	}
 }
 
-func status(c *trace.Call) string {
-	if c.Status == 0 {
-		return ""
-	}
-	return fmt.Sprint(c.Status)
-}
-
 func (s *sheet) refusal(a *trace.Attempt, remedy string) {
 	if s.gap(); a.Outcome == trace.Deferred {
 		s.write(new(text.Ending(a.Call.Ending).Style), "", remedy)
@@ -80,6 +78,9 @@ func (s *sheet) result(c *trace.Call) {
 	}
 	content, structured, items := gjson.Get(raw, "content"), gjson.Get(raw, "structuredContent"), 0
 	for _, item := range content.ForEach {
+		if !content.IsArray() {
+			break
+		}
 		if items++; items > maxFields {
 			s.aside("The Wire tab has the further items.")
 			break

@@ -1,6 +1,7 @@
 package detail
 
 import (
+	"slices"
 	"strings"
 
 	"mcpwalk/inspect/teach"
@@ -46,14 +47,16 @@ func ArrowRow(arrow teach.Arrow, width int) string {
 	if to < from {
 		tail, head = "◀", stroke
 	}
-	shaft := style.Render(tail) + label + style.Render(strings.Repeat(stroke, max(0, inner-text.Width(label)))+head)
-	return lifelines(0, left+1, width) + shaft + lifelines(right, width, width)
+	rest := lifelines(min(left+2+text.Width(label), right-1), right-1, width, stroke, "┼")
+	shaft := style.Render(tail) + label + style.Render(rest+head)
+	return text.Theme.Faint.Render(lifelines(0, left+1, width, " ", "│")) + shaft + text.Theme.Faint.Render(lifelines(right, width, width, " ", "│"))
 }
 
-func lifelines(from, to, width int) string {
-	cells := []rune(strings.Repeat(" ", width))
+// lifelines fills the columns between from and to, with another symbol where a party's line runs.
+func lifelines(from, to, width int, fill, line string) string {
+	cells := slices.Repeat([]string{fill}, width)
 	for party := teach.Client; party <= teach.AuthServer; party++ {
-		cells[lane(party, width)] = '│'
+		cells[lane(party, width)] = line
 	}
-	return text.Theme.Faint.Render(string(cells[from:to]))
+	return strings.Join(cells[from:to], "")
 }

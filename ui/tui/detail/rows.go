@@ -73,13 +73,15 @@ func Name(a *trace.Attempt) string {
 	return a.Step.Title()
 }
 
+// answered reports whether an attempt is a call that has ended. A result that only asked for input is no end.
+func answered(a *trace.Attempt) bool {
+	return a.Step == trace.StepCall && a.Call != nil && a.Outcome != trace.Running && (a.Halt == nil || a.Call.Ending != trace.CallOK)
+}
+
 // Mark is how an attempt ended: for a call, in which of the six ways.
 func Mark(a *trace.Attempt) text.Mark {
 	switch {
-	case a.Step == trace.StepCall && a.Call != nil && a.Outcome != trace.Running:
-		if a.Outcome == trace.Deferred && a.Call.Ending == trace.CallFailed {
-			break
-		}
+	case answered(a) && (a.Outcome != trace.Deferred || a.Call.Ending != trace.CallFailed):
 		return text.Ending(a.Call.Ending)
 	case a.Outcome == trace.Passed:
 		for _, f := range a.Findings {
@@ -97,12 +99,13 @@ func AttemptRow(a *trace.Attempt, remark string, width int) string {
 	if a.Outcome != trace.Running && a.Outcome != trace.Skipped {
 		right = text.Theme.Faint.Render(text.PadLeft(text.Millis(a.Elapsed), 6))
 	}
-	for _, x := range a.Exchanges {
-		if !x.Purpose.Aside() && x == a.Last(x.Purpose) && x.Response.Status >= 400 {
-			right = Status(x) + " " + text.Theme.Faint.Render(text.PadLeft(text.Millis(a.Elapsed), 6))
-		}
+	if x := Main(a.Exchanges); x != nil && x.Response.Status >= 400 {
+		right = Status(x) + " " + right
 	}
 	name := text.Clip(Name(a), width)
+	if a.Login != "" {
+		name += text.Theme.Accent.Render(" as " + text.Clip(a.Login, width))
+	}
 	if a.Superseded {
 		name = text.Theme.Faint.Render(name)
 	}
@@ -110,7 +113,7 @@ func AttemptRow(a *trace.Attempt, remark string, width int) string {
 		name = "✎ " + name
 	}
 	left := Mark(a).Icon() + " " + name
-	if room := width - text.Width(left) - text.Width(right) - 2; remark != "" && room >= min(len(remark), 7) {
+	if room := width - text.Width(left) - text.Width(right) - 2; remark != "" && room >= min(len(remark), 14) {
 		left += " " + text.Theme.Faint.Render(text.Clip(remark, room))
 	}
 	return pane.Spread(left, right, width)
@@ -133,34 +136,37 @@ func ExchangeRow(x *trace.Exchange, start time.Time, width int) string {
 	if width >= 100 {
 		request = strings.Replace(request, " ", " "+parse.URL(x.URL).Host, 1)
 	}
-	took := ""
+	right := ""
 	if x.Done {
-		took = text.Millis(x.Response.Timing.Total)
+		right = text.Theme.Faint.Render(text.PadLeft(text.Millis(x.Response.Timing.Total), 6))
 	}
-	return pane.Spread(left+text.Clip(request, width), text.Theme.Faint.Render(took), width)
+	if x.OK() && x.Call != nil && x.Call.Ending != trace.CallOK { // the status does not tell
+		right = text.Ending(x.Call.Ending).Icon() + " " + right
+	}
+	return pane.Spread(left+text.Clip(request, width), right, width)
 }
 
-// Effect marks what a tool may do.
-func Effect(tool trace.Tool) text.Mark {
+// effect words what a tool may do.
+func effect(tool trace.Tool) text.Mark {
 	switch {
 	case tool.ReadOnly:
-		return text.Mark{Symbol: "r", Word: "read-only", Style: text.Theme.Faint}
+		return text.Mark{Word: "read-only", Style: text.Theme.Faint}
 	case tool.Destructive:
-		return text.Mark{Symbol: "!", Word: "destructive", Style: text.Theme.Bad}
+		return text.Mark{Word: "destructive", Style: text.Theme.Bad}
 	case tool.HasHint:
-		return text.Mark{Symbol: "w", Word: "writes", Style: text.Theme.Warn}
+		return text.Mark{Word: "writes", Style: text.Theme.Warn}
 	}
-	return text.Mark{Symbol: "?", Word: "unstated", Style: text.Theme.Faint}
+	return text.Mark{Word: "unstated", Style: text.Theme.Faint}
 }
 
 // ToolRow is a tool with whether the token covers it, its scopes and its effect.
 func ToolRow(tool trace.Tool, token *trace.Token, width int) string {
 	const effectWidth = len("destructive")
-	effect, room := Effect(tool), width-effectWidth-4
+	mark, room := effect(tool), width-effectWidth-4
 	name := text.Clip(tool.Name, room)
 	scopes := text.Clip(strings.Join(tool.Scopes, " "), room-max(room/2, text.Width(name)))
 	left := text.Coverage(tool.CoveredBy(token)).Icon() + " " + text.Pad(name, room/2) + " " + text.Theme.Faint.Render(scopes)
-	return pane.Spread(left, effect.Style.Render(text.Pad(effect.Word, effectWidth)), width)
+	return pane.Spread(left, mark.Style.Render(text.Pad(mark.Word, effectWidth)), width)
 }
 
 // FindingRow is a finding in a list.

@@ -17,22 +17,22 @@ import (
 func Summary(w *trace.Walk, a *trace.Attempt, width int) []pane.Line {
 	s := &sheet{width: width}
 	stopping := s.findings(w, a, trace.Finding.Stops)
-	if a.Step == trace.StepCall && a.Call != nil {
+	if answered(a) {
 		s.gap()
 		s.call(a)
+	} else if a.Outcome == trace.Running && w.Question != nil {
+		s.marked(text.Outcome(a.Outcome), Name(a)+": waiting for you")
+		s.write(nil, "  ", w.Question.Prompt)
 	} else if !stopping {
 		s.outcome(a)
 	}
-	if a.Outcome == trace.Running && w.Question != nil {
-		s.gap()
-		s.marked(text.Severity(trace.Info), w.Question.Prompt)
-	}
 	s.remarks(a)
+	s.findings(w, a, func(f trace.Finding) bool { return !f.Stops() && f.Severity != trace.Info })
 	s.redirects(a)
 	s.gap()
 	s.learned(w, a)
 	s.messages(a)
-	s.findings(w, a, func(f trace.Finding) bool { return !f.Stops() })
+	s.findings(w, a, func(f trace.Finding) bool { return f.Severity == trace.Info })
 	if a == w.Attempts[len(w.Attempts)-1] && a.Outcome != trace.Running && len(w.Plan.Preview) > 0 && len(w.Plan.Steps) > 0 {
 		s.gap()
 		s.rows(text.Theme.Faint.Render(strings.Repeat("╌", width)))
@@ -78,17 +78,11 @@ func (s *sheet) finding(w *trace.Walk, f trace.Finding) {
 
 func (s *sheet) outcome(a *trace.Attempt) {
 	mark := text.Outcome(a.Outcome)
-	s.marked(mark, a.Step.Title()+": "+cmp.Or(a.Summary, mark.Word))
-	if a.Outcome != trace.Failed {
-		return
-	}
-	for _, x := range slices.Backward(a.Exchanges) { // no finding explains it, so the last reply must
-		if !x.Purpose.Aside() {
-			s.gap()
-			s.say(report.Gist(x))
-			s.write(&text.Theme.Faint, "", text.Head(cmp.Or(x.Response.Failure, &trace.Failure{Detail: x.Response.Body}).Detail, 600))
-			return
-		}
+	s.marked(mark, Name(a)+": "+cmp.Or(a.Summary, mark.Word))
+	if x := Main(a.Exchanges); a.Outcome == trace.Failed && x != nil { // no finding explains it, so the last reply must
+		s.gap()
+		s.say(report.Gist(x))
+		s.aside(text.Clip(cmp.Or(x.Response.Failure, &trace.Failure{Detail: x.Response.Body}).Detail, 4*s.width))
 	}
 }
 
@@ -106,7 +100,9 @@ func (s *sheet) remarks(a *trace.Attempt) {
 	if a.Login != "" {
 		remarks = append(remarks, "as "+a.Login)
 	}
-	s.write(&text.Theme.Faint, "  ", strings.Join(remarks, " · "))
+	if s.gap(); remarks != nil {
+		s.aside(strings.Join(remarks, " · "))
+	}
 }
 
 func (s *sheet) redirects(a *trace.Attempt) {
@@ -196,7 +192,10 @@ func (s *sheet) challenge(c *trace.Challenge) {
 }
 
 func (s *sheet) document(a *trace.Attempt, purpose trace.Purpose, object string) {
-	s.requests(slices.DeleteFunc(slices.Clone(a.Exchanges), func(x *trace.Exchange) bool { return x.Purpose != purpose }))
+	tried := slices.DeleteFunc(slices.Clone(a.Exchanges), func(x *trace.Exchange) bool { return x.Purpose != purpose })
+	if len(tried) > 1 || !slices.ContainsFunc(a.Findings, trace.Finding.Stops) { // else it stands above, as the evidence
+		s.requests(tried)
+	}
 	s.gap()
 	s.fields(members(object))
 }

@@ -77,7 +77,7 @@ func Tool(tool trace.Tool, token *trace.Token, width int) []pane.Line {
 	s.say(tool.Description)
 	s.gap()
 	label := func(name string) string { return text.Theme.Key.Render(text.Pad(name, 8)) }
-	s.add(pane.Line{Label: label("effect") + Effect(tool).Label(), Term: "readOnlyHint"},
+	s.add(pane.Line{Label: label("effect") + effect(tool).Style.Render(effect(tool).Word), Term: "readOnlyHint"},
 		pane.Line{Label: label("scopes"), Text: text.Head(words(tool.Scopes), 2000), Term: "securitySchemes"})
 	s.rows(label("token") + text.Coverage(tool.CoveredBy(token)).Label())
 	properties := Properties(tool.Schema)

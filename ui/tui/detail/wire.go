@@ -3,6 +3,7 @@ package detail
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"mcpwalk/inspect/parse"
@@ -29,6 +30,16 @@ func Exchanges(w *trace.Walk, a *trace.Attempt) []*trace.Exchange {
 	return a.Exchanges
 }
 
+// Main is the last request that is more than evidence, or nil.
+func Main(exchanges []*trace.Exchange) *trace.Exchange {
+	for _, x := range slices.Backward(exchanges) {
+		if !x.Purpose.Aside() && x.Purpose != trace.ForCallback && x.Purpose != trace.ForStream {
+			return x
+		}
+	}
+	return nil
+}
+
 // Wire shows exchanges as they were sent and received.
 func Wire(exchanges []*trace.Exchange, width int) []pane.Line {
 	const budget = 256 << 10 // of bodies to indent
@@ -53,7 +64,16 @@ func Wire(exchanges []*trace.Exchange, width int) []pane.Line {
 func (s *sheet) exchange(x *trace.Exchange) {
 	r := x.Response
 	s.write(&text.Theme.Title, text.Theme.Accent.Render("→ "), x.Method+" "+x.URL)
+	if r.Failure != nil { // the reply may be a screen further down
+		s.write(&text.Theme.Bad, "  ", "✗ "+report.Status(x))
+	} else if x.Done {
+		s.write(new(statusStyle(x)), "  ", "answered "+report.Status(x)+" in "+text.Millis(r.Timing.Total))
+	}
+	sent := len(s.lines)
 	s.message(x.Headers, x.Body)
+	for i := range s.lines[sent:] {
+		s.lines[sent+i].Folded = s.lines[sent+i].Term == "_meta" // the same in every request
+	}
 	s.gap()
 	if r.Status != 0 {
 		s.write(new(statusStyle(x).Bold(true)), text.Theme.Accent.Render("← "), strings.TrimSpace(fmt.Sprintf("%s %d %s", r.Proto, r.Status, r.Reason)))

@@ -3,6 +3,7 @@ package pane
 import (
 	"strings"
 
+	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
 	"mcpwalk/ui/text"
@@ -28,6 +29,7 @@ func Spread(left, right string, width int) string {
 type Box struct {
 	Title, Footer, More string
 	Focused             bool
+	MoreOnTop           bool // leaves the whole lower edge to the footer
 }
 
 // View draws the frame around rows.
@@ -36,13 +38,11 @@ func (b Box) View(rows []string, width, height int) []string {
 	if b.Focused {
 		style = text.Theme.Accent
 	}
-	edge := func(open, left, right, shut string) string {
-		left, right = spaced(left), spaced(right)
-		left = ansi.Truncate(left, max(0, width-2-text.Width(right)), "… ")
-		fill := strings.Repeat("─", max(0, width-2-text.Width(left)-text.Width(right)))
-		return style.Render(open) + left + style.Render(fill) + right + style.Render(shut)
+	top, bottom := edge(style, "╭", b.Title, "", "╮", width), edge(style, "╰", b.Footer, b.More, "╯", width)
+	if b.MoreOnTop {
+		top, bottom = edge(style, "╭", b.Title, b.More, "╮", width), edge(style, "╰", b.Footer, "", "╯", width)
 	}
-	side, framed := style.Render("│"), []string{edge("╭", b.Title, "", "╮")}
+	side, framed := style.Render("│"), []string{top}
 	for i := range height - 2 {
 		row := ""
 		if i < len(rows) {
@@ -50,18 +50,24 @@ func (b Box) View(rows []string, width, height int) []string {
 		}
 		framed = append(framed, side+Fit(row, width-2)+side)
 	}
-	return append(framed, edge("╰", b.Footer, b.More, "╯"))
+	return append(framed, bottom)
 }
 
 func spaced(caption string) string {
-	if caption == "" {
+	if text.Width(caption) == 0 {
 		return ""
 	}
 	return " " + caption + " "
 }
 
-// Rule is a horizontal line with a styled title.
-func Rule(title string, width int) string {
-	title = ansi.Truncate(spaced(title), width-1, "…")
-	return text.Theme.Accent.Render("─") + title + text.Theme.Accent.Render(strings.Repeat("─", max(0, width-1-text.Width(title))))
+// Rule is a horizontal line with styled captions.
+func Rule(left, right string, width int) string {
+	return edge(text.Theme.Accent, "─", left, right, "─", width)
+}
+
+func edge(style lipgloss.Style, open, left, right, shut string, width int) string {
+	left, right = spaced(left), spaced(right)
+	left = ansi.Truncate(left, max(0, width-2-text.Width(right)), "… ")
+	fill := strings.Repeat("─", max(0, width-2-text.Width(left)-text.Width(right)))
+	return style.Render(open) + left + style.Render(fill) + right + style.Render(shut)
 }

@@ -44,6 +44,11 @@ func (d *Doc) Refresh(lines []Line) {
 	}
 	if len(lines) != len(d.lines) || d.folded == nil {
 		d.folded = map[int]bool{}
+		for i, line := range lines {
+			if line.Folded && line.span > 0 {
+				d.folded[i] = true
+			}
+		}
 	}
 	d.lines = lines
 	d.Resize(max(d.width, minWidth), d.height)

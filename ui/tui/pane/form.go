@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"mcpwalk/ui/text"
 )
@@ -88,9 +89,11 @@ func (f *Field) view(width, height int, focused bool) []string {
 	case f.Choices != nil:
 		return []string{text.Theme.Faint.Render("‹ ") + text.Clip(cmp.Or(value, "not sent"), width-4) + text.Theme.Faint.Render(" ›")}
 	case value == "" && focused:
-		return []string{text.Theme.Selected.Render(" ") + text.Theme.Faint.Render(text.Clip(f.Placeholder, width-1))}
+		placeholder := text.Clip(f.Placeholder+" ", width)
+		first, _ := ansi.FirstGraphemeCluster(placeholder, ansi.GraphemeWidth)
+		return []string{text.Theme.Selected.Render(first) + text.Theme.Faint.Render(placeholder[len(first):])}
 	case value == "":
-		return []string{" " + text.Theme.Faint.Render(text.Clip(f.Placeholder, width-1))}
+		return []string{text.Theme.Faint.Render(text.Clip(f.Placeholder, width))}
 	case focused:
 		return f.View(width, height, f.Hidden)
 	case f.Hidden:
@@ -100,14 +103,14 @@ func (f *Field) view(width, height int, focused bool) []string {
 }
 
 // View draws no more rows than the height, with the focus among them.
-func (f *Form) View(width, height int) []string {
-	rows := Rows(f.Intro, width)
+func (f *Form) View(width, height int) (rows []string, more string) {
+	rows = Rows(f.Intro, width)
 	if len(rows) > 0 {
 		rows = append(rows, "")
 	}
 	f.owners = slices.Repeat([]int{-1}, len(rows))
-	add := func(owner int, more ...string) {
-		rows, f.owners = append(rows, more...), append(f.owners, slices.Repeat([]int{owner}, len(more))...)
+	add := func(owner int, added ...string) {
+		rows, f.owners = append(rows, added...), append(f.owners, slices.Repeat([]int{owner}, len(added))...)
 	}
 	nameWidth, labelWidth := 0, 0
 	for _, field := range f.Fields {
@@ -129,7 +132,9 @@ func (f *Form) View(width, height int) []string {
 	}
 	for i, option := range f.Options {
 		if option.Heading != "" {
-			add(-1, "", "  "+text.Theme.Title.Render(text.Clip(option.Heading, width-2)))
+			add(-1, "", " "+text.Theme.Title.Render(text.Clip(option.Heading, width-2)))
+		} else if i == 0 && len(f.Fields) > 0 {
+			add(-1, "")
 		}
 		add(len(f.Fields)+i, " "+Row(option.view(min(labelWidth, width/3), width-3), width-2, len(f.Fields)+i == f.Focus, true))
 	}
@@ -138,12 +143,12 @@ func (f *Form) View(width, height int) []string {
 		for last+1 < len(rows) && f.owners[last+1] == f.Focus {
 			last++
 		}
-		if f.top = min(max(f.top, last-height+1), first); f.Focus == 0 {
+		if f.top = min(max(f.top, last-height+1), first); f.Focus == 0 { // as much of the intro as fits
 			f.top = last - height + 1
 		}
 	}
 	f.top = max(0, min(f.top, len(rows)-height))
-	return rows[f.top:min(len(rows), f.top+height)]
+	return rows[f.top:min(len(rows), f.top+height)], arrows(f.top > 0, f.top+height < len(rows))
 }
 
 func (o Option) view(labelWidth, width int) string {

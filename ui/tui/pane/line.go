@@ -24,6 +24,8 @@ type Line struct {
 	Text  string // as it came; it is escaped and wrapped when drawn
 	Style *lipgloss.Style
 	Term  string // the name to explain when the line is selected
+	// Folded starts a line that opens a JSON object or array off closed.
+	Folded bool
 
 	json bool
 	span int // from a line that opens a fold to the one that closes it; negative on that one
@@ -93,7 +95,10 @@ func (l Line) layout(width int) (rows []string, stacked bool) {
 		return []string{""}, false
 	}
 	room := width - text.Width(l.Label)
-	if rows = text.Wrap(l.Text, room); room < 8 || len(rows) > 1 && room < min(roomy, width-6) && !l.json {
+	if rows = text.Wrap(l.Text, room); l.json && len(rows) > 1 {
+		return text.Wrap(l.Text, room-2), false
+	}
+	if room < 8 || len(rows) > 1 && room < min(roomy, width-6) {
 		return append([]string{""}, text.Wrap(l.Text, width-2)...), true
 	}
 	return rows, false
@@ -106,7 +111,7 @@ func (l Line) paint(row string, n int, stacked bool) string {
 	case l.json && n == 0:
 		row = text.ColourJSON(row)
 	case l.json:
-		row = text.Theme.String.Render(row)
+		row = "  " + text.Theme.String.Render(row)
 	case l.Style != nil:
 		row = l.Style.Render(row)
 	}

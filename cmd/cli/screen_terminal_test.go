@@ -1,0 +1,244 @@
+//go:build unix
+
+package cli_test
+
+import (
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/charmbracelet/x/term"
+	"github.com/charmbracelet/x/vt"
+	"github.com/creack/pty"
+)
+
+const (
+	enter, tab, esc       = "\r", "\t", "\x1b[27u"
+	up, down, right, left = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D"
+	ctrlC, ctrlG, ctrlR   = "\x03", "\x07", "\x12"
+	ctrlU                 = "\x15"
+)
+
+// terminal is the real binary in a pseudo-terminal, seen through an emulator.
+type terminal struct {
+	testing.TB
+	cmd      *exec.Cmd
+	pty, tty *os.File
+	cooked   *term.State
+	started  time.Time
+	drawn    chan struct{}
+
+	mu        sync.Mutex
+	emulator  *vt.Emulator
+	output    strings.Builder
+	clipboard string
+}
+
+func onScreen(t testing.TB, args ...string) *terminal {
+	return inTerminal(t, command(t, args...), 80, 24)
+}
+
+func inTerminal(t testing.TB, cmd *exec.Cmd, width, height int) *terminal {
+	s := &terminal{TB: t, cmd: cmd, emulator: vt.NewEmulator(width, height), drawn: make(chan struct{}, 1)}
+	s.emulator.RegisterOscHandler(52, func(data []byte) bool {
+		copied, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(string(data), "52;c;"))
+		s.clipboard = string(copied)
+		return true
+	})
+	var err error
+	if s.pty, s.tty, err = pty.Open(); err != nil {
+		t.Fatal(err)
+	}
+	s.resize(width, height)
+	s.cooked, _ = term.GetState(s.tty.Fd())
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = append([]string{"TERM=xterm-256color"}, cmd.Env...), s.tty, s.tty, s.tty
+	if cmd.Dir == "" {
+		cmd.Dir = t.TempDir()
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	s.started = time.Now()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	go func() { _, _ = io.Copy(s.pty, s.emulator) }() // the terminal's answers to queries
+	go func() { _, _ = io.Copy(s, s.pty) }()
+	t.Cleanup(func() {
+		_ = errors.Join(cmd.Process.Kill(), cmd.Wait(), s.tty.Close(), s.pty.Close(), s.emulator.InputPipe().(io.Closer).Close())
+	})
+	return s
+}
+
+func (s *terminal) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.output.Write(p)
+	select {
+	case s.drawn <- struct{}{}:
+	default:
+	}
+	return s.emulator.Write(p)
+}
+
+func (s *terminal) resize(width, height int) *terminal {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.emulator.Resize(width, height)
+	if err := pty.Setsize(s.pty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}); err != nil {
+		s.Fatal(err)
+	}
+	return s
+}
+
+func (s *terminal) press(keys ...string) *terminal {
+	if _, err := s.pty.WriteString(strings.Join(keys, "")); err != nil {
+		s.Fatal(err)
+	}
+	return s
+}
+
+func (s *terminal) paste(text string) *terminal { return s.press("\x1b[200~", text, "\x1b[201~") }
+
+// click presses the mouse on the first place that shows a text.
+func (s *terminal) click(label string) *terminal {
+	s.Helper()
+	s.sees(label)
+	for y, row := range strings.Split(s.text(), "\n") {
+		if before, _, found := strings.Cut(row, label); found {
+			x := len([]rune(before)) + 1
+			return s.press(fmt.Sprintf("\x1b[<0;%d;%dM\x1b[<0;%d;%dm", x, y+1, x, y+1))
+		}
+	}
+	return s
+}
+
+func (s *terminal) text() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.emulator.String()
+}
+
+// prose is the screen with its panes one after another and no white space, so that wrapping does not matter.
+func prose(screen string) string {
+	var panes [2]string
+	for row := range strings.Lines(screen) {
+		first, second, _ := strings.Cut(row, "││")
+		panes[0], panes[1] = panes[0]+first, panes[1]+second
+	}
+	return strings.NewReplacer(" ", "", "\n", "", "│", "", "▌", "").Replace(panes[0] + panes[1])
+}
+
+// waitFor waits until check, which runs with the emulator at rest, has no complaint.
+func (s *terminal) waitFor(check func() error) *terminal {
+	s.Helper()
+	for patience := time.After(20 * time.Second); ; {
+		s.mu.Lock()
+		err := check()
+		s.mu.Unlock()
+		if err == nil {
+			return s
+		}
+		select {
+		case <-s.drawn:
+		case <-patience:
+			s.Fatalf("%v\n%s", err, s.text())
+		}
+	}
+}
+
+// atRest lets the rest of a frame arrive.
+func (s *terminal) atRest(quiet time.Duration) {
+	for {
+		select {
+		case <-s.drawn:
+		case <-time.After(quiet):
+			return
+		}
+	}
+}
+
+// sees waits for a whole frame with every phrase in it, and without those that begin with a minus.
+func (s *terminal) sees(phrases ...string) *terminal {
+	s.Helper()
+	return s.waitFor(func() error {
+		shown := prose(s.emulator.String())
+		for _, phrase := range phrases {
+			if phrase, unwanted := strings.CutPrefix(phrase, "-"); strings.Contains(shown, prose(phrase)) == unwanted {
+				return fmt.Errorf("%q on the screen: %t", phrase, unwanted)
+			}
+		}
+		return s.checkFrame()
+	})
+}
+
+// checkFrame finds what has overflowed: it pushes a box's edge aside, or the key bar off the last row.
+func (s *terminal) checkFrame() error {
+	e := s.emulator
+	if e.Width() < 80 || e.Height() < 24 {
+		return nil
+	}
+	for y := range e.Height() {
+		if closer, boxed := map[string]string{"╭": "╮", "│": "│", "╰": "╯"}[e.CellAt(0, y).Content]; boxed && e.CellAt(e.Width()-1, y).Content != closer {
+			return fmt.Errorf("row %d does not end with its box", y)
+		}
+	}
+	rows := strings.Split(e.String(), "\n")
+	if bar := rows[len(rows)-1]; !strings.HasPrefix(rows[0], " mcpwalk") || !strings.Contains(bar, "q quit") && !strings.Contains(bar, "esc ") {
+		return errors.New("the header or the key bar is not in its place")
+	}
+	return nil
+}
+
+func (s *terminal) copied(phrase string) (clipboard string) {
+	s.Helper()
+	s.waitFor(func() error {
+		if clipboard = s.clipboard; !strings.Contains(clipboard, phrase) {
+			return fmt.Errorf("want %q in the clipboard: %q", phrase, clipboard)
+		}
+		return nil
+	})
+	return clipboard
+}
+
+// quits presses a key, and wants the program gone and the terminal as it was.
+func (s *terminal) quits(key string) {
+	s.Helper()
+	s.press(key)
+	if err := s.cmd.Wait(); err != nil {
+		s.Fatalf("%v\n%s", err, s.text())
+	}
+	s.waitFor(func() error {
+		if s.emulator.IsAltScreen() || s.emulator.CursorHidden() {
+			return errors.New("the screen is not restored")
+		}
+		return nil
+	})
+	if state, err := term.GetState(s.pty.Fd()); err != nil || *state != *s.cooked {
+		s.Errorf("the terminal is still raw: %v", err)
+	}
+}
+
+// loggedIn runs the demo's whole chain.
+func (s *terminal) loggedIn() *terminal {
+	s.Helper()
+	return s.sees("enter next").press("a").sees("enter approve").press(enter).sees("The chain holds", "enter tools")
+}
+
+// pick selects a tool by filtering for it.
+func (s *terminal) pick(tool string) *terminal {
+	s.Helper()
+	return s.press("2/", ctrlU, tool, enter).sees("match /"+tool, "enter call")
+}
+
+// read calls read_note.
+func (s *terminal) read(id string) *terminal {
+	s.Helper()
+	return s.pick("read_note").press(enter, id, enter).sees(`read_note {"id":"`+id+`"}`, "-esc cancel")
+}
