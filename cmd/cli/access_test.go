@@ -146,7 +146,7 @@ steps:
 func TestScenarioPausesAndNeverLogsInBehindItsBack(t *testing.T) {
 	t.Parallel()
 	server, flags := serveDemo(t, demo.Options{})
-	args := append(flags, "run", writeFile(t, "s.yaml", `
+	args := append(slices.Clone(flags), "run", writeFile(t, "s.yaml", `
 steps:
 - {call: list_notes, expect: ok}
 - {call: list_notes, as: anonymous, expect: unauthorized}
@@ -169,7 +169,7 @@ func TestScenarioNamesWhyALoginFailed(t *testing.T) {
 func TestGrid(t *testing.T) {
 	t.Parallel()
 	server, flags := serveDemo(t, demo.Options{})
-	grid := append(flags, "grid", server.URL, "read_note", "--ids", "note-a1,note-b1")
+	grid := append(slices.Clone(flags), "grid", server.URL, "read_note", "--ids", "note-a1,note-b1")
 	mcpwalk(t, grid...).exits(0).prints("note-a1 ✓ ok · Q3 launch checklist", "note-b1 ⊘ not_in_project")
 	cells := mcpwalk(t, append(grid, "--json", "--as", "reader", "--as", "runner=notes:run", "--as", "anonymous")...).exits(0).access().Cells
 	refusals := []string{"403 insufficient-scope insufficient_scope", "401 unauthorized login required"}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -66,6 +67,40 @@ func TestWatchSeesARevocationOnlyAtExpiryWithATokenOnlyCheck(t *testing.T) {
 	}
 }
 
+// A server may drop the MCP session along with the grant. The 401 then comes at the new handshake.
+func TestWatchDoesNotLogInForALostSession(t *testing.T) {
+	t.Parallel()
+	var calls atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		switch revoked := calls.Load() > 0; {
+		case r.URL.Path != "/mcp":
+			t.Errorf("%s was requested, as for a login", r.URL)
+		case revoked && r.Header.Get("Mcp-Session-Id") != "":
+			w.WriteHeader(http.StatusNotFound)
+		case revoked:
+			w.Header().Set("WWW-Authenticate", `Bearer error="invalid_token"`)
+			w.WriteHeader(http.StatusUnauthorized)
+		default:
+			if gjson.GetBytes(body, "method").Str == "tools/call" {
+				calls.Add(1)
+			}
+			w.Header().Set("Mcp-Session-Id", "one")
+			answerAnything(w, body)
+		}
+	}))
+	defer server.Close()
+	seen := mcpwalk(t, "watch", server.URL+"/mcp", "read", "--protocol", "2025-11-25", "--count", "3", "--interval", "10ms", "--json").exits(0).access()
+	wantRows(t, seen.Changes, "200 ok fine", "401 unauthorized invalid_token")
+}
+
+// answerAnything gives a result that does for either handshake, the tool list and a call.
+func answerAnything(w http.ResponseWriter, request []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%d,"result":{"supportedVersions":["2026-07-28"],"protocolVersion":"2025-11-25","content":[{"type":"text","text":"fine"}],
+		"tools":[{"name":"read","inputSchema":{"type":"object","required":["id"]},"annotations":{"readOnlyHint":true}}]}}`, gjson.GetBytes(request, "id").Int())
+}
+
 // limited serves one public tool, and answers its second call with 429. It returns the times of the calls.
 func limited(t *testing.T, retryAfter string) (url string, calls func() []time.Time) {
 	var mu sync.Mutex
@@ -81,9 +116,7 @@ func limited(t *testing.T, retryAfter string) (url string, calls func() []time.T
 				return
 			}
 		}
-		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"supportedVersions":["2026-07-28"],"content":[{"type":"text","text":"fine"}],
-			"tools":[{"name":"read","inputSchema":{"type":"object","required":["id"]},"annotations":{"readOnlyHint":true}}]}}`, gjson.GetBytes(body, "id").Raw)
+		answerAnything(w, body)
 	}))
 	t.Cleanup(server.Close)
 	return server.URL, func() []time.Time {

@@ -100,7 +100,7 @@ func decode(text string) (*yaml.Node, error) {
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		return nil, syntaxError(err)
+		return nil, syntaxError(err, text)
 	}
 	if !fits(&document, 0, new(maxValues)) {
 		return nil, fmt.Errorf("with its aliases written out it is over the limit of %d values, nested %d deep", maxValues, maxDepth)
@@ -108,12 +108,18 @@ func decode(text string) (*yaml.Node, error) {
 	return resolve(document.Content[0]), nil
 }
 
-func syntaxError(err error) error {
+func syntaxError(err error, text string) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	if !strings.HasPrefix(message, "line ") && !strings.Contains(message, "anchor") {
 		message = "line 1: " + message // the library names no line for the first
 	}
-	return fmt.Errorf(`%s; indent with spaces, and put quotes around text that has ": " in it`, message)
+	hint := `indent with spaces, and put quotes around text that has ": " in it`
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		hint = "take away the Markdown fence around the scenario"
+	} else if before, _, found := strings.Cut(text, "\u00a0"); found {
+		hint = fmt.Sprintf("line %d has a no-break space, which YAML does not take for a space", 1+strings.Count(before, "\n"))
+	}
+	return errors.New(message + "; " + hint)
 }
 
 func (r *reader) step(item entry) task {
@@ -173,7 +179,7 @@ func (r *reader) login(keys map[string]entry) task {
 func (r *reader) loginName(e entry) string {
 	name := r.word(e)
 	if name != "" && !slices.Contains(r.logins, name) && (name != survey.Anonymous || e.key != "as") {
-		r.fail(e, "no earlier step has logged in as %.60q", name)
+		r.fail(e, "no earlier step has logged in as %.60q; the logins so far are %.60q", name, r.logins[:min(len(r.logins), 10)])
 	}
 	return name
 }

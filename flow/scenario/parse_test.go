@@ -29,6 +29,8 @@ func TestProblemsNameTheLineAndTheKey(t *testing.T) {
 		"steps:\n\t- call: t":              "line 2: ",
 		"steps:\n- call: caf\xe9":          "line 2: this is not UTF-8",
 		"steps:" + aCall + "\n---\nurl: x": "line 3: a second document",
+		"```yaml\nsteps:":                  "Markdown fence",
+		"name:\u00a0x\nurl: y":             "line 1 has a no-break space",
 		"steps: &s [*s]":                   "aliases",
 		bomb:                               "aliases",
 		"steps:\n- call: t":                "line 2: expect: is missing",
