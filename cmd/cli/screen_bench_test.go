@@ -79,8 +79,8 @@ func BenchmarkScreenKeyToFrame(b *testing.B) {
 		s.keyToFrame(b, "4", up, "g", down, "G", "5", up, "g", "G", "6", "1", up, tab, "[", "g", "G", "3", up, "g", "G")
 	})
 	for name, result := range map[string]string{
-		"50 MB of text": `{"content":[{"type":"text","text":"` + strings.Repeat(`A line of a long report, with \"quotes\".\n`, 50e6/43) + `"}]}`,
-		"50 MB of JSON": `{"content":[],"structuredContent":{"rows":[` + strings.Repeat(`{"id":12345,"ok":true},`, 50e6/23) + `{}]}}`,
+		"50 MB of text": `{"content":[{"type":"text","text":"` + strings.Repeat(`A line of a long report, with \"quotes\".\n`, 50_000_000/43) + `"}]}`,
+		"50 MB of JSON": `{"content":[],"structuredContent":{"rows":[` + strings.Repeat(`{"id":12345,"ok":true},`, 50_000_000/23) + `{}]}}`,
 	} {
 		b.Run(name, func(b *testing.B) {
 			s := walked(b, newMock(b).on("tools/call", answer(result)))
