@@ -154,7 +154,9 @@ func faraway(b *testing.B) (m *mock, endpoint, caFile string) {
 }
 
 func BenchmarkNetwork(b *testing.B) {
-	modern := func(m *mock) { m.on("server/discover", answer(`{"supportedVersions":["2026-07-28"],"capabilities":{}}`)) }
+	modern := func(m *mock) {
+		m.on("server/discover", answer(`{"supportedVersions":["2026-07-28"],"capabilities":{}}`))
+	}
 	sessions := func(m *mock) {
 		m.on("initialize", answer(`{"protocolVersion":"2025-11-25"}`, "Mcp-Session-Id", "session-0123456789"))
 	}
