@@ -14,7 +14,7 @@ require() {
 	PATH=$tools/$2/bin:$PATH
 	hash -r
 	"$1" && return
-	command -v micromamba >/dev/null || die "$3 is missing. Put it on PATH, or install micromamba so that it can be fetched."
+	command -v micromamba >/dev/null || die "$2 is missing or too old. Put a recent one on PATH, or install micromamba to have $3 fetched."
 	echo "Installing $3 from conda-forge into $tools/$2" >&2
 	micromamba create --yes --quiet --prefix "$tools/$2" --override-channels --channel conda-forge "$3"
 	hash -r
