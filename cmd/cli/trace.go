@@ -126,7 +126,9 @@ func (a *app) fold(r record) *trace.Walk {
 	if r.damage != "" {
 		a.say("mcpwalk: %s: %s. Only what comes before is read.", r.name, r.damage)
 	}
-	return trace.Reduce(r.events)
+	walk := trace.Reduce(r.events)
+	walk.Damage = r.damage
+	return walk
 }
 
 // readRecord reads a trace or a HAR, whatever the file is called.

@@ -68,11 +68,24 @@ func TestTruncatedFilesOpenUpToTheDamage(t *testing.T) {
 	}
 }
 
+func TestATraceCutBetweenStepsIsNoSuccess(t *testing.T) {
+	head := ""
+	for line := range strings.Lines(contentOf(t, sample)) {
+		if head += line; strings.Contains(line, `"ended"`) {
+			if report := mcpwalk(t, "open", writeFile(t, "cut", head)).stdout; strings.HasPrefix(report, "✓") {
+				t.Errorf("after %s%s", line, report)
+			}
+		}
+	}
+}
+
 func TestAKilledRunLeavesATraceThatOpens(t *testing.T) {
 	reached, path := make(chan struct{}), filepath.Join(t.TempDir(), "walk.jsonl")
 	m := newMock(t).on("/token", func(_ http.ResponseWriter, r *http.Request) {
-		close(reached)
-		<-r.Context().Done()
+		if r.Method == http.MethodPost { // a probe sends a preflight
+			close(reached)
+			<-r.Context().Done()
+		}
 	})
 	cmd := command(t, "check", m.endpoint, "--login", "--authorize", "follow", "--save", path)
 	if err := cmd.Start(); err != nil {
@@ -82,7 +95,7 @@ func TestAKilledRunLeavesATraceThatOpens(t *testing.T) {
 	_ = cmd.Process.Kill()
 	_ = cmd.Wait()
 	if d := mcpwalk(t, "open", path, "--json").tells("killed").document(); d.Unfinished != "token" {
-		t.Errorf("it ends at %q: %s", d.Unfinished, d.Summary)
+		t.Errorf("it ends at %q: %+v", d.Unfinished, d.Steps)
 	}
 	wantNoSecret(t, exportsOf(t, path), "mock-code-81d2")
 }

@@ -76,7 +76,7 @@ func (r *replay) settle(a *attempt, step trace.Step, x *trace.Exchange) {
 	chain, call := r.Chain(), cmp.Or(x.Call, &trace.Call{Ending: trace.CallFailed})
 	stale := chain.Token != nil && (chain.Token == r.proven || chain.Token.Source == trace.FromUser)
 	switch {
-	case call.Challenge != nil && !x.Headers.Has("Authorization") && chain.Token != nil && !r.later(has(trace.ForToken)):
+	case call.Challenge != nil && !x.Headers.Has("Authorization") && chain.Token != nil && !r.later(askedForToken):
 		// Browsers take the Authorization header out of an archive unless they are told not to.
 		r.end(a, trace.Skipped, fmt.Sprintf("%d, but the HAR shows no Authorization header", call.Status), "")
 	case call.Challenge != nil && !x.Headers.Has("Authorization"):
@@ -88,11 +88,11 @@ func (r *replay) settle(a *attempt, step trace.Step, x *trace.Exchange) {
 		if !r.failed {
 			r.pass(r.beginNow(trace.StepChallenge), fmt.Sprintf("%d on %s", call.Status, cmp.Or(call.Method, x.Method)))
 		}
-	case call.Ending == trace.CallUnauthorized && stale && r.later(has(trace.ForToken)):
+	case call.Ending == trace.CallUnauthorized && stale && r.later(askedForToken):
 		r.end(a, trace.Deferred, "401: the token is no longer good", "")
 	case call.Ending == trace.CallNeedsScope && chain.Token != nil && len(trace.Without(call.Missing(), chain.Token.Requested)) == 0:
 		r.halt(a, trace.HaltNoNewScope)
-	case call.Ending == trace.CallNeedsScope && r.later(has(trace.ForBrowser)):
+	case call.Ending == trace.CallNeedsScope && r.later(usedBrowser):
 		r.end(a, trace.Deferred, "403: needs "+strings.Join(call.Missing(), " "), "")
 	case call.Ending == trace.CallNeedsScope:
 		r.halt(a, trace.HaltNoStepUp)
@@ -100,7 +100,7 @@ func (r *replay) settle(a *attempt, step trace.Step, x *trace.Exchange) {
 		r.end(a, trace.Deferred, "404: the session is gone", "")
 	case call.Ending == trace.CallUnauthorized, call.Ending == trace.CallFailed, step != trace.StepCall && call.Ending != trace.CallOK:
 		r.halt(a, trace.HaltReply)
-	case step == trace.StepCall && chain.Token == nil && !r.later(has(trace.ForToken)) && r.finds(a, "login-as-tool-error"):
+	case step == trace.StepCall && call.Ending != trace.CallOK && chain.Token == nil && !r.later(askedForToken) && r.finds(a, "login-as-tool-error"):
 		r.halt(a, trace.HaltReply)
 	case step == trace.StepCall:
 		if x.Headers.Has("Authorization") {

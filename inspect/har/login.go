@@ -31,7 +31,7 @@ func (r *replay) search(a *attempt, purpose trace.Purpose) (found, broken bool) 
 func (r *replay) findResource() {
 	a := r.begin(trace.StepResourceMetadata)
 	found, broken := r.search(a, trace.ForResource)
-	legacyFollows := r.later(func(x *exchange) bool { return x.Purpose == trace.ForServer && x.OK() })
+	legacyFollows := r.later(foundServer)
 	switch chain := r.Chain(); {
 	case found:
 		r.pass(a, "resource "+chain.Resource.Resource)
@@ -124,7 +124,7 @@ func (r *replay) authorize() {
 	}
 	// What a person typed, and the pages that they passed, hold secrets under names that no mask knows.
 	// Only the last page of a login that went no further is kept, because it may say why.
-	shown, arrived := last, last.calledBack || last.Purpose == trace.ForCallback || r.later(has(trace.ForToken))
+	shown, arrived := last, last.calledBack || last.Purpose == trace.ForCallback || r.later(askedForToken)
 	if callback != nil && len(pages) > 1 {
 		shown = pages[len(pages)-2]
 	}
@@ -161,7 +161,7 @@ func (r *replay) grant() {
 	switch token := r.Chain().Token; {
 	case token != before:
 		r.pass(a, strings.TrimSpace("granted "+strings.Join(token.Granted, " ")))
-	case step == trace.StepRefresh && r.later(has(trace.ForBrowser)):
+	case step == trace.StepRefresh && r.later(usedBrowser):
 		r.end(a, trace.Deferred, "refused: a new login is needed", "")
 	default:
 		r.halt(a, trace.HaltReply)

@@ -33,7 +33,10 @@ func Read(archive io.Reader, judge trace.Judge, decide RedirectRule) (events []t
 		return nil, damage, fmt.Errorf("%w among its %d entries", ErrNoChain, len(exchanges))
 	}
 	log := &trace.Log{}
-	r := &replay{Recorder: trace.NewRecorder(log), secrets: &log.Secrets, judge: judge, endpoint: endpoint, rest: chain, asides: asides, now: chain[0].first().At}
+	r := &replay{
+		Recorder: trace.NewRecorder(log), secrets: &log.Secrets, judge: judge, endpoint: endpoint,
+		rest: chain, lastSeen: lastSigns(chain), asides: asides, now: chain[0].first().At,
+	}
 	r.Clock = func() time.Time { return r.now }
 	r.Append(trace.Event{Start: &trace.Start{URL: endpoint, Login: true, Foreign: true}})
 	// What follows an error is the client's fallback, which would bury the cause, unless it got through in the end.
@@ -41,7 +44,7 @@ func Read(archive io.Reader, judge trace.Judge, decide RedirectRule) (events []t
 		r.step()
 	}
 	r.playAsides()
-	r.planRest(damage != "")
+	r.planRest()
 	events, _ = log.Since(0)
 	return events, damage, nil
 }
@@ -52,6 +55,7 @@ type replay struct {
 	judge     trace.Judge
 	endpoint  string
 	rest      []request
+	lastSeen  map[sign]int
 	asides    map[trace.Step][]*exchange
 	now       time.Time
 	connected bool
@@ -77,12 +81,10 @@ func (r *replay) step() {
 }
 
 // planRest records the step that was due if the archive ends in the middle of a login, which is then no success.
-func (r *replay) planRest(damaged bool) {
+func (r *replay) planRest() {
 	var due trace.Step
 	switch chain := r.Chain(); {
-	case r.failed, chain.Token != nil && !damaged:
-	case chain.Token != nil:
-		due = trace.StepCall
+	case r.failed || chain.Token != nil:
 	case chain.Callback != nil:
 		due = trace.StepToken
 	case chain.Server != nil:
@@ -91,16 +93,10 @@ func (r *replay) planRest(damaged bool) {
 		due = trace.StepServerMetadata
 	case chain.Challenge != nil:
 		due = trace.StepResourceMetadata
-	case damaged:
-		due = trace.StepChallenge
 	}
 	if due != "" {
 		r.Append(trace.Event{Plan: &trace.Plan{Steps: []trace.Step{due}}})
 	}
-}
-
-func gotThrough(x *exchange) bool {
-	return x.Purpose == trace.ForMCP && x.OK() && x.Headers.Has("Authorization") && x.RPC.Method == "tools/call"
 }
 
 func has(purpose trace.Purpose) func(*exchange) bool {
@@ -112,8 +108,36 @@ func (r *replay) nextIs(matches func(*exchange) bool) bool {
 	return len(r.rest) > 0 && matches(r.rest[0].last())
 }
 
-func (r *replay) later(matches func(*exchange) bool) bool {
-	return slices.ContainsFunc(r.rest, func(next request) bool { return matches(next.last()) })
+func (r *replay) later(sign sign) bool {
+	return len(r.rest) >= r.lastSeen[sign] && r.lastSeen[sign] > 0
+}
+
+// sign is something that a client did, and that sheds light on what came before.
+type sign int
+
+const (
+	askedForToken sign = iota
+	usedBrowser
+	foundServer
+	gotThrough
+)
+
+// lastSigns gives, for each sign, the number of requests from its last occurrence to the end.
+func lastSigns(chain []request) map[sign]int {
+	last := map[sign]int{}
+	for i, r := range chain {
+		switch x, left := r.last(), len(chain)-i; {
+		case x.Purpose == trace.ForToken:
+			last[askedForToken] = left
+		case r.first().Purpose == trace.ForBrowser:
+			last[usedBrowser] = left
+		case x.Purpose == trace.ForServer && x.OK():
+			last[foundServer] = left
+		case x.Purpose == trace.ForMCP && x.OK() && x.Headers.Has("Authorization") && x.RPC.Method == "tools/call":
+			last[gotThrough] = left
+		}
+	}
+	return last
 }
 
 // attempt is a Span that knows whether the archive left out a reply.
