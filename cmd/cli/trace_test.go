@@ -3,6 +3,7 @@ package cli_test
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -138,6 +139,36 @@ func TestHealthyWalksAreTheSameAndHoldNoSecret(t *testing.T) {
 				t.Errorf("only the HAR warns of %v", extra)
 			}
 		})
+	}
+}
+
+func TestEveryWayToLogInKeepsItsSecrets(t *testing.T) {
+	server, _ := serveDemo(t, demo.Options{})
+	client := []string{"--client-id", "demo-confidential", "--client-secret", "demo-secret", "--issuer", server.Issuer}
+	for name, flags := range map[string][]string{
+		"browser": nil,
+		"paste":   {"--authorize", "paste"},
+		"post":    append([]string{"--client-auth", "client_secret_post"}, client...),
+		"basic":   append([]string{"--client-auth", "client_secret_basic"}, client...),
+		"machine": append([]string{"--grant", "client-credentials"}, client...),
+	} {
+		path := filepath.Join(t.TempDir(), "walk.jsonl")
+		p := started(t, command(t, append([]string{"call", server.URL, "list_notes", "--save", path}, flags...)...))
+		if name != "machine" {
+			if _, callback := visit(t, p.stderr.next("/authorize?")); name == "paste" {
+				_, _ = fmt.Fprintln(p.stdin, callback)
+			} else {
+				visit(t, callback)
+			}
+		}
+		if code := p.wait(); code != 0 {
+			t.Fatalf("%s: exit %d", name, code)
+		}
+		secrets := slices.DeleteFunc(server.Secrets(), func(s string) bool { return s == "demo-secret" }) // half of it is a word
+		wantNoSecret(t, exportsOf(t, path), secrets...)
+		if strings.Contains(contentOf(t, path), "demo-secret") {
+			t.Errorf("%s: the trace holds the client's secret", name)
+		}
 	}
 }
 
