@@ -46,6 +46,7 @@ const cellWidth, cellHeight = 9, 19
 var strokes = map[string]string{
 	"─": "m0 9.5h9", "│": "m4.5 0v19", "╌": "m1 9.5h2.5m2 0h2.5",
 	"╭": "m4.5 19v-5q0-4.5 4.5-4.5", "╮": "m4.5 19v-5q0-4.5-4.5-4.5", "╰": "m4.5 0v5q0 4.5 4.5 4.5", "╯": "m4.5 0v5q0 4.5-4.5 4.5",
+	"┼": "m4.5 0v19m-4.5-9.5h9",
 }
 
 // svg draws the emulator's cells, a run of one style at a time.
@@ -111,7 +112,7 @@ func (s *terminal) shot(name string, phrases ...string) *terminal {
 }
 
 func TestScreenPicture(t *testing.T) {
-	s := inTerminal(t, command(t, "demo", "--fault", "issuer-slash"), 100, 24)
+	s := inTerminal(t, command(t, "demo", "--fault", "issuer-slash"), 112, 32)
 	if s.sees("enter next").press("a").sees("Fix, on the", "issuer-mismatch", "f fix server"); *picture != "" {
 		s.draw(*picture, palettes["dark"])
 	}

@@ -129,7 +129,7 @@ func (s *terminal) text() string {
 func prose(screen string) string {
 	var panes [2]string
 	for row := range strings.Lines(screen) {
-		first, second, _ := strings.Cut(row, "││")
+		first, second, _ := strings.Cut(strings.NewReplacer("│╭", "││", "│╰", "││").Replace(row), "││")
 		panes[0], panes[1] = panes[0]+first, panes[1]+second
 	}
 	return strings.NewReplacer(" ", "", "\n", "", "│", "", "▌", "").Replace(panes[0] + panes[1])
@@ -185,7 +185,7 @@ func (s *terminal) checkFrame() error {
 		return nil
 	}
 	for y := range e.Height() {
-		if closer, boxed := map[string]string{"╭": "╮", "│": "│", "╰": "╯"}[e.CellAt(0, y).Content]; boxed && e.CellAt(e.Width()-1, y).Content != closer {
+		if strings.ContainsAny(e.CellAt(0, y).Content, "╭│╰") && !strings.ContainsAny(e.CellAt(e.Width()-1, y).Content, "╮│╯") {
 			return fmt.Errorf("row %d does not end with its box", y)
 		}
 	}

@@ -18,7 +18,8 @@ const (
 // layout is where things go. A pane that is not shown has an empty rectangle.
 type layout struct {
 	list, detail image.Rectangle
-	drawer       []string // a dialog or the tour, under the panes
+	diagram      image.Rectangle // under the document of a step, on a large screen
+	drawer       []string        // a dialog or the tour, under the panes
 }
 
 // docKey says what a document was built from.
@@ -53,6 +54,11 @@ func (m *model) layout() (l layout) {
 	default:
 		l.list, l.detail = body, body
 		l.list.Max.X, l.detail.Min.X = split, split
+		if m.page == chainPage && body.Dy() >= 28 && l.detail.Dx() >= 72 {
+			l.diagram = l.detail
+			l.detail.Max.Y -= body.Dy() * 3 / 8
+			l.diagram.Min.Y = l.detail.Max.Y
+		}
 	}
 	return l
 }

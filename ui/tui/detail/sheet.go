@@ -56,7 +56,7 @@ func (s *sheet) heading(title string) {
 func (s *sheet) notes(notes []trace.Note) {
 	shown, column := notes[:min(len(notes), maxFields)], 0
 	for _, note := range shown {
-		if width := text.Width(text.Clip(note.Name, s.width)); width <= s.width*2/5 {
+		if width := text.Width(text.Clip(note.Name, s.width)); width <= max(s.width*2/5, s.width-56) {
 			column = max(column, width)
 		}
 	}
