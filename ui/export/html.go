@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"slices"
 
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/trace"
@@ -47,18 +48,12 @@ func HTML(out io.Writer, w *trace.Walk) error {
 	for _, f := range findings(w) {
 		htmlFinding(&p, f)
 	}
-	p.tag(`<h2>Steps</h2><table>`)
-	for _, a := range w.Attempts {
-		p.tag(`<tr><th>%s %s<td class="time">%s<td>%s`, icon(text.Outcome(a.Outcome)), report.Title(a), text.Millis(a.Elapsed), summary(a))
-	}
-	p.tag(`</table><h2>Sequence</h2>`)
-	newDiagram(w).svg(&p)
+	htmlHosts(&p, w)
+	htmlSteps(&p, w)
+	p.tag(`<h2>Sequence</h2>`)
+	newDiagram(w).svg(&p, w)
 	htmlExchanges(&p, w)
-	p.tag(`<h2>Hosts, predicted</h2><table>`)
-	for _, host := range hosts.Predict(w) {
-		p.tag(`<tr><th>%s<td class="result %s">%s<td>%s`, host.Name, host.Result, host.Result, host.Why)
-	}
-	p.tag(`</table><footer>%s</footer></main></body></html>`, provenance(w))
+	p.tag(`<footer>%s</footer></main></body></html>`, provenance(w))
 	return p.writeTo(out)
 }
 
@@ -84,4 +79,35 @@ func htmlFinding(p *page, f trace.Finding) {
 		p.tag(`· <a href="#x%d">request %[1]d</a>`, f.Exchange)
 	}
 	p.tag(`</p></details>`)
+}
+
+// htmlHosts gives one row to the hosts that fare alike.
+func htmlHosts(p *page, w *trace.Walk) {
+	var rows []hosts.Prediction
+	for _, host := range hosts.Predict(w) {
+		if i := slices.IndexFunc(rows, func(row hosts.Prediction) bool { return row.Result == host.Result && row.Why == host.Why }); i >= 0 {
+			rows[i].Name += ", " + host.Name
+		} else {
+			rows = append(rows, host)
+		}
+	}
+	p.tag(`<h2>Hosts, predicted</h2><table class="hosts">`)
+	for _, row := range rows {
+		p.tag(`<tr><th>%s<td class="result %s">%[2]s<td>%s`, row.Name, row.Result, row.Why)
+	}
+	p.tag(`</table>`)
+}
+
+// htmlSteps lists the probes last, because they are no link of the chain.
+func htmlSteps(p *page, w *trace.Walk) {
+	var probes page
+	p.tag(`<h2>Steps</h2><table>`)
+	for _, a := range w.Attempts {
+		rows := p
+		if a.Step == trace.StepProbe {
+			rows = &probes
+		}
+		rows.tag(`<tr><th>%s %s<td class="time">%s<td>%s`, icon(text.Outcome(a.Outcome)), report.Title(a), text.Millis(a.Elapsed), summary(a))
+	}
+	p.tag(`<tfoot class="faint">%s</table>`, markup(probes.String()))
 }

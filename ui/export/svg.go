@@ -4,16 +4,42 @@ import (
 	"slices"
 
 	"mcpwalk/inspect/teach"
+	"mcpwalk/inspect/trace"
 )
 
+const rowHeight = 27
+
+func phaseOf(step trace.Step) string {
+	switch step {
+	case trace.StepChallenge, trace.StepResourceMetadata, trace.StepServerMetadata:
+		return "Discovery"
+	case trace.StepRegister, trace.StepAuthorize, trace.StepToken, trace.StepRefresh, trace.StepRevoke:
+		return "Login"
+	}
+	return "MCP"
+}
+
+// bands shades and names each run of arrows that belong to one phase.
+func (d diagram) bands(p *page, w *trace.Walk, top int) {
+	phase := func(i int) string { return phaseOf(w.Attempt(d.arrows[i].Attempt).Step) }
+	for first, next := 0, 0; first < len(d.arrows); first = next {
+		for next < len(d.arrows) && phase(next) == phase(first) {
+			next++
+		}
+		y := top + first*rowHeight - 20
+		p.tag(`<rect class="band" y="%d" width="100%%" height="%d" rx="6"/><text class="phase" x="10" y="%d">%s</text>`, y, (next-first)*rowHeight-2, y+17, phase(first))
+	}
+}
+
 // svg draws the diagram. An arrow links to its exchange in the same page.
-func (d diagram) svg(p *page) {
-	const width, margin, top, rowHeight = 960, 97, 66, 27
+func (d diagram) svg(p *page, w *trace.Walk) {
+	const width, margin, top = 960, 97, 66
 	height := top + rowHeight*len(d.arrows)
 	column := func(party teach.Party) int {
 		return margin + slices.Index(d.parties, party)*(width-2*margin)/(len(d.parties)-1)
 	}
 	p.tag(`<div class="diagram"><svg viewBox="0 0 %d %d" role="img" aria-label="Sequence diagram">`, width, height)
+	d.bands(p, w, top)
 	for _, party := range d.parties {
 		x := column(party)
 		p.tag(`<path class="life" d="M%d 34V%d"/><rect x="%d" y="2" width="190" height="32" rx="6"/>`, x, height, x-95)
@@ -44,5 +70,5 @@ func (d diagram) svg(p *page) {
 			p.tag(`</a>`)
 		}
 	}
-	p.tag(`</svg></div><p class="faint">%s</p>`, d.note)
+	p.tag(`</svg></div><p class="faint">Only a red reply is a fault: a login begins with a 401. %s</p>`, d.note)
 }

@@ -1,9 +1,11 @@
 package export
 
 import (
+	"slices"
 	"strings"
 	"time"
 
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
@@ -12,11 +14,13 @@ import (
 // htmlExchanges draws the waterfall: the chain's requests, and then the probes on the same clock.
 func htmlExchanges(p *page, w *trace.Walk) {
 	p.tag(`<h2>Requests</h2><p class="legend faint">`)
-	for _, phase := range (trace.Timing{}).Phases() {
-		p.tag(`<i class="%s"></i>%[1]s`, phase.Name)
+	for i, phase := range (trace.Timing{}).Phases() {
+		if slices.ContainsFunc(w.Exchanges, func(x *trace.Exchange) bool { return x.Response.Timing.Phases()[i].Took > 0 }) {
+			p.tag(`<i class="%s"></i>%[1]s`, phase.Name)
+		}
 	}
 	offsets, span := timeline(w.Exchanges)
-	p.tag(`<span>%s without the pauses</span></p>`, text.Millis(span))
+	p.tag(`<span>numbered as sent · the bars span %s, without the pauses</span></p>`, text.Millis(span))
 	var asides page
 	verdict := w.Verdict()
 	for i, x := range w.Exchanges {
@@ -27,7 +31,7 @@ func htmlExchanges(p *page, w *trace.Walk) {
 			rows = &asides
 		}
 		rows.tag(`<details%s>`, state)
-		htmlRow(rows, x, offsets[i], span)
+		htmlRow(rows, x, parse.Origin(w.URL), offsets[i], span)
 		rows.tag(`<div class="wire" id="x%d"><p class="faint">%s step · %s</p>`, x.ID, x.Step.Title(), x.Purpose)
 		for _, line := range report.Wire(x, htmlBodyLimit) {
 			rows.tag(`<p class="%s">%s</p>`, map[byte]string{'>': "sent", '<': "received", '*': "faint"}[line[0]], line)
@@ -39,14 +43,20 @@ func htmlExchanges(p *page, w *trace.Walk) {
 	}
 }
 
-func htmlRow(p *page, x *trace.Exchange, offset, span time.Duration) {
+// htmlRow names a host only if it is not the endpoint's.
+func htmlRow(p *page, x *trace.Exchange, origin string, offset, span time.Duration) {
 	percent := func(d time.Duration) float64 { return 100 * float64(d) / float64(max(span, 1)) }
-	place, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(x.URL, "https://"), "http://"), "?")
+	address := parse.URL(x.URL)
+	place := address.EscapedPath()
+	if parse.Origin(x.URL) != origin {
+		place = address.Host + place
+	}
 	label, timing := strings.TrimSpace(x.Method+" "+place+" "+x.RPC.Method), x.Response.Timing
 	if x.Purpose.Aside() {
 		label = strings.ReplaceAll(strings.TrimPrefix(string(x.Purpose), "probe-"), "-", " ") + ": " + label
 	}
-	p.tag(`<summary><span class="faint">%d</span><span class="request" title="%s">%[2]s</span><span>%s</span>`, x.ID, text.Clip(label, 200), report.Status(x))
+	p.tag(`<summary><span class="faint">%d</span><span class="request" title="%s">%[2]s</span><span class="s%d">%s</span>`,
+		x.ID, text.Clip(label, 200), x.Response.Status/100, report.Status(x))
 	p.tag(`<span class="track"><span class="bar" style="left:%.2f%%;width:%.2f%%">`, percent(offset), percent(timing.Total))
 	for _, phase := range timing.Phases() {
 		if phase.Took > 0 {
