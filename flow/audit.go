@@ -13,23 +13,6 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// Verify ends a check: one read-only call, then a refresh and the call again with the new token.
-func (w *Walker) Verify(ctx context.Context) error {
-	if w.Chain().Token == nil {
-		return nil
-	}
-	call := ReadOnlyCall(w.Chain())
-	if _, err := w.Call(ctx, call); err != nil {
-		return err
-	}
-	before := w.Chain().Token
-	if err := w.Do(ctx, trace.StepRefresh); err != nil || w.Chain().Token == before {
-		return err
-	}
-	_, err := w.Call(ctx, call)
-	return err
-}
-
 // Audit sends, after a login, what the servers ought to refuse. A strict server ends a grant that is misused, which
 // would hide the next test's result, so there are two more authorizations. Guarded is a call, named by the
 // user, that the token's scopes do not cover; it may be nil.

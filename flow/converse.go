@@ -7,8 +7,6 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/tidwall/gjson"
-
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/parse"
@@ -100,7 +98,7 @@ func (w *Walker) listTools(ctx context.Context, leg *wire.Leg, t task) (trace.En
 			return trace.Ended{}, errReply
 		case len(tools.List) > maxTools:
 			return halted(trace.HaltLimit, fmt.Sprintf("%d tools", maxTools))
-		case tools.Next == "":
+		case !tools.More:
 			return passed(describeTools(tools))
 		case cursors[tools.Next]:
 			return halted(trace.HaltLimit, "one use of each cursor")
@@ -138,79 +136,15 @@ func (w *Walker) call(ctx context.Context, leg *wire.Leg, t task) (trace.Ended, 
 	if w.last = x; err != nil {
 		return trace.Ended{}, err
 	}
+	switch {
+	case x.Call == nil && !x.OK():
+		return trace.Ended{}, errReply
+	case x.Call == nil: // a notification has no response
+		return passed(fmt.Sprintf("%s: %d", request.Method, x.Response.Status))
+	}
 	ended, err := w.settle(ctx, leg, t, x)
 	if ended.Outcome != trace.Deferred {
 		ended.Summary = cmp.Or(x.Call.Name, x.Call.Method) + ": " + string(x.Call.Ending)
 	}
 	return ended, err
-}
-
-// challenge presents the 401, and first looks for one if none has come.
-func (w *Walker) challenge(ctx context.Context, leg *wire.Leg, t task) (trace.Ended, error) {
-	x := w.refused
-	if w.refused = nil; x == nil {
-		request, rough := w.harmless(leg.Chain())
-		request.Token, t.request.rough = "", rough
-		if x = leg.Do(ctx, request); x.Call == nil || x.Call.Challenge == nil {
-			return w.unchallenged(ctx, leg, t, x)
-		}
-		w.gated[x.RPC.Method] = true
-	}
-	challenge := leg.Chain().Challenge
-	summary := fmt.Sprintf("%d on %s", challenge.Status, cmp.Or(challenge.Method, "GET"))
-	if scope := challenge.Param("scope"); scope != "" {
-		summary += ", scope " + scope
-	}
-	return passed(summary)
-}
-
-func (w *Walker) unchallenged(ctx context.Context, leg *wire.Leg, t task, x *trace.Exchange) (trace.Ended, error) {
-	if x.Call != nil {
-		if ended, err := w.settle(ctx, leg, t, x); ended.Outcome == trace.Deferred || err != nil {
-			return ended, err
-		}
-	}
-	return skipped("no 401, even on " + cmp.Or(x.RPC.Method, "GET"))
-}
-
-// harmless builds a request that changes nothing and is likely to need a token.
-// Rough says that the server may well find fault with it.
-func (w *Walker) harmless(chain trace.Chain) (request wire.Request, rough bool) {
-	method := "tools/call"
-	if chain.Challenge != nil {
-		method = chain.Challenge.Method
-	}
-	switch {
-	case method == "":
-		return w.mcp.Stream(trace.Chain{Token: chain.Token}), false
-	case method == "initialize":
-		return w.mcp.Build(chain, w.mcp.Initialize(trace.LatestLegacy)), false
-	case method == "server/discover" || chain.Session == nil:
-		return w.mcp.Build(chain, w.mcp.First()), false
-	case method == "tools/list":
-		return w.mcp.Build(chain, mcp.Request{Method: method}), false
-	}
-	call := ReadOnlyCall(chain)
-	return w.mcp.Build(chain, call.Request), call.rough
-}
-
-// ReadOnlyCall is the call that mcpwalk may make of its own accord. It prefers a read-only tool that
-// wants a token, needs no arguments and is covered. With no read-only tool, it names one that does not exist.
-func ReadOnlyCall(chain trace.Chain) Request {
-	best, bestRank, rough := "mcpwalk-no-such-tool", -1, true
-	for _, tool := range cmp.Or(chain.Tools, &trace.Tools{}).List {
-		if !tool.ReadOnly {
-			continue
-		}
-		rank, coverage, needsArguments := 0, tool.CoveredBy(chain.Token), gjson.Get(tool.Schema, "required.0").Exists()
-		for _, merit := range []bool{coverage != trace.Open, coverage != trace.Uncovered, slices.Contains(tool.Schemes, "oauth2"), !needsArguments} {
-			if rank *= 2; merit {
-				rank++
-			}
-		}
-		if rank > bestRank {
-			best, bestRank, rough = tool.Name, rank, needsArguments
-		}
-	}
-	return Request{Request: mcp.ToolCall(best, ""), rough: rough}
 }

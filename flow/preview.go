@@ -66,10 +66,12 @@ func (w *Walker) preview(t task) (notes []trace.Note) {
 			gets(standard)
 		}
 	case trace.StepRegister:
-		switch {
-		case w.config.ClientID != "":
+		switch w.identity(chain.Server) {
+		case "":
+			add("client_id", "to be asked for", "the server registers no client by itself")
+		case trace.PreRegistered:
 			add("client_id", w.config.ClientID, "--client-id; nothing to send")
-		case w.config.ClientMetadataURL != "" && chain.Server.Field("client_id_metadata_document_supported").Bool():
+		case trace.MetadataDocument:
 			add("client_id", w.config.ClientMetadataURL, "--client-metadata-url; nothing to send")
 		default:
 			add("POST", chain.Server.Text("registration_endpoint"), metadata)

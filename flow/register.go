@@ -11,7 +11,19 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// register gets a client id in the specification's order: the user's own, a metadata document, dynamic registration.
+// identity says how to get a client id, in the specification's order. With none, the person must be asked.
+func (w *Walker) identity(server *trace.Server) trace.Identity {
+	switch {
+	case w.config.ClientID != "":
+		return trace.PreRegistered
+	case w.config.ClientMetadataURL != "" && server.Field("client_id_metadata_document_supported").Bool():
+		return trace.MetadataDocument
+	case server.Text("registration_endpoint") != "":
+		return trace.Registered
+	}
+	return ""
+}
+
 func (w *Walker) register(ctx context.Context, leg *wire.Leg) (trace.Ended, error) {
 	chain := leg.Chain()
 	redirectURI, err := w.redirectURI()
@@ -19,15 +31,15 @@ func (w *Walker) register(ctx context.Context, leg *wire.Leg) (trace.Ended, erro
 		return halted(trace.HaltSettings, err.Error())
 	}
 	client := &trace.Client{RedirectURI: redirectURI, Issuer: chain.Issuer.URL, Identity: trace.PreRegistered}
-	switch {
-	case w.config.ClientID != "":
+	switch w.identity(chain.Server) {
+	case trace.PreRegistered:
 		if err := w.bindCredentials(ctx, leg, client.Issuer); err != nil {
 			return trace.Ended{}, err
 		}
 		client.ID, client.Secret = w.config.ClientID, w.config.ClientSecret
-	case w.config.ClientMetadataURL != "" && chain.Server.Field("client_id_metadata_document_supported").Bool():
+	case trace.MetadataDocument:
 		client.ID, client.Identity = w.config.ClientMetadataURL, trace.MetadataDocument
-	case chain.Server.Text("registration_endpoint") != "":
+	case trace.Registered:
 		return w.registerDynamically(ctx, leg, redirectURI)
 	default:
 		prompt := "The authorization server takes only clients that were registered by hand. Register this redirect URI, then enter the client id."
@@ -91,9 +103,6 @@ func (w *Walker) clientFits() bool {
 
 // bindCredentials ties the user's own credentials to one issuer, so that a server cannot send them elsewhere.
 func (w *Walker) bindCredentials(ctx context.Context, leg *wire.Leg, issuer string) error {
-	if w.boundTo == "" && w.config.Stored != nil && w.config.Stored.Client.ID == w.config.ClientID {
-		w.boundTo = w.config.Stored.Client.Issuer
-	}
 	if w.boundTo != "" && w.boundTo != issuer {
 		return &trace.Halt{Kind: trace.HaltIssuerChanged, Detail: w.boundTo}
 	}
@@ -109,7 +118,10 @@ func (w *Walker) bindCredentials(ctx context.Context, leg *wire.Leg, issuer stri
 
 // redirectURI opens the callback's port, unless no browser will come to it.
 func (w *Walker) redirectURI() (string, error) {
-	if w.config.ClientCredentials || w.config.RedirectURI != "" && w.config.Mode != Browser {
+	if w.config.ClientCredentials {
+		return "", nil
+	}
+	if w.config.RedirectURI != "" && w.config.Mode != Browser {
 		return w.config.RedirectURI, nil
 	}
 	if w.listener == nil {

@@ -41,7 +41,7 @@ func (w *Walker) anticipate() {
 	case t.step != trace.StepSession && t.step != trace.StepConnect && w.mcp.Dropped() && spend(&w.spent.reinitialized):
 		w.first(task{step: trace.StepSession, why: whyNewSession})
 	case mayMirror && chain.Tools == nil && spend(&w.spent.listed):
-		w.first(task{step: trace.StepTools}) // the schema says which arguments are also headers
+		w.first(task{step: trace.StepTools, why: whyHeaders}) // the schema says which arguments are also headers
 	}
 }
 
@@ -50,13 +50,14 @@ func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exc
 	status, failure := x.Response.Status, x.Call.Reply.Error
 	again := task{step: t.step, request: t.request, edit: t.edit}
 	expected := t.request.rough && slices.Contains([]int{400, 404, 422, 500}, status) && !x.Headers.Has("Mcp-Session-Id")
+	mismatch := failure != nil && failure.Code == parse.CodeHeaderMismatch
 	mayRefresh := x.Call.Ending == trace.CallUnauthorized && x.Headers.Has("Authorization") && w.stale() && w.canRefresh() && !w.spent.renewed
 	switch {
 	case ctx.Err() != nil && x.Call.Ending == trace.CallFailed:
 		return trace.Ended{}, ctx.Err()
 	case x.Call.Challenge != nil && (t.edit.NoToken || t.edit.Headers.Has("Authorization")):
 		return passed("refused, as edited")
-	case x.Call.Challenge != nil && t.request.NoLogin && !mayRefresh:
+	case x.Call.Challenge != nil && (t.request.NoLogin && !mayRefresh || w.mayHaveWritten(x)):
 		return passed("")
 	case x.Call.Challenge != nil && w.loginForbidden() && !mayRefresh:
 		w.plan, w.last = nil, x // the refusal of the handshake stands for the call's
@@ -68,19 +69,25 @@ func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exc
 	case x.Call.Ending == trace.CallNeedsScope:
 		w.prove(x)
 		return w.stepUp(again, x.Call)
-	case status == http.StatusNotFound && x.Headers.Has("Mcp-Session-Id") && x.Call.Ending == trace.CallFailed && spend(&w.spent.reinitialized):
+	case status == http.StatusNotFound && x.Headers.Has("Mcp-Session-Id") && x.Call.Ending == trace.CallFailed && w.Chain().Session != nil && spend(&w.spent.reinitialized):
 		w.first(task{step: trace.StepSession, why: whyNewSession}, again)
 		return deferred("404: the session is gone")
-	case failure != nil && failure.Code == parse.CodeHeaderMismatch && t.step == trace.StepCall && spend(&w.spent.listed):
+	case mismatch && t.step == trace.StepCall && spend(&w.spent.listed):
 		w.first(task{step: trace.StepTools, why: "header mismatch"}, again)
 		return deferred("the tool's headers may have changed")
-	case x.Call.Ending == trace.CallFailed && !expected,
+	case x.Call.Ending == trace.CallFailed && !expected, mismatch,
 		status == http.StatusBadRequest && failure != nil && strings.Contains(strings.ToLower(failure.Message), "session"):
 		w.investigate(ctx, leg, x)
 		return trace.Ended{}, errReply
 	}
 	w.prove(x)
 	return passed("")
+}
+
+// mayHaveWritten reports whether a tool that is not read-only calls its own result a success, challenge or no.
+func (w *Walker) mayHaveWritten(x *trace.Exchange) bool {
+	tool, _ := w.Chain().Tools.Find(x.Call.Name)
+	return x.OK() && !tool.ReadOnly && gjson.Get(x.Call.Reply.Result, "isError").Type == gjson.False
 }
 
 // prove notes that a token was let through. A 401 on it later means that it has gone stale, not that it was never good.

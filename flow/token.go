@@ -69,7 +69,7 @@ func (w *Walker) refresh(ctx context.Context, leg *wire.Leg, t task) (trace.Ende
 		return skipped("there is no refresh token")
 	}
 	if t.why == whyRefused && chain.Issuer.URL != w.grantor.Client.Issuer {
-		w.loginInstead(t, trace.StepRegister)
+		w.loginInstead(t)
 		return skipped("the issuer has changed")
 	}
 	ended, err := w.grant(ctx, leg, w.grantor, oauth.RefreshGrant(chain.Token))
@@ -78,20 +78,23 @@ func (w *Walker) refresh(ctx context.Context, leg *wire.Leg, t task) (trace.Ende
 		x := walk.Attempt(leg.ID).Last(trace.ForToken)
 		refused = x != nil && slices.Contains([]int{200, 400, 401, 403}, x.Response.Status)
 	})
+	if err == nil && t.why == whyExpired { // the resource may have moved to another issuer meanwhile
+		w.proven = leg.Chain().Token.Access
+	}
 	if err == nil || !automatic || !refused {
 		return ended, err
 	}
 	w.deadToken, w.proven = chain.Token.Refresh, chain.Token.Access
 	if t.why == whyRefused {
-		w.loginInstead(t, trace.StepRegister)
+		w.loginInstead(t)
 	}
 	return deferred("refused: a new login is needed")
 }
 
-func (w *Walker) loginInstead(t task, from trace.Step) {
+func (w *Walker) loginInstead(t task) {
 	if !w.loginForbidden() {
 		w.spent.authorizations++
-		w.first(w.loginFrom(from, t.why)...)
+		w.first(w.loginFrom(trace.StepRegister, t.why)...)
 	}
 }
 

@@ -147,7 +147,11 @@ func (w *Walker) perform(ctx context.Context, leg *wire.Leg, t task) (trace.Ende
 	case trace.StepSession:
 		return w.openSession(ctx, leg, t)
 	case trace.StepTools:
-		return w.listTools(ctx, leg, t)
+		ended, err := w.listTools(ctx, leg, t)
+		if err != nil && ctx.Err() == nil && t.why == whyHeaders {
+			return skipped("no list: the call goes ahead without it")
+		}
+		return ended, err
 	case trace.StepCall:
 		return w.call(ctx, leg, t)
 	case trace.StepRefresh:

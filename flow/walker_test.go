@@ -196,3 +196,17 @@ func TestPersonsTimeIsCountedApart(t *testing.T) {
 		t.Errorf("the person took %v and the network %v", a.Person, a.Elapsed)
 	}
 }
+
+func TestRetryRunsAWriteOnce(t *testing.T) {
+	r := newRig(t, demo.Options{Fault: "consent-denied"}, func(c *flow.Config) { c.Goal, c.Scopes = flow.OnDemand, &[]string{"notes:write"} })
+	r.Queue(flow.Request{Request: mcp.ToolCall("delete_note", `{"id":"note-a1"}`)})
+	if r.Run(t.Context()) == nil {
+		t.Fatal("the walk did not stop")
+	}
+	r.server.Repair()
+	r.must(errors.Join(r.Retry(t.Context(), trace.StepCall, trace.Edit{}), r.Run(t.Context())))
+	served := slices.DeleteFunc(r.walk().Exchanges, func(x *trace.Exchange) bool { return x.RPC.Method != "tools/call" || !x.OK() })
+	if len(served) != 1 {
+		t.Errorf("the write ran %d times", len(served))
+	}
+}

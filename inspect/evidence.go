@@ -40,8 +40,8 @@ func gather(w *trace.Walk, a *trace.Attempt) *evidence {
 }
 
 func decisive(w *trace.Walk, a *trace.Attempt) (x *trace.Exchange) {
-	if connect := w.Latest(trace.StepConnect); a.Step == trace.StepSession && a.Halt != nil && len(a.Exchanges) == 0 && connect != nil {
-		a = connect // the session step went on from that reply
+	if a.Step == trace.StepSession && a.Halt != nil && len(a.Exchanges) == 0 {
+		a = cmp.Or(w.Latest(trace.StepConnect), a) // the session step went on from that reply
 	}
 	if a.Call != nil {
 		return w.Exchange(a.Call.Exchange)
@@ -60,10 +60,10 @@ func decisive(w *trace.Walk, a *trace.Attempt) (x *trace.Exchange) {
 
 // weight ranks the answers of a search: a breakdown says more than an odd reply, and that more than a 404.
 func weight(x *trace.Exchange) int {
-	switch status := x.Response.Status; {
-	case status == http.StatusNotFound:
+	switch {
+	case x.Response.Status == http.StatusNotFound:
 		return 0
-	case x.Response.Failure != nil, status >= 500, status == http.StatusTooManyRequests:
+	case x.Outage():
 		return 2
 	}
 	return 1
@@ -209,6 +209,7 @@ const (
 	mcpTokens    = "MCP Authorization, Token Handling"
 	mcpTransport = "MCP Streamable HTTP"
 	mcpSessions  = "MCP 2025-11-25 Transports, Session Management"
+	mcpResults   = "MCP Base Protocol, Responses"
 	mcpTools     = "MCP Tools"
 	ownLimits    = "mcpwalk's limits"
 )

@@ -31,7 +31,7 @@ type hit struct {
 	exchange       *trace.Exchange
 	cause          string
 	seen, expected string
-	fix            string
+	fix, source    string
 	owner          trace.Owner
 	severity       trace.Severity
 }
@@ -121,7 +121,7 @@ func (r *Rule) finding(h *hit, step trace.Step) trace.Finding {
 	f := trace.Finding{
 		Step: cmp.Or(r.Step, step), Rule: r.ID, Severity: cmp.Or(h.severity, r.Severity), Cause: clip(cmp.Or(h.cause, r.Summary), 1000),
 		Seen: clip(h.seen, 1000), Expected: clip(h.expected, 1000), Owner: cmp.Or(h.owner, r.Owner, serverOf(step)),
-		Fix: clip(cmp.Or(h.fix, r.Fix), 1000), Source: r.Source,
+		Fix: clip(cmp.Or(h.fix, r.Fix), 1000), Source: cmp.Or(h.source, r.Source),
 	}
 	if h.exchange != nil {
 		f.Exchange = h.exchange.ID

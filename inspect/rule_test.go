@@ -22,7 +22,9 @@ func TestRulesAreCompleteAndDistinct(t *testing.T) {
 
 // These replies cannot be had on loopback, or not quickly. The binary's tests cover the others.
 func TestRulesOnRecordedReplies(t *testing.T) {
-	failed := func(kind trace.FailureKind) trace.Response { return trace.Response{Failure: &trace.Failure{Kind: kind}} }
+	failed := func(kind trace.FailureKind) trace.Response {
+		return trace.Response{Failure: &trace.Failure{Kind: kind}}
+	}
 	resolved := func(addresses ...string) trace.Response {
 		return trace.Response{Status: 401, Peer: trace.Peer{Resolved: addresses}, Headers: parse.Pairs("WWW-Authenticate", "Bearer a=b c=d")}
 	}

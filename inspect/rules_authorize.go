@@ -78,7 +78,11 @@ func authorizeRules() []Rule {
 		Fix:     "Send iss with every authorization response, or drop authorization_response_iss_parameter_supported.",
 		check: onCallback(func(e *evidence, params parse.Fields) *hit {
 			promised := e.Server.Field("authorization_response_iss_parameter_supported").Bool()
-			return found(e.x, "").saw("(none)", "iss="+e.Server.Text("issuer")).when(promised && !params.Has("iss") && params.Has("code"))
+			h := found(e.x, "").saw("(none)", "iss="+e.Server.Text("issuer"))
+			if params.Has("error") { // the error stops the login by itself, and came first
+				h.severity = trace.Warning
+			}
+			return h.when(promised && !params.Has("iss"))
 		}),
 	}, {
 		ID: "callback-post", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 9700 §4.12",

@@ -22,6 +22,17 @@ func (e *evidence) elsewhere() *trace.Exchange {
 	return e.first(trace.ProbeResource, func(x *trace.Exchange) bool { return trace.ReadServer(x).Text("resource") != "" })
 }
 
+// onMetadata cites whichever RFC governs the step's document. Both number these sections alike.
+func onMetadata(section string, check func(*evidence) *hit) func(*evidence) *hit {
+	return func(e *evidence) *hit {
+		h := check(e)
+		if h != nil && e.attempt.Step == trace.StepServerMetadata {
+			h.source = "RFC 8414 §" + section
+		}
+		return h
+	}
+}
+
 func onResource(check func(e *evidence, r *trace.Resource) *hit) func(*evidence) *hit {
 	return func(e *evidence) *hit {
 		if e.Resource == nil {
@@ -67,15 +78,15 @@ func resourceRules() []Rule {
 		ID: "metadata-protected", Severity: trace.Error, Source: rfc + "3.1", at: metadataSteps,
 		Summary: "The metadata itself is behind the login.",
 		Fix:     "Exempt /.well-known/ from authentication, and from rules that deny paths with a leading dot.",
-		check: func(e *evidence) *hit {
+		check: onMetadata("3.1", func(e *evidence) *hit {
 			denied := e.status == http.StatusUnauthorized || e.status == http.StatusForbidden
 			return e.reply("200 with a JSON document", "%s is not public, and a client has no token yet when it asks.", address(e.x.URL)).when(e.failed && denied)
-		},
+		}),
 	}, {
 		ID: "metadata-is-html", Severity: trace.Error, Source: rfc + "3.2", at: metadataSteps,
 		Summary: "A metadata URL answers with a web page, usually a single-page app's catch-all route.",
 		Fix:     "Route /.well-known/ before the catch-all, and answer 404 for the well-known URLs that you do not serve.",
-		check: func(e *evidence) *hit {
+		check: onMetadata("3.2", func(e *evidence) *hit {
 			x := e.first(e.x.Purpose, func(x *trace.Exchange) bool { return x.OK() && isPage(x) })
 			if x == nil {
 				return nil
@@ -85,17 +96,17 @@ func resourceRules() []Rule {
 				h.severity = trace.Warning
 			}
 			return h
-		},
+		}),
 	}, {
 		ID: "metadata-not-json", Severity: trace.Error, Source: rfc + "3.2", at: metadataSteps,
 		Summary: "A metadata document is not a JSON object.",
 		Fix:     "Write the document with a JSON encoder: no comments, trailing commas or double encoding.",
-		check: func(e *evidence) *hit {
+		check: onMetadata("3.2", func(e *evidence) *hit {
 			if _, err := parse.Object(e.x.Response.Body); e.failed && e.x.OK() && !errors.Is(err, parse.ErrHTML) {
 				return e.reply("a JSON object", "%s answers %d, but %v.", address(e.x.URL), e.status, err)
 			}
 			return nil
-		},
+		}),
 	}, {
 		ID: "dead-pointer", Step: step, Severity: trace.Error, Owner: trace.MCPServer, Source: rfc + "5.1",
 		Summary: "The URL that the challenge names does not serve the resource metadata.",
@@ -187,7 +198,7 @@ func resourceRules() []Rule {
 		ID: "metadata-sloppy", Severity: trace.Warning, Source: rfc + "3.2", at: metadataSteps,
 		Summary: "A metadata document is readable, but strict clients will refuse it.",
 		Fix:     "Send Content-Type: application/json, lists as arrays, booleans as booleans, and leave out what is null.",
-		check: func(e *evidence) *hit {
+		check: onMetadata("3.2", func(e *evidence) *hit {
 			doc := trace.ReadServer(e.x)
 			if doc == nil {
 				return nil
@@ -202,7 +213,7 @@ func resourceRules() []Rule {
 				}
 			}
 			return found(e.x, "Strict clients will refuse %s: %s.", address(e.x.URL), list(problems)).when(len(problems) > 0)
-		},
+		}),
 	}, {
 		ID: "no-challenge", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpErrors,
 		Summary: "The server publishes OAuth metadata, yet no request was refused for lack of a token.",

@@ -3,7 +3,10 @@ package inspect
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -103,6 +106,35 @@ func sessionRules() []Rule {
 		Fix:     "Read its words above and its log. To try another era, pass --protocol.",
 		check: func(e *evidence) *hit {
 			return e.reply("a result", "The server answers %s with an error.", e.x.RPC.Method).when(e.failed && speaksMCP(e.x) && e.status < 500 && e.x.Response.Failure == nil)
+		},
+	}, {
+		ID: "result-type-unknown", Severity: trace.Error, Owner: trace.MCPServer, Source: mcpResults, at: mcpSteps,
+		Summary: "A result has a resultType that the client did not offer, so it must be taken as invalid.",
+		Fix:     "Use an extension's result type only with clients that declare the extension.",
+		check: func(e *evidence) *hit {
+			return found(e.x, "").saw(e.halt.Detail, "complete or input_required").when(e.halt.Kind == trace.HaltResultType)
+		},
+	}, {
+		ID: "result-fields-missing", Step: trace.StepTools, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpResults + "; MCP Caching",
+		Summary: "The tool list lacks fields that 2026-07-28 requires, and strict clients may refuse it.",
+		Fix:     "Send resultType, ttlMs and cacheScope.",
+		check: func(e *evidence) *hit {
+			if e.ending() != trace.CallOK || !e.Session.IsModern() {
+				return nil
+			}
+			missing := []string{"resultType", "ttlMs", "cacheScope"}
+			for name := range gjson.Parse(e.x.Call.Reply.Result).ForEach {
+				missing = trace.Without(missing, []string{name.Str})
+			}
+			return found(e.x, "The tool list lacks %s, which 2026-07-28 requires.", list(missing)).when(len(missing) > 0)
+		},
+	}, {
+		ID: "server-request-on-stream", Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Receiving Messages", at: mcpSteps,
+		Summary: "The server sends a request of its own on the stream. In 2026-07-28 no client may answer it.",
+		Fix:     "Ask with an input_required result.",
+		check: func(e *evidence) *hit {
+			asks := slices.ContainsFunc(e.attempt.Messages, func(m trace.Message) bool { return gjson.Get(m.JSON, "id").Exists() })
+			return found(e.x, "").when(asks && e.Session.IsModern())
 		},
 	}, {
 		ID: "input-required", Step: trace.StepCall, Severity: trace.Error, Owner: trace.Settings, Source: "MCP Elicitation",

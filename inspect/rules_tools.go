@@ -70,7 +70,26 @@ func toolRules() []Rule {
 			return gjson.Get(tool.Schema, "type").Str != "object"
 		}),
 	}, {
-		ID: "read-only-wants-write", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTools + ", Annotations",
+		ID: "tool-name-repeated", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTools + ", Tool Names",
+		Summary: "Two tools have one name, so a call can reach only one of them.",
+		Fix:     "Give each its own name. If the pages overlap, correct the cursor.",
+		check: func(e *evidence) *hit {
+			count := map[string]int{}
+			return onTools("Listed more than once: %s.", func(_ *evidence, tool trace.Tool) bool {
+				count[tool.Name]++
+				return count[tool.Name] == 2
+			})(e)
+		},
+	}, {
+		ID: "tools-undeclared", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTools + ", Capabilities",
+		Summary: "The server lists tools, but does not declare the tools capability, so hosts may never ask for them.",
+		Fix:     "Add \"tools\": {} to its capabilities.",
+		check: func(e *evidence) *hit {
+			listed := e.Tools != nil && len(e.Tools.List) > 0
+			return found(e.x, "").when(listed && e.Session != nil && !gjson.Get(e.Session.Capabilities, "tools").Exists())
+		},
+	}, {
+		ID: "read-only-wants-write", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTools + ", Data Types",
 		Summary: "A tool is marked read-only, yet wants a write scope. Hosts may call it without asking.",
 		Fix:     "Correct readOnlyHint if it writes, or else declare a read scope.",
 		check: onTools("Marked read-only, yet wanting a write scope: %s.", func(_ *evidence, tool trace.Tool) bool {
@@ -91,12 +110,12 @@ func toolRules() []Rule {
 			return e.Challenge != nil && len(tool.Schemes) == 0
 		}),
 	}, {
-		ID: "no-read-only-hint", Step: step, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpTools + ", Annotations",
+		ID: "no-read-only-hint", Step: step, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpTools + ", Data Types",
 		Summary: "A tool does not state readOnlyHint, so hosts treat it as one that writes.",
 		Fix:     "Set annotations.readOnlyHint on every tool.",
 		check:   onTools("No readOnlyHint: %s.", func(_ *evidence, tool trace.Tool) bool { return !tool.HasHint }),
 	}, {
-		ID: "write-not-retry-safe", Step: step, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpTools + ", Annotations",
+		ID: "write-not-retry-safe", Step: step, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpTools + ", Data Types",
 		Summary: "A destructive tool takes neither an expected version nor an idempotency key, and hosts and models do repeat calls.",
 		Fix:     "Require both, or set idempotentHint if a repeat is harmless.",
 		check: onTools("Destructive, with no expected version or idempotency key: %s.", func(_ *evidence, tool trace.Tool) bool {

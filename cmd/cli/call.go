@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -57,6 +59,9 @@ func (a *app) requestCommand(o *options) *cobra.Command {
 			c, args, err := o.target(cmd, args, 1, 1)
 			if err != nil {
 				return err
+			}
+			if strings.TrimSpace(args[0]) == "" {
+				return usage(cmd, errors.New("the method is empty"))
 			}
 			params, err := a.readObject("--params", object)
 			if err != nil {

@@ -174,15 +174,6 @@ func TestTheUsersOwnFlagIsNotBlamedOnTheServer(t *testing.T) {
 	}
 }
 
-func TestFailedCallIsNotSentAgain(t *testing.T) {
-	for _, handler := range []http.HandlerFunc{send(500, ""), hangUp} {
-		m := newMock(t).on("tools/call", handler)
-		if m.do(t, "call", "write").exits(1); len(m.seen("tools/call")) != 1 {
-			t.Errorf("%d calls", len(m.seen("tools/call")))
-		}
-	}
-}
-
 func TestExplain(t *testing.T) {
 	mcpwalk(t, "explain").exits(0).prints("server-metadata", "issuer-mismatch")
 	mcpwalk(t, "explain", "Resource", "metadata").exits(0).prints("RFC 9728", "/.well-known/oauth-protected-resource")

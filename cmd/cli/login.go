@@ -31,12 +31,28 @@ func (a *app) withKeptLogin(c flow.Config) flow.Config {
 		c.Resource != nil && *c.Resource != kept.Token.Resource,
 		c.Scopes != nil && len(trace.Without(*c.Scopes, kept.Token.Requested))+len(trace.Without(kept.Token.Requested, *c.Scopes)) > 0:
 	default:
+		c = asKeptClient(c, kept.Client)
 		c.Stored, c.OnToken = kept, func(renewed trace.Facts) {
 			if err := slot.Keep(renewed); err != nil {
 				a.say("The new token could not be kept: %v.", err)
 			}
 		}
 	}
+	return c
+}
+
+// asKeptClient makes a further login, such as a step-up, come from the client that made the first.
+func asKeptClient(c flow.Config, client *trace.Client) flow.Config {
+	switch client.Identity {
+	case trace.MetadataDocument:
+		c.ClientMetadataURL = cmp.Or(c.ClientMetadataURL, client.ID)
+	case trace.PreRegistered:
+		c.ClientID, c.Issuer, c.ClientCredentials = client.ID, client.Issuer, client.RedirectURI == ""
+		c.ClientSecret, c.ClientAuth = cmp.Or(c.ClientSecret, client.Secret), cmp.Or(c.ClientAuth, client.AuthMethod)
+	default:
+		return c
+	}
+	c.RedirectURI = cmp.Or(c.RedirectURI, client.RedirectURI)
 	return c
 }
 

@@ -46,13 +46,6 @@ func newMock(t testing.TB) *mock { return startMock(t, (*httptest.Server).Start)
 
 func startMock(t testing.TB, start func(*httptest.Server)) *mock {
 	m := &mock{}
-	m.Server = httptest.NewUnstartedServer(m)
-	start(m.Server)
-	t.Cleanup(func() {
-		m.CloseClientConnections()
-		m.Close()
-	})
-	m.endpoint = m.URL + "/mcp"
 	m.routes = map[string]http.HandlerFunc{
 		"/mcp":       m.serveMCP,
 		resourcePath: send(200, `{"resource":"$/mcp","authorization_servers":["$"],"scopes_supported":["read"]}`),
@@ -66,6 +59,13 @@ func startMock(t testing.TB, start func(*httptest.Server)) *mock {
 
 		"notifications/initialized": send(202, ""),
 	}
+	m.Server = httptest.NewUnstartedServer(m)
+	start(m.Server)
+	t.Cleanup(func() {
+		m.CloseClientConnections()
+		m.Close()
+	})
+	m.endpoint = m.URL + "/mcp"
 	return m
 }
 

@@ -44,6 +44,7 @@ func TestWhatALoginSurvivesIsStillNamed(t *testing.T) {
 		"token-cacheable":            {"/token", granting(`"scope":"read"`)},
 		"refresh-not-rotated":        {"/token", granting(`"refresh_token":"always-the-same"`)},
 		"session-id-invalid":         {"initialize", answer(`{"protocolVersion":"2025-11-25"}`, "Mcp-Session-Id", "1")},
+		"tools-undeclared":           {"initialize", answer(`{"protocolVersion":"2025-11-25","capabilities":{}}`)},
 		"notification-status":        {"notifications/initialized", send(200, "{}")},
 		"sloppy-rpc-reply":           {"tools/list", answer(mockTools, "Content-Type", "text/plain")},
 		"tool-schema-invalid":        {"tools/list", oneTool(`"inputSchema":{}`)},

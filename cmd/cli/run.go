@@ -83,5 +83,8 @@ func (a *app) tellVerdict(walk *trace.Walk) error {
 		return nil
 	}
 	a.tell(append([]string{""}, report.WithEvidence(walk, *verdict, width(a.errOut))...)...)
+	if x := walk.Exchange(verdict.Exchange); x != nil && x.Call != nil && x.Call.Ending == trace.CallNeedsScope {
+		return exitNeedsScope
+	}
 	return exitBroken
 }

@@ -69,8 +69,7 @@ func TestUnknownFailureQuotesTheServer(t *testing.T) {
 }
 
 func TestOpenServerIsASuccess(t *testing.T) {
-	m := newMock(t).on(resourcePath, http.NotFound)
-	m.on("/mcp", m.serveOpenly)
+	m := newMock(t).open()
 	m.do(t, "check", "--login").exits(0).prints("needs no login")
 	if r := m.do(t, "token").exits(0).tells("needs no login"); r.stdout != "" {
 		t.Errorf("printed %q", r.stdout)

@@ -46,8 +46,12 @@ func (c *Client) Send(ctx context.Context, leg *wire.Leg, r Request) (*trace.Exc
 			return x, nil
 		}
 		result := gjson.Parse(x.Call.Reply.Result)
-		if result.Get("resultType").Str != "input_required" {
+		switch kind := result.Get("resultType").Str; kind {
+		case "", "complete":
 			return x, nil
+		case "input_required":
+		default:
+			return x, &trace.Halt{Kind: trace.HaltResultType, Detail: kind}
 		}
 		var err error
 		if r.Params, err = c.withInput(ctx, leg, first, result); err != nil {
@@ -58,7 +62,14 @@ func (c *Client) Send(ctx context.Context, leg *wire.Leg, r Request) (*trace.Exc
 }
 
 func (c *Client) send(ctx context.Context, leg *wire.Leg, r Request) *trace.Exchange {
-	request := c.Build(leg.Chain(), r)
+	return c.Exchange(ctx, leg, c.Build(leg.Chain(), r))
+}
+
+// Exchange sends a request that is built already, and waits for its response on whichever stream that comes.
+func (c *Client) Exchange(ctx context.Context, leg *wire.Leg, request wire.Request) *trace.Exchange {
+	if request.Body == "" {
+		return leg.Do(ctx, request)
+	}
 	p := &pending{
 		ctx: ctx, leg: leg, id: gjson.Get(request.Body, "id").Raw,
 		responses: make(chan string, 1), halts: make(chan error, 1), messages: make(chan struct{}, maxSideMessage),
@@ -67,13 +78,13 @@ func (c *Client) send(ctx context.Context, leg *wire.Leg, r Request) *trace.Exch
 	var stream parse.Stream
 	request.OnStream = c.reader(&stream)
 	x := leg.Do(ctx, request)
-	if p.id != "" && x.Call.Unread != nil && x.Response.Status/100 == 2 && endedByServer(x) {
+	if x.Call != nil && x.Call.Unread != nil && x.Response.Status/100 == 2 && endedByServer(x) {
 		if response, ok := c.await(ctx, p, stream); ok {
 			leg.Append(trace.Event{Message: &trace.Message{Exchange: x.ID, JSON: response}})
 			x = leg.Exchange(x.ID)
 		}
 	}
-	if session := leg.Chain().Session; ctx.Err() != nil && r.Method == "tools/call" && !session.IsModern() {
+	if session := leg.Chain().Session; ctx.Err() != nil && x.RPC.Method == "tools/call" && !session.IsModern() {
 		// In the modern era, closing the stream has said it already.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
@@ -133,6 +144,7 @@ func (c *Client) reader(stream *parse.Stream) func(int, string) bool {
 	}
 }
 
+// isResponse looks only at the names: the reducer parses the value, which may be very large.
 func isResponse(data string) bool {
 	for key := range gjson.Parse(data).ForEach {
 		if key.Str == "result" || key.Str == "error" {
@@ -161,11 +173,12 @@ func (c *Client) receive(exchange int, event parse.Event) bool {
 		return true
 	}
 	p.leg.Append(trace.Event{Message: &trace.Message{Exchange: exchange, JSON: data}})
-	if asked, err := parse.RPC(data); err == nil && asked.ID != "" {
+	if asked, err := parse.RPC(data); err == nil && asked.ID != "" && !p.leg.Chain().Session.IsModern() {
 		reply := message{ID: json.RawMessage(asked.ID)}
 		if reply.Result, err = c.answer(p.ctx, p.leg, asked.Method, asked.Params); err != nil {
 			reply.Error = json.RawMessage(`{"code":-32601,"message":"mcpwalk cannot answer this"}`)
 			if asked.Method == elicit { // the server can do without what was never offered, such as roots
+				reply.Error = json.RawMessage(`{"code":-32602,"message":"mcpwalk cannot fill in this form"}`)
 				offer(p.halts, err)
 			}
 		}

@@ -28,12 +28,12 @@ func Find(ctx context.Context, leg *wire.Leg, purpose trace.Purpose, locations [
 	for _, location := range locations {
 		x := leg.Do(ctx, wire.Get(purpose, location.URL))
 		_, err := parse.Object(x.Response.Body)
-		switch status := x.Response.Status; {
+		switch {
 		case x.OK() && err == nil:
 			return Found
-		case x.Response.Failure != nil, status >= 500, status == http.StatusTooManyRequests:
+		case x.Outage():
 			return Broken
-		case status != http.StatusNotFound:
+		case x.Response.Status != http.StatusNotFound:
 			search = Unusable
 		}
 	}

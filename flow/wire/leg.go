@@ -142,6 +142,7 @@ func newRequest(r Request) (*http.Request, error) {
 	if request.URL.Host == "" {
 		return nil, errors.New("the URL is not absolute")
 	}
+	request.GetBody = nil              // with an Idempotency-Key header, net/http would send it again by itself
 	request.Header["User-Agent"] = nil // only what the record shows
 	for _, h := range r.Headers {
 		switch canonical := http.CanonicalHeaderKey(h.Name); canonical {

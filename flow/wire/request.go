@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
@@ -74,74 +73,4 @@ func WithQuery(url string, changes parse.Fields) string {
 	url, _, _ = strings.Cut(url, "#")
 	base, _, _ := strings.Cut(url, "?")
 	return base + "?" + parse.Query(url).With(changes...).Encode()
-}
-
-// withMembers changes a JSON object, or the params of a JSON-RPC request.
-func withMembers(object string, changes parse.Fields) string {
-	members := Members(object)
-	if _, isRPC := members["jsonrpc"]; isRPC {
-		members["params"] = json.RawMessage(withMembers(string(members["params"]), changes))
-		return Encode(members)
-	}
-	for _, change := range changes {
-		switch {
-		case change.Value == "":
-			delete(members, change.Name)
-		case json.Valid([]byte(change.Value)):
-			members[change.Name] = json.RawMessage(change.Value)
-		default:
-			members[change.Name] = json.RawMessage(Encode(change.Value))
-		}
-	}
-	return Encode(members)
-}
-
-// Members splits a JSON object, leaving its values as they are. Anything else has no members.
-func Members(object string) map[string]json.RawMessage {
-	members := map[string]json.RawMessage{}
-	if parsed, err := parse.Object(object); err == nil {
-		for name, value := range parsed.ForEach {
-			members[name.Str] = json.RawMessage(value.Raw)
-		}
-	}
-	return members
-}
-
-// Encode writes JSON without escaping HTML. The value must be one that can be encoded.
-func Encode[T any](value T) string {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err)
-	}
-	return strings.TrimSuffix(out.String(), "\n")
-}
-
-// headersFor adds what belongs to the hop's own URL. The token and the user's
-// headers go to the endpoint's origin only, and never over plain http beyond loopback.
-func (c *Client) headersFor(r Request) parse.Fields {
-	headers := parse.Pairs("User-Agent", c.UserAgent)
-	origin, home := parse.Origin(r.URL), parse.Origin(c.Endpoint)
-	if parse.Secure(r.URL) && (origin == home || origin == strings.Replace(home, "http:", "https:", 1)) {
-		headers = headers.With(c.Headers...)
-		if !r.MCP || r.Purpose == trace.ProbeMethod {
-			headers = headers.With(parse.Field{Name: "Authorization"})
-		}
-		if r.Token != "" {
-			headers = headers.With(parse.Field{Name: "Authorization", Value: "Bearer " + r.Token})
-		}
-	} else if r.MCP {
-		r = r.With(parse.Field{Name: "Authorization"})
-	}
-	if r.Navigation != nil {
-		var cookies []string
-		for _, cookie := range r.Navigation.Cookies.Cookies(parse.URL(r.URL)) {
-			cookies = append(cookies, cookie.String())
-		}
-		headers = append(headers, parse.Pairs("Cookie", strings.Join(cookies, "; "))...)
-	}
-	return slices.DeleteFunc(Request{Headers: headers}.With(r.Headers...).Headers, func(h parse.Field) bool {
-		return h.Value == "" && !strings.HasPrefix(h.Name, "Mcp-Param-") // an argument may be the empty string
-	})
 }

@@ -45,7 +45,7 @@ func (r *replay) converse() {
 	for x.Call != nil && x.Call.Challenge == nil {
 		fallsBack := x.RPC.Method == "server/discover" && r.nextIs(func(y *exchange) bool { return y.RPC.Method == "initialize" }) ||
 			slices.Contains([]int{400, 404, 405}, x.Response.Status) && r.nextIs(opensStream)
-		turnsPage := step == trace.StepTools && x.Call.Ending == trace.CallOK && r.Chain().Tools.Next != "" &&
+		turnsPage := step == trace.StepTools && x.Call.Ending == trace.CallOK && r.Chain().Tools.More &&
 			r.nextIs(func(y *exchange) bool { return y.RPC.Method == "tools/list" })
 		if !fallsBack && !turnsPage {
 			break

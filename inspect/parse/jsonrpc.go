@@ -28,10 +28,9 @@ type RPCError struct {
 
 // JSON-RPC error codes that change what a client does next.
 const (
-	CodeMethodNotFound     = -32601
-	CodeHeaderMismatch     = -32020
-	CodeMissingCapability  = -32021
-	CodeUnsupportedVersion = -32022
+	CodeMethodNotFound    = -32601
+	CodeHeaderMismatch    = -32020
+	CodeMissingCapability = -32021
 )
 
 // IsResponse reports whether the message answers a request.

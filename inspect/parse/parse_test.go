@@ -58,7 +58,7 @@ const stream = "\uFEFF: hello\r\nevent: a\r\nid: 7\r\nretry: 50\r\ndata: 1\r\nda
 
 func TestStream(t *testing.T) {
 	var s parse.Stream
-	want := []parse.Event{{Type: "a", Data: "1\n2"}, {Data: "3"}, {Data: "cut", Truncated: true}}
+	want := []parse.Event{{Type: "a", Data: "1\n2"}, {Data: "3"}, {Data: "cut"}}
 	if got := s.Read(stream, true); !slices.Equal(got, want) || s.LastID != "7" || s.Retry.Milliseconds() != 50 {
 		t.Errorf("read %+v, with %+v", got, s)
 	}

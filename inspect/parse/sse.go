@@ -8,9 +8,8 @@ import (
 
 // Event is one server-sent event.
 type Event struct {
-	Type      string
-	Data      string
-	Truncated bool // the stream ended before the blank line
+	Type string
+	Data string
 }
 
 // Stream reads server-sent events from a text that grows. It copies no single-line data.
@@ -24,7 +23,7 @@ type Stream struct {
 }
 
 // Read returns the events completed since the last call. The text is all that has
-// arrived so far; ended says that no more will.
+// arrived so far; ended says that no more will, so that an event which was cut short counts too.
 func (s *Stream) Read(text string, ended bool) (events []Event) {
 	for s.scanned < len(text) {
 		if s.scanned > 0 && text[s.scanned-1:s.scanned+1] == "\r\n" {
@@ -39,7 +38,7 @@ func (s *Stream) Read(text string, ended bool) (events []Event) {
 		if line := text[s.lineStart:end]; line != "" {
 			s.field(line)
 		} else {
-			events = s.dispatch(events, false)
+			events = s.dispatch(events)
 		}
 		s.scanned++
 		s.lineStart = s.scanned
@@ -47,7 +46,7 @@ func (s *Stream) Read(text string, ended bool) (events []Event) {
 	if ended {
 		s.field(text[s.lineStart:])
 		s.lineStart = len(text)
-		events = s.dispatch(events, true)
+		events = s.dispatch(events)
 	}
 	return events
 }
@@ -81,9 +80,9 @@ func (s *Stream) field(line string) {
 	}
 }
 
-func (s *Stream) dispatch(events []Event, truncated bool) []Event {
+func (s *Stream) dispatch(events []Event) []Event {
 	if data := strings.Join(s.data, "\n"); data != "" {
-		events = append(events, Event{s.eventType, data, truncated})
+		events = append(events, Event{s.eventType, data})
 	}
 	s.eventType, s.data = "", nil
 	return events

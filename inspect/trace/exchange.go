@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"net/http"
 	"strings"
 	"time"
 
@@ -191,6 +192,11 @@ type Exchange struct {
 
 // OK reports whether a complete 2xx reply came.
 func (x *Exchange) OK() bool { return x.Response.Failure == nil && x.Response.Status/100 == 2 }
+
+// Outage reports whether the server could not answer just now, which says nothing about what it has.
+func (x *Exchange) Outage() bool {
+	return x.Response.Failure != nil || x.Response.Status >= 500 || x.Response.Status == http.StatusTooManyRequests
+}
 
 // Followed reports whether the reply is a redirect that led to a further exchange.
 func (x *Exchange) Followed() bool { return x.Response.Redirect != nil && x.Response.Redirect.Followed }

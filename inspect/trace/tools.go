@@ -14,6 +14,7 @@ type Tools struct {
 	List     []Tool
 	Rejected []Tool // left out for a bad x-mcp-header, as 2026-07-28 demands
 	Pages    int
+	More     bool
 	Next     string // the cursor of the page to come
 }
 
@@ -78,10 +79,11 @@ func (t *Tools) withPage(x *Exchange, modern bool) *Tools {
 		*next = *t
 	}
 	next.Pages++
-	next.Next = ""
+	next.More, next.Next = false, ""
 	for key, value := range gjson.Parse(x.Call.Reply.Result).ForEach {
 		if key.Str == "nextCursor" {
 			next.Next = value.String()
+			next.More = next.Next != "" || modern && value.Type == gjson.String // earlier servers end a list with ""
 		} else if key.Str == "tools" && value.IsArray() {
 			for _, entry := range value.ForEach {
 				if tool := readTool(entry); modern && tool.Invalid != nil {
