@@ -228,7 +228,7 @@ func (s *terminal) quits(key string) {
 // loggedIn runs the demo's whole chain.
 func (s *terminal) loggedIn() *terminal {
 	s.Helper()
-	return s.sees("enter next").press("a").sees("enter approve").press(enter).sees("The chain holds", "enter tools")
+	return s.sees("enter next").press("a").sees("enter approve").press(enter).sees("✓ Token", "enter tools")
 }
 
 // pick selects a tool by filtering for it.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"mcpwalk/demo"
@@ -64,10 +65,17 @@ func TestScreenNamesTheFaultAndRetriesAfterTheFix(t *testing.T) {
 	s.press("[").sees("Against the attempt before", "issuer").loggedIn().quits("q")
 }
 
+func TestScreenChecksWhatALoginDoesNotShow(t *testing.T) {
+	t.Parallel()
+	s := onScreen(t, "demo", "--fault", "expiry-status").sees("enter next").press("a").sees("enter approve").press(enter)
+	s.sees("The fault has not shown yet", "C check").press("C").sees("✓ Refresh", "✗ Probe", "Fix, on the", "r retry")
+	s.press("f").sees("repaired").press("r").sees("✓ Probe", "-Findings ✗")
+}
+
 func TestScreenIgnoresARuleOnAKey(t *testing.T) {
 	t.Parallel()
 	s := onScreen(t, "demo", "--fault", "pkce-unlisted").sees("enter next").press("i").sees("No rule has stopped the walk")
-	s.press("a").sees("i ignore").press("i").sees("(ignored)", "enter next").loggedIn()
+	s.press("a").sees("i ignore").press("i").sees("(ignored)", "enter next").press("a").sees("enter approve").press(enter).sees("only because an error was ignored")
 }
 
 func TestScreenKeepsTheRecordOfAnUnreachableServer(t *testing.T) {
@@ -77,9 +85,12 @@ func TestScreenKeepsTheRecordOfAnUnreachableServer(t *testing.T) {
 	onScreen(t, server.endpoint).sees("enter next").press(enter).sees("✗ Connect", "Fix, on the", "r retry").press(tab).sees("→ POST", "✗ refused").quits("q")
 }
 
-func TestScreenCtrlCRestoresTheTerminalWhileWaiting(t *testing.T) {
+func TestScreenRestoresTheTerminalWhenInterrupted(t *testing.T) {
 	t.Parallel()
 	onScreen(t, "demo").sees("enter next").press("a").sees("waiting for you").quits(ctrlC)
+	s := onScreen(t, "demo").loggedIn()
+	_ = s.cmd.Process.Signal(syscall.SIGTERM)
+	s.quits("")
 	onScreen(t, newMock(t).on("/mcp", stall).endpoint).sees("enter next").press(enter).sees("… Connect").press("?").sees("Keys").quits(ctrlC)
 }
 

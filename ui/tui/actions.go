@@ -21,6 +21,23 @@ func (m *model) runAll() tea.Cmd {
 	return m.work("Running every step", func(ctx context.Context, w Walker) error { return w.Run(ctx) })
 }
 
+func (m *model) check() tea.Cmd {
+	m.surveyed = false
+	return m.work("Checking a call, a refresh and the side probes", checkAll)
+}
+
+// checkAll goes as far as check --login.
+func checkAll(ctx context.Context, w Walker) error {
+	if err := w.Run(ctx); err != nil {
+		return err
+	}
+	if err := w.Verify(ctx); err != nil {
+		return err
+	}
+	w.Probe(ctx)
+	return nil
+}
+
 // retried is the attempt that r would run again: the selected one, or else the one that failed.
 func (m *model) retried() *trace.Attempt {
 	if a := m.selectedAttempt(); a != nil && (slices.Contains(trace.ChainSteps, a.Step) || m.failure() == nil) {
@@ -38,7 +55,7 @@ func (m *model) cannotRetry() string {
 		return "Select a step that has run."
 	case a.Login != "":
 		return "That step belongs to another login."
-	case !slices.Contains(trace.ChainSteps, a.Step) || a.Step == trace.StepCall && a.Last(trace.ForMCP) == nil:
+	case !slices.Contains(trace.ChainSteps, a.Step) && a.Step != trace.StepProbe, a.Step == trace.StepCall && a.Last(trace.ForMCP) == nil:
 		return "Only a step of the chain can be run again."
 	}
 	return ""
@@ -53,6 +70,8 @@ func (m *model) again(a *trace.Attempt, edit trace.Edit) tea.Cmd {
 		return m.work(step.Title(), func(ctx context.Context, w Walker) error { return w.Retry(ctx, step, edit) })
 	}
 	switch {
+	case step == trace.StepProbe:
+		return m.probe()
 	case step != trace.StepCall:
 		return retry()
 	case a == m.failure() && !m.surveyed: // the Walker knows that a fix may need a new token

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
 	"mcpwalk/ui/tui/detail"
 	"mcpwalk/ui/tui/pane"
@@ -129,14 +130,20 @@ func (m *model) advice() string {
 		return "The walk has stopped. Press f to fix the demo server, then r to retry."
 	case failure != nil:
 		return "The walk has stopped. Fix the cause, then press r to retry."
+	case m.Faulty && len(m.Plan.Steps) == 0 && !slices.ContainsFunc(m.findings, func(f trace.Finding) bool { return f.Severity == trace.Error }):
+		return "The fault has not shown yet. Press C to check a call, a refresh and more."
+	case len(m.Plan.Steps) == 0 && m.Verdict() != nil:
+		return "The " + string(m.Verdict().Step) + " step found an error. Press 6 for the findings."
 	case m.page == toolsPage:
 		return when(m.Demo != nil && len(m.calls) > 0, "Try read_note with note-b1 for a denial, and edit_note for a step-up.")
 	case len(m.Attempts) == 0:
 		return "Nothing has been sent yet. Enter takes one step, and a takes them all."
 	case len(m.Plan.Preview) > 0 && len(m.Plan.Steps) > 0:
 		return "Next: " + m.Plan.Steps[0].Title() + " · " + m.Plan.Preview[0].Name + " " + m.Plan.Preview[0].Value
-	case len(m.Plan.Steps) == 0 && len(m.calls) == 0 && len(m.tools()) > 0:
-		return "The chain holds. Press Enter to call a tool."
+	case len(m.Plan.Steps) == 0 && len(m.calls) == 0:
+		_, headline := report.Headline(&m.snapshot.Walk)
+		const hint = " Press Enter to call a tool."
+		return headline + when(len(m.tools()) > 0 && len(headline+hint) < m.width, hint)
 	}
 	return ""
 }

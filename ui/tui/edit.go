@@ -95,7 +95,10 @@ func (m *model) cannotEdit() string {
 	if s := m.selected(); s.step != "" {
 		return cmp.Or(m.occupied(), when(s.position > 0 || m.failure() != nil, "Only the next step can be edited before it runs."))
 	}
-	return m.cannotRetry()
+	if off := m.cannotRetry(); off != "" {
+		return off
+	}
+	return when(m.retried().Step == trace.StepProbe, "The side probes cannot be edited.")
 }
 
 func (m *model) cannotDropToken() string {

@@ -90,12 +90,16 @@ func (m *model) walkKeys() []binding {
 		keys = append(keys, binding{keys: "x", label: "mark", help: "Mark the moment of revoking", do: change(m.mark)})
 	}
 	if m.Faulty {
-		keys = append(keys, binding{keys: "f", label: when(failed, "fix server"), help: "Repair the demo's fault", off: m.occupied(), do: command(m.repair)})
+		keys = append(keys, binding{keys: "f", label: when(failed || m.Verdict() != nil, "fix server"), help: "Repair the demo's fault", off: m.occupied(), do: command(m.repair)})
 	}
 	return append(keys,
 		binding{
 			keys: "a", label: when(m.page != toolsPage && m.page != findingsPage, "run all"), help: "Run every planned step", do: command(m.runAll),
 			off: cmp.Or(m.occupied(), when(failed, "The walk has stopped."), when(len(m.Plan.Steps) == 0, "No step is planned.")),
+		},
+		binding{
+			keys: "C", label: when(idle && len(m.Plan.Steps) == 0 && len(m.calls) == 0, "check"), do: command(m.check),
+			help: "Check it all: the steps, a read-only call, a refresh and the side probes", off: cmp.Or(m.occupied(), when(failed, "The walk has stopped.")),
 		},
 		binding{keys: "r", label: when(idle, "retry"), help: "Run the selected step or call again", off: m.cannotRetry(), do: command(m.retry)},
 		binding{keys: "i", label: "ignore", help: "Go on in spite of the rule that stopped the walk", off: m.cannotIgnore(), do: command(m.ignore)},

@@ -225,7 +225,7 @@ func (m *model) tabs() (tabs []tab) {
 	if s.attempt != nil {
 		exchanges = detail.Exchanges(w, a)
 	}
-	add(s.verdict, "Summary", func(width int) []pane.Line { return detail.Verdict(w, width) })
+	add(s.verdict, "Summary", func(width int) []pane.Line { return detail.Verdict(w, m.hosts, width) })
 	add(s.finding != nil, "Summary", func(width int) []pane.Line { return detail.Finding(w, *s.finding, width) })
 	add(s.tool != nil, "Summary", func(width int) []pane.Line { return detail.Tool(*s.tool, w.Token, width) })
 	add(s.step != "", "Summary", func(width int) []pane.Line { return detail.Planned(w, s.position, width) })

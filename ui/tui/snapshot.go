@@ -3,6 +3,7 @@ package tui
 import (
 	"slices"
 
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/teach"
 	"mcpwalk/inspect/trace"
 )
@@ -21,6 +22,7 @@ type snapshot struct {
 	calls    []*trace.Attempt
 	arrows   []teach.Arrow
 	findings []trace.Finding
+	hosts    []hosts.Prediction
 	latest   int // the row in chain of the newest attempt
 }
 
@@ -51,7 +53,7 @@ func (s *snapshot) apply(events []trace.Event) {
 	for i, step := range s.planned() {
 		s.chain = append(s.chain, subject{step: step, position: len(s.Plan.Steps) - len(s.planned()) + i})
 	}
-	s.arrows, s.findings = teach.Sequence(&s.Walk), s.Findings()
+	s.arrows, s.findings, s.hosts = teach.Sequence(&s.Walk), s.Findings(), hosts.Predict(&s.Walk)
 }
 
 // applyAsLogin gives each named login a chain of its own, and shows the unnamed one's between attempts.

@@ -2,7 +2,6 @@ package tui
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -111,16 +110,7 @@ func (m *model) practised() Fault {
 func (m *model) practise(fault Fault) tea.Cmd {
 	return m.launchDemo(DemoSetup{Fault: fault.Name, Unattended: true}, true, func(m *model) tea.Cmd {
 		m.practice = &fault
-		return m.work("Walking the broken demo", func(ctx context.Context, w Walker) error {
-			if err := w.Run(ctx); err != nil {
-				return err
-			}
-			if err := w.Verify(ctx); err != nil {
-				return err
-			}
-			w.Probe(ctx) // a fault that stops no step shows here
-			return nil
-		})
+		return m.work("Walking the broken demo", checkAll)
 	})
 }
 

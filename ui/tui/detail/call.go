@@ -3,6 +3,7 @@ package detail
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
 
@@ -27,43 +28,39 @@ func (s *sheet) call(a *trace.Attempt) {
 	}
 	s.rows(mark.Style.Bold(true).Reverse(true).Render(" "+mark.Symbol+" "+mark.Word+" ")+"  "+text.Theme.Faint.Render(aside),
 		text.Theme.Title.Render(name)+" "+text.Theme.Faint.Render(text.Clip(strings.TrimPrefix(c.Arguments, "{}"), s.width-text.Width(name)-1)))
-	s.gap()
-	switch c.Ending {
-	case trace.CallOK:
-		s.result(c)
-	case trace.CallIsError:
+	if s.gap(); c.Ending == trace.CallOK || c.Ending == trace.CallIsError {
 		s.result(c)
 		s.gap()
-		s.write(&mark.Style, "", "The tool ran and said no. Logging in again will not help.")
-	case trace.CallNeedsScope:
-		s.pairs("needed", words(c.Needed()), "granted", words(c.Granted))
-		s.write(new(mark.Style.Bold(true)), text.Theme.Key.Render("missing")+"  ", words(c.Missing()))
-		s.refusal(a, "The token is good, but too narrow. A step-up will help: a new login, for the old scopes and the missing ones.")
-	case trace.CallUnauthorized:
-		s.say(c.Detail())
-		s.refusal(a, "The server wants a token that it accepts. A refresh or a login comes next, and then the call again.")
-	case trace.CallRPCError:
-		s.pairs("code", fmt.Sprint(c.Reply.Error.Code), "message", c.Reply.Error.Message)
+	}
+	if c.Ending == trace.CallOK {
+		return
+	}
+	for _, row := range report.Ending(c, a.Chain.Tools, s.width+2)[1:] { // without its label and its indent
+		s.rows(strings.TrimPrefix(row, "  "))
+	}
+	if c.Reply.Error != nil {
 		s.add(pane.JSON(c.Reply.Error.Data)...)
+	}
+	if s.gap(); a.Outcome == trace.Deferred {
+		s.write(new(Mark(a).Style), "", remedy(a))
 		s.gap()
-		s.write(&mark.Style, "", "The server refused the request itself: its method, its tool or its parameters.")
-	default:
-		s.say(c.Detail())
-		if a.Outcome == trace.Deferred {
-			s.gap()
-			s.write(&text.Theme.Warn, "", a.Summary+". It expired, or the request reached another worker. A new one comes next, and then the call again.")
-		}
+	}
+	for _, header := range cmp.Or(c.Challenge, &trace.Challenge{}).Headers {
+		s.pairs("WWW-Authenticate", header)
 	}
 }
 
-func (s *sheet) refusal(a *trace.Attempt, remedy string) {
-	if s.gap(); a.Outcome == trace.Deferred {
-		s.write(new(text.Ending(a.Call.Ending).Style), "", remedy)
-		s.gap()
+// remedy says what is planned for a call that was turned down.
+func remedy(a *trace.Attempt) string {
+	switch {
+	case a.Call.Ending == trace.CallNeedsScope:
+		return "The token is good, but too narrow. A step-up will help: a new login, for the old scopes and the missing ones."
+	case a.Call.Ending == trace.CallUnauthorized:
+		return "The server wants a token that it accepts. A refresh or a login comes next, and then the call again."
+	case a.Call.Status == http.StatusNotFound:
+		return "The MCP session has expired, or the request reached another worker. A new session comes next, and then the call again."
 	}
-	for _, header := range a.Call.Challenge.Headers {
-		s.pairs("WWW-Authenticate", header)
-	}
+	return "The call will be repeated: " + a.Summary + "."
 }
 
 func (s *sheet) result(c *trace.Call) {

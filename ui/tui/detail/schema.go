@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
 )
 
 // Property is one member of an object's JSON Schema, as far as a form needs it.
@@ -25,6 +26,9 @@ func Properties(schema string) (properties []Property) {
 			Name: name.Str, Required: slices.Contains(required, name.Str), Default: member.Get("default"), Example: member.Get("examples.0"),
 			Description: cmp.Or(member.Get("description").Str, member.Get("title").Str),
 			Choices:     slices.Concat(member.Get("enum").Array(), member.Get("oneOf.#.const").Array()),
+		}
+		if trace.MaskPattern().MatchString(member.Raw) { // once sent, a mask would turn into its secret
+			p.Default, p.Choices = gjson.Result{}, nil
 		}
 		types := slices.Concat(parse.Strings(member.Get("type")), parse.Strings(member.Get("anyOf.#.type")))
 		if types = slices.DeleteFunc(types, func(t string) bool { return t == "null" }); len(types) == 1 {

@@ -1,6 +1,7 @@
 package detail
 
 import (
+	"slices"
 	"strings"
 
 	"mcpwalk/inspect/compare"
@@ -32,6 +33,12 @@ func Why(w *trace.Walk, step trace.Step, a *trace.Attempt, width int) []pane.Lin
 // Diff shows how an attempt differs from the one before it.
 func Diff(before, after *trace.Attempt, width int) []pane.Line {
 	s := &sheet{width: width}
+	for _, x := range slices.Concat(before.Exchanges, after.Exchanges) {
+		if len(x.Response.Body) > maxResult {
+			s.aside("A reply is too large to compare here. Save the walks, and use mcpwalk diff.")
+			return s.lines
+		}
+	}
 	s.aside("Against the attempt before, leaving out nonces, ids and dates.")
 	s.gap()
 	changes := compare.Attempts(before, after)
@@ -49,14 +56,14 @@ func Finding(w *trace.Walk, f trace.Finding, width int) []pane.Line {
 }
 
 // Verdict says how the walk stands, and how each host is expected to fare.
-func Verdict(w *trace.Walk, width int) []pane.Line {
+func Verdict(w *trace.Walk, predictions []hosts.Prediction, width int) []pane.Line {
 	s := &sheet{width: width}
 	if s.marked(report.Headline(w)); w.Verdict() != nil {
 		s.gap()
 		s.finding(w, *w.Verdict())
 	}
 	s.heading("Hosts, predicted")
-	for _, p := range hosts.Predict(w) {
+	for _, p := range predictions {
 		mark := text.Mark{Symbol: "?", Style: text.Theme.Faint}
 		switch p.Result {
 		case hosts.Works:

@@ -64,10 +64,10 @@ func (in *Input) View(width, height int, hidden bool) []string {
 	if after = after[len(under):]; under == "" || under == "\n" {
 		under, after = " ", under+after
 	}
-	caretRow := strings.Count(ansi.Hardwrap(before+under, width, true), "\n")
-	above := strings.Split(ansi.Hardwrap(before+under, width, true), "\n")
-	last := strings.TrimSuffix(above[caretRow], under) + text.Theme.Selected.Render(under)
-	rows := append(above[:caretRow], strings.Split(ansi.Hardwrap(last+after, width, true), "\n")...)
+	rows := strings.Split(ansi.Hardwrap(before+under, width, true), "\n")
+	caretRow := len(rows) - 1
+	last := strings.TrimSuffix(rows[caretRow], under) + text.Theme.Selected.Render(under)
+	rows = append(rows[:caretRow], strings.Split(ansi.Hardwrap(last+after, width, true), "\n")...)
 	first := max(0, caretRow-height+1)
 	return rows[first:min(len(rows), first+height)]
 }

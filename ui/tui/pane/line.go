@@ -16,6 +16,8 @@ const (
 	maxLine = 4 << 10
 	// maxIndented is the largest JSON that can be indented between two frames.
 	maxIndented = 256 << 10
+	// maxTidy is the largest text that is searched for line breaks to cut it at.
+	maxTidy = 2 << 20
 )
 
 // Line is a paragraph or a field of a document.
@@ -43,13 +45,16 @@ func Styled(rows ...string) []Line {
 // Split cuts a line with a text of any size into lines that are quick to draw. It copies nothing.
 func Split(line Line) []Line {
 	lines := make([]Line, 0, len(line.Text)/maxLine+1)
-	for rest := line.Text; ; line.Label = strings.Repeat(" ", min(text.Width(line.Label), 2)) {
+	indent, tidy := strings.Repeat(" ", min(text.Width(line.Label), 2)), len(line.Text) <= maxTidy
+	for rest := line.Text; ; line.Label = indent {
 		line.Text = text.Head(rest, maxLine)
-		skip := 0
-		if end := strings.LastIndexByte(line.Text, '\n'); len(rest) > maxLine && end > maxLine/2 {
-			line.Text, skip = strings.TrimSuffix(line.Text[:end], "\r"), len(line.Text[:end])+1
+		used := len(line.Text)
+		if tidy && used < len(rest) {
+			if end := strings.LastIndexByte(line.Text, '\n'); end >= 0 {
+				line.Text, used = strings.TrimSuffix(line.Text[:end], "\r"), end+1
+			}
 		}
-		if lines, rest = append(lines, line), rest[max(skip, len(line.Text)):]; rest == "" {
+		if lines, rest = append(lines, line), rest[used:]; rest == "" {
 			return lines
 		}
 	}
