@@ -227,7 +227,7 @@ func TestScreenWatchTimesARevocationUnderBothDesigns(t *testing.T) {
 	t.Parallel()
 	s := onScreen(t, "demo").loggedIn().read("note-a1").press("c").sees("now trusts what it knew")
 	s.press("w", tab, ctrlU, "100ms", enter).sees("x mark", "✓ ok").press("ox").sees("Access has lasted", "The token lives until")
-	s.press("c").sees("connection_revoked", "Access lasted between").press(esc).sees("ended", "enter open").press(down, enter).sees("⊘ isError", "HTTP 200")
+	s.press("c").sees("connection_revoked", "Access lasted between").press(esc).sees("ended", "enter open").press(enter).sees("⊘ isError", "HTTP 200")
 }
 
 func TestScreenGridOpensACellsExchange(t *testing.T) {

@@ -97,3 +97,9 @@ func BenchmarkClip50MB(b *testing.B) {
 		text.Clip(huge, 80)
 	}
 }
+
+func TestWrapBeginsAnOverlongWordWhereItStands(t *testing.T) {
+	if got, want := strings.Join(text.Wrap("GET abcdefghijkl to wrapped", 10), "|"), "GET abcdef|ghijkl to|wrapped"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -53,7 +53,7 @@ func (m *model) standing() (parts []string) {
 		token = text.Theme.Good.Render("token " + detail.Span(left))
 	}
 	if scopes := trace.Without(m.Token.Granted, []string{"offline_access"}); len(scopes) > 0 {
-		token += " " + text.Clip(strings.Join(scopes, " "), m.width/2-16)
+		token += text.Theme.Faint.Render(" · ") + text.Clip(strings.Join(scopes, " "), m.width/2-17)
 	}
 	return append(parts, token)
 }
@@ -137,9 +137,9 @@ func (m *model) advice() string {
 	case m.page == toolsPage:
 		return when(m.Demo != nil && len(m.calls) > 0, "Try read_note with note-b1 for a denial, and edit_note for a step-up.")
 	case len(m.Attempts) == 0:
-		return "Nothing has been sent yet. Enter takes one step, and a takes them all."
+		return "Nothing has been sent yet. Press Enter for one step, or a to run them all."
 	case len(m.Plan.Preview) > 0 && len(m.Plan.Steps) > 0:
-		return "Next: " + m.Plan.Steps[0].Title() + " · " + m.Plan.Preview[0].Name + " " + m.Plan.Preview[0].Value
+		return "Next: " + m.Plan.Steps[0].Title() + when(m.Plan.Why != "", " ("+m.Plan.Why+")") + " · " + m.Plan.Preview[0].Name + " " + m.Plan.Preview[0].Value
 	case len(m.Plan.Steps) == 0 && len(m.calls) == 0:
 		_, headline := report.Headline(&m.snapshot.Walk)
 		const hint = " Press Enter to call a tool."

@@ -113,7 +113,7 @@ func (m *model) lookKeys() []binding {
 		{keys: "space", label: "fold", help: "Fold or unfold JSON", off: when(!canFold, "Move the cursor into JSON first."), do: change(m.doc.Fold)},
 		{keys: "n", label: "next match", help: "Go to the next match", off: when(m.query == "", "Search with / first."), do: change(func() { m.find(1) })},
 		{keys: "N", help: "Go to the match before", off: when(m.query == "", "Search with / first."), do: change(func() { m.find(-1) })},
-		{keys: "tab ]", label: when(!m.layout().detail.Empty(), "view"), help: "Next view: Summary, Wire, Timing, Why, Diff", do: change(func() { m.nextTab(1) })},
+		{keys: "tab ]", label: when(!m.layout().detail.Empty() && len(m.tabs()) > 1, "view"), help: "Next view: Summary, Wire, Timing, Why, Diff", do: change(func() { m.nextTab(1) })},
 		{keys: "shift+tab [", help: "The view before", do: change(func() { m.nextTab(-1) })},
 		{keys: "right l", label: when(!m.inDetail && m.page == chainPage, "inspect"), help: "Go into the view, where each field explains itself", do: change(func() { m.sideways(1) })},
 		{keys: "left h", help: "Go back to the list", do: change(func() { m.sideways(-1) })},

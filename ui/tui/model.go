@@ -152,11 +152,15 @@ func (m *model) advance(newer caughtUp) tea.Cmd {
 }
 
 func (m *model) follow() {
-	if m.following {
-		m.lists[chainPage].At, m.lists[callsPage].At = m.latest, len(m.calls)-1
-		m.lists[timelinePage].At, m.lists[diagramPage].At = len(m.Exchanges)-1, len(m.arrows)-1
+	if m.session == nil || !m.following {
+		return
 	}
-	if m.following && m.replay != nil && m.cursor == len(m.replay.Events) {
+	m.lists[chainPage].At, m.lists[callsPage].At = m.latest, len(m.calls)-1
+	m.lists[timelinePage].At, m.lists[diagramPage].At = len(m.Exchanges)-1, len(m.arrows)-1
+	if m.survey.watch != nil {
+		m.lists[accessPage].At = m.survey.count() - 1
+	}
+	if m.replay != nil && m.cursor == len(m.replay.Events) {
 		m.lists[chainPage].At = m.blamed()
 	}
 }

@@ -93,7 +93,7 @@ func pageAt(i int) page {
 		},
 		accessPage: {
 			name: "Access", share: 58, least: 88, most: 130, row: (*model).surveyRow, above: (*model).aboveSurvey, below: (*model).belowSurvey,
-			empty:   "Select a tool or a call. A tries it on many ids, and w repeats it.",
+			empty:   "Select a tool or a call, then press A for a grid or w to watch it.",
 			count:   func(m *model) int { return m.survey.count() },
 			subject: func(m *model, i int) subject { return subject{attempt: m.Attempt(m.survey.result(i).Attempt)} },
 		},

@@ -69,7 +69,7 @@ func (m *model) startSurvey(next survey, work func(ctx context.Context, w Walker
 		select {
 		case result, more := <-results:
 			if more {
-				return then(func(*model) tea.Cmd { result(); return listen })
+				return then(func(m *model) tea.Cmd { result(); m.follow(); return listen })
 			}
 		case <-open.Done():
 		}

@@ -37,7 +37,7 @@ func tourStops() []stop {
 			"of a secret that the client keeps. Back comes a one-time code, useless to anyone who lacks that secret.",
 	}, {
 		title: "The token", acts: []act{through(trace.StepToken)},
-		text: "The code and the secret buy an access token. Its aud claim ties it to this one server, and its scope is notes:read alone. " +
+		text: "The code and the secret buy an access token. Its aud claim ties it to this one server, and its scope allows reading, not writing. " +
 			"The top right counts down to its expiry. Secrets are masked; v reveals them.",
 	}, {
 		title: "A call that works", acts: []act{runToEnd, calling("read_note", readA)},
@@ -71,7 +71,7 @@ func tourStops() []stop {
 	}, {
 		title: "An expired MCP session", demo: &DemoSetup{Sessions: true, Unattended: true},
 		acts: []act{runToEnd, func(_ context.Context, w Walk) error { w.Demo.ExpireSessions(); return nil }, calling("read_note", readA)},
-		text: "Before 2026-07-28, servers kept sessions. This one has just lost ours, so the call gets 404. The token is as good as ever: a session is not a login.",
+		text: "Before 2026-07-28, a server could keep sessions. This one has just lost ours, so the call gets 404. The token is as good as ever: a session is not a login.",
 	}, {
 		title: "A new session, the same token", acts: []act{runToEnd},
 		text: "The client has initialized once more and repeated the call, with no browser. That ends the tour. Press Enter to diagnose broken servers yourself.",
