@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -13,13 +14,16 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
+const (
+	noSuchTool      = "mcpwalk-no-such-tool"
+	maxProvocations = 3
+)
+
 // challenge presents the 401, and first looks for one if none has come.
 func (w *Walker) challenge(ctx context.Context, leg *wire.Leg, t task) (trace.Ended, error) {
 	x := w.refused
 	if w.refused = nil; x == nil {
-		request, rough := w.harmless(leg.Chain())
-		request.Token, t.request.rough = "", rough
-		if x = w.mcp.Exchange(ctx, leg, request); x.Call == nil || x.Call.Challenge == nil {
+		if x, t.request.rough = w.provoke(ctx, leg); x.Call == nil || x.Call.Challenge == nil {
 			return w.unchallenged(ctx, leg, t, x)
 		}
 		w.gated[x.RPC.Method] = true
@@ -30,6 +34,26 @@ func (w *Walker) challenge(ctx context.Context, leg *wire.Leg, t task) (trace.En
 		summary += ", scope " + scope
 	}
 	return passed(summary)
+}
+
+// provoke sends harmless requests without a token. Where one read-only tool is served, the next may not be.
+func (w *Walker) provoke(ctx context.Context, leg *wire.Leg) (x *trace.Exchange, rough bool) {
+	chain := leg.Chain()
+	for tries := 1; ; tries++ {
+		var request wire.Request
+		request, rough = w.harmless(chain)
+		request.Token = ""
+		x = w.mcp.Exchange(ctx, leg, request)
+		if x.RPC.Method != "tools/call" || x.Call.Ending != trace.CallOK || chain.Tools == nil || tries == maxProvocations {
+			return x, rough
+		}
+		untried := slices.DeleteFunc(slices.Clone(chain.Tools.List), func(tool trace.Tool) bool {
+			return tool.Name == x.Call.Name || !tool.ReadOnly || tool.CoveredBy(nil) == trace.Open
+		})
+		if chain.Tools = (&trace.Tools{List: untried}); len(untried) == 0 {
+			return x, rough
+		}
+	}
 }
 
 func (w *Walker) unchallenged(ctx context.Context, leg *wire.Leg, t task, x *trace.Exchange) (trace.Ended, error) {
@@ -65,13 +89,14 @@ func (w *Walker) harmless(chain trace.Chain) (request wire.Request, rough bool) 
 // ReadOnlyCall is the call that mcpwalk may make of its own accord. It prefers a read-only tool that
 // wants a token, needs no arguments and is covered. With no read-only tool, it names one that does not exist.
 func ReadOnlyCall(chain trace.Chain) Request {
-	best, bestRank, rough := "mcpwalk-no-such-tool", -1, true
+	best, bestRank, rough := noSuchTool, -1, true
 	for _, tool := range cmp.Or(chain.Tools, &trace.Tools{}).List {
 		if !tool.ReadOnly {
 			continue
 		}
 		rank, coverage, needsArguments := 0, tool.CoveredBy(chain.Token), gjson.Get(tool.Schema, "required.0").Exists()
-		for _, merit := range []bool{coverage != trace.Open, coverage != trace.Uncovered, slices.Contains(tool.Schemes, "oauth2"), !needsArguments} {
+		challenged := chain.Challenge != nil && chain.Challenge.Tool == tool.Name && chain.Challenge.Status != http.StatusForbidden
+		for _, merit := range []bool{coverage != trace.Open, coverage != trace.Uncovered, challenged, slices.Contains(tool.Schemes, "oauth2"), !needsArguments} {
 			if rank *= 2; merit {
 				rank++
 			}

@@ -97,7 +97,10 @@ func (w *Walker) advanceProbes() {
 		}
 	}
 	if chain.Challenge != nil && spend(&p.challenged) {
-		p.send(w.withJunkToken(chain))
+		w.probeMCP(p, w.withJunkToken(chain))
+		if chain.Challenge.Method == "server/discover" { // an earlier era's server would refuse that with any token
+			w.probeMCP(p, asJunk(w.mcp.Build(chain, w.mcp.Initialize(trace.LatestLegacy))))
+		}
 		if pointer := chain.Challenge.Pointer(); pointer != "" {
 			p.send(crossOrigin(wire.Get(trace.ProbeCORS, pointer))...)
 		}
@@ -120,12 +123,18 @@ func (w *Walker) probeMethods(p *probing, chain trace.Chain) {
 	for _, r := range requests {
 		request := w.mcp.Build(chain, r)
 		request.Purpose = trace.ProbeMethod
-		p.running.Go(func() {
-			if id := p.leg.Do(p.ctx, request).Response.Headers.Get("Mcp-Session-Id"); id != "" && r.Method == "initialize" {
-				p.leg.Do(p.ctx, w.mcp.End(trace.Chain{Session: &trace.Session{ID: id, Version: trace.LatestLegacy}}))
-			}
-		})
+		w.probeMCP(p, request)
 	}
+}
+
+// probeMCP leaves no session behind.
+func (w *Walker) probeMCP(p *probing, request wire.Request) {
+	p.running.Go(func() {
+		x := p.leg.Do(p.ctx, request)
+		if id := x.Response.Headers.Get("Mcp-Session-Id"); id != "" && x.RPC.Method == "initialize" {
+			p.leg.Do(p.ctx, w.mcp.End(trace.Chain{Session: &trace.Session{ID: id, Version: trace.LatestLegacy}, Token: &trace.Token{Access: request.Token}}))
+		}
+	})
 }
 
 // finishProbes waits for the probes, or with abandon cuts them short, and has them judged.

@@ -49,7 +49,8 @@ func (w *Walker) anticipate() {
 func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exchange) (trace.Ended, error) {
 	status, failure := x.Response.Status, x.Call.Reply.Error
 	again := task{step: t.step, request: t.request, edit: t.edit}
-	expected := t.request.rough && slices.Contains([]int{400, 404, 422, 500}, status) && !x.Headers.Has("Mcp-Session-Id")
+	expected := t.request.rough && (slices.Contains([]int{400, 422, 500}, status) || status == http.StatusNotFound && !x.Headers.Has("Mcp-Session-Id") ||
+		status == http.StatusForbidden && x.Call.Name == noSuchTool && x.Headers.Has("Authorization"))
 	mismatch := failure != nil && failure.Code == parse.CodeHeaderMismatch
 	mayRefresh := x.Call.Ending == trace.CallUnauthorized && x.Headers.Has("Authorization") && w.stale() && w.canRefresh() && !w.spent.renewed
 	switch {
@@ -75,8 +76,7 @@ func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exc
 	case mismatch && t.step == trace.StepCall && spend(&w.spent.listed):
 		w.first(task{step: trace.StepTools, why: "header mismatch"}, again)
 		return deferred("the tool's headers may have changed")
-	case x.Call.Ending == trace.CallFailed && !expected, mismatch,
-		status == http.StatusBadRequest && failure != nil && strings.Contains(strings.ToLower(failure.Message), "session"):
+	case x.Call.Ending == trace.CallFailed && !expected, mismatch, x.DisownsSession():
 		w.investigate(ctx, leg, x)
 		return trace.Ended{}, errReply
 	}

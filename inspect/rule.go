@@ -32,6 +32,7 @@ type hit struct {
 	cause          string
 	seen, expected string
 	fix, source    string
+	step           trace.Step
 	owner          trace.Owner
 	severity       trace.Severity
 }
@@ -67,7 +68,7 @@ func (h *hit) blame(owner trace.Owner) *hit {
 var Rules = sync.OnceValue(func() []Rule {
 	return slices.Concat(
 		guessRules(), transportRules(), redirectRules(), gatewayRules(), challengeRules(), resourceRules(), serverRules(),
-		registerRules(), authorizeRules(), grantRules(), refusalRules(), sessionRules(), toolRules(), probeRules(), auditRules(),
+		registerRules(), authorizeRules(), grantRules(), refusalRules(), scopeRules(), sessionRules(), toolRules(), probeRules(), auditRules(),
 		lastResortRules(),
 	)
 })
@@ -119,7 +120,7 @@ func (r *Rule) looksAt(step trace.Step) bool {
 
 func (r *Rule) finding(h *hit, step trace.Step) trace.Finding {
 	f := trace.Finding{
-		Step: cmp.Or(r.Step, step), Rule: r.ID, Severity: cmp.Or(h.severity, r.Severity), Cause: clip(cmp.Or(h.cause, r.Summary), 1000),
+		Step: cmp.Or(h.step, r.Step, step), Rule: r.ID, Severity: cmp.Or(h.severity, r.Severity), Cause: clip(cmp.Or(h.cause, r.Summary), 1000),
 		Seen: clip(h.seen, 1000), Expected: clip(h.expected, 1000), Owner: cmp.Or(h.owner, r.Owner, serverOf(step)),
 		Fix: clip(cmp.Or(h.fix, r.Fix), 1000), Source: cmp.Or(h.source, r.Source),
 	}

@@ -1,9 +1,12 @@
 package inspect
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -112,14 +115,21 @@ func authorizeRules() []Rule {
 		Summary: "The authorization server refuses a scope that was asked for.",
 		Fix:     "Let this client have the scope (registered clients often get a narrower default), or stop advertising it. To ask for less, pass --scope.",
 		check: func(e *evidence) *hit {
-			return e.reply("", "The authorization server refuses the scopes %q.", e.sent("scope")).when(e.refuses("invalid_scope", "invalid scope", "unknown scope", "aadsts70011", "aadsts650053"))
+			h := e.reply("", "The authorization server refuses the scopes %q.", e.sent("scope"))
+			advertised := slices.Concat(cmp.Or(e.Resource, &trace.Resource{}).Scopes, e.Challenge.Scopes(), e.Server.List("scopes_supported"))
+			if invented := trace.Without(strings.Fields(e.sent("scope")), advertised); len(invented) > 0 && len(advertised) > 0 {
+				h.blame(trace.Settings).advise("Nothing advertises %s. Check its spelling in --scope.", list(invented))
+			}
+			return h.when(e.refuses("invalid_scope", "invalid scope", "unknown scope", "aadsts70011", "aadsts650053"))
 		},
 	}, {
 		ID: "loopback-port", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 8252 §7.3",
 		Summary: "The loopback redirect URI is refused over its port, which native clients choose anew each time.",
 		Fix:     "Ignore the port for 127.0.0.1 and localhost. Meanwhile pass the registered one with --redirect-uri.",
 		check: func(e *evidence) *hit {
-			return e.reply("", "").when(e.refuses("redirect") && e.says(" port") && parse.Loopback(parse.URL(e.sent("redirect_uri")).Hostname()))
+			sent, onFile := parse.URL(e.sent("redirect_uri")), parse.URL(e.registeredURI())
+			portDropped := e.refuses("") && e.Callback == nil && onFile.Hostname() == sent.Hostname() && onFile.Port() != sent.Port()
+			return e.reply("", "").when((portDropped || e.refuses("redirect") && e.says(" port")) && parse.Loopback(sent.Hostname()))
 		},
 	}, {
 		ID: "redirect-uri-mismatch", Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 6749 §3.1.2.4", at: both,
@@ -130,7 +140,7 @@ func authorizeRules() []Rule {
 			if e.Client != nil && e.Client.Identity == trace.PreRegistered {
 				h.blame(trace.Settings)
 			}
-			return h.when(e.refuses("redirect_uri", "redirect uri", "redirect_mismatch", "callback url", "aadsts50011:"))
+			return h.when(e.refuses("redirect_uri", "redirect uri", "redirect_mismatch", "callback url", "reply url", "reply address", "aadsts50011:"))
 		},
 	}, {
 		ID: "no-connection", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "Auth0's documentation on third-party applications",
@@ -155,7 +165,7 @@ func authorizeRules() []Rule {
 			if e.Client != nil && e.Client.Identity == trace.PreRegistered {
 				h.blame(trace.Settings).advise("Check --client-id, and that the client belongs to this issuer.")
 			}
-			return h.when(e.refuses("invalid_client", "unknown client", "aadsts700016") || e.refuses("client") && e.says("not found", "unknown", "not registered", "invalid client"))
+			return h.when(e.refuses("invalid_client", "unknown client", "aadsts700016") || e.refuses("client", "application") && e.says("not found", "no such", "unknown", "not registered", "invalid client"))
 		},
 	}, {
 		ID: "access-denied", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: rfc + ".1",
@@ -169,7 +179,12 @@ func authorizeRules() []Rule {
 		Summary: "The authorization server refuses the request.",
 		Fix:     "Read its words above. Likely causes: a grant or response type that the client may not use, a parameter that it requires (--param adds one), or a policy on the user.",
 		check: func(e *evidence) *hit {
-			return e.reply("a code", "").when(e.failed && e.Callback != nil || e.halt.Kind != "" && e.status/100 == 4)
+			h := e.reply("a code", "")
+			if e.Callback == nil {
+				h.cause = "The authorization server refuses the request and does not redirect back, as it must when it distrusts the client or the redirect URI."
+				h.advise("Check that it knows the client %s, with exactly the redirect URI %s, port included.", e.sent("client_id"), e.sent("redirect_uri"))
+			}
+			return h.when(e.failed && e.Callback != nil || e.halt.Kind != "" && e.status/100 == 4)
 		},
 	}, {
 		ID: "csp-blocks-callback", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "Content Security Policy Level 3, form-action",
@@ -198,6 +213,14 @@ func authorizeRules() []Rule {
 			return found(e.x, "").when(params.Has("iss") && e.Server != nil && !e.Server.Field("authorization_response_iss_parameter_supported").Bool())
 		}),
 	}}
+}
+
+// registeredURI is the redirect URI that registration said it has on file.
+func (e *evidence) registeredURI() string {
+	if a := e.walk.Latest(trace.StepRegister); a != nil && a.Last(trace.ForRegister) != nil {
+		return gjson.Get(a.Last(trace.ForRegister).Response.Body, "redirect_uris.0").Str
+	}
+	return ""
 }
 
 // sent reads a parameter of the attempt's request, or else of the authorization request.

@@ -39,16 +39,7 @@ func challengeRules() []Rule {
 		ID: "login-as-tool-error", Step: trace.StepChallenge, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpErrors, at: mcpSteps,
 		Summary: "A missing or dead token is reported inside a 200 reply, so no client starts a login.",
 		Fix:     "Check the token in the HTTP layer and answer 401 with WWW-Authenticate. For ChatGPT, also put the challenge in _meta[\"mcp/www_authenticate\"].",
-		check: func(e *evidence) *hit {
-			if e.ending() != trace.CallIsError && e.ending() != trace.CallRPCError || !wantsLogin(strings.ToLower(words(e.x))) {
-				return nil
-			}
-			h := e.reply("401 with WWW-Authenticate: Bearer", "The server asks for a login inside a %d reply, where no client acts on it.", e.status)
-			if e.attempt.Step == trace.StepCall && !e.failed { // the tool may mean a login of its own, elsewhere
-				h.severity = trace.Warning
-			}
-			return h.when(e.attempt.Step != trace.StepConnect)
-		},
+		check:   loginAsToolError,
 	}, {
 		ID: "challenge-in-result", Step: trace.StepChallenge, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpErrors,
 		Summary: "The challenge comes only in _meta of a 200 reply. ChatGPT acts on that; Claude needs a 401.",
@@ -69,10 +60,7 @@ func challengeRules() []Rule {
 		Fix:     "Send WWW-Authenticate: Bearer resource_metadata=\"<absolute URL>\".",
 		check: onChallenge(func(_ *evidence, c *trace.Challenge, x *trace.Exchange) *hit {
 			h := found(x, "").saw(orNone(strings.Join(c.Headers, ", ")), `Bearer resource_metadata="…"`)
-			if x.Response.Headers.Has("X-Amzn-Remapped-Www-Authenticate") {
-				h.blame(trace.Proxy).advise("The AWS gateway renamed the header to x-amzn-Remapped-WWW-Authenticate. Set it in a gateway response, or restore it at the CDN.")
-			}
-			return h.when(c.Pointer() == "")
+			return orRenamed(h, x).when(c.Pointer() == "")
 		}),
 	}, {
 		ID: "late-challenge", Step: trace.StepChallenge, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpAuth,
@@ -82,6 +70,46 @@ func challengeRules() []Rule {
 			return found(x, "").when(c.Method == "tools/call")
 		}),
 	}}
+}
+
+// orRenamed blames a gateway that is known to rename the challenge.
+func orRenamed(h *hit, refusal *trace.Exchange) *hit {
+	if refusal != nil && refusal.Response.Headers.Has("X-Amzn-Remapped-Www-Authenticate") {
+		h.blame(trace.Proxy).advise("The AWS gateway renamed the header to x-amzn-Remapped-WWW-Authenticate. Set it in a gateway response, or restore it at the CDN.")
+	}
+	return h
+}
+
+func loginAsToolError(e *evidence) *hit {
+	const expected = "401 with WWW-Authenticate: Bearer"
+	if bare := e.failedBare(); bare != nil && e.hadToken() && e.ending() == trace.CallOK && e.x.RPC.Method == "tools/call" && e.x.Call.Name == bare.Call.Name {
+		return found(bare, "%s works with a token. Without one it fails inside a %d reply, where no client starts a login.", bare.Call.Name, bare.Response.Status).
+			saw(answer(bare), expected).when(e.x.Call.Arguments == bare.Call.Arguments)
+	}
+	said := strings.ToLower(e.answer)
+	if !answersWithError(e.x) || !wantsLogin(said) || e.attempt.Step == trace.StepConnect {
+		return nil
+	}
+	h := e.reply(expected, "The server asks for a login inside a %d reply, where no client acts on it.", e.status)
+	if e.attempt.Step != trace.StepCall || e.failed {
+		return h
+	}
+	h.severity = trace.Warning                                                                     // the tool may mean a login of its own, elsewhere
+	return h.when(!e.hadToken() || containsAny(said, "expired", "invalid token", "invalid_token")) // else it is an ordinary denial
+}
+
+func answersWithError(x *trace.Exchange) bool {
+	return x.Call != nil && (x.Call.Ending == trace.CallIsError || x.Call.Ending == trace.CallRPCError)
+}
+
+// failedBare is a call that got an error, but no challenge, in the search for the 401.
+func (e *evidence) failedBare() *trace.Exchange {
+	if search := e.walk.Latest(trace.StepChallenge); search != nil && e.Challenge == nil {
+		if i := slices.IndexFunc(search.Exchanges, answersWithError); i >= 0 {
+			return search.Exchanges[i]
+		}
+	}
+	return nil
 }
 
 func wantsLogin(said string) bool {
@@ -100,6 +128,9 @@ func guessRules() []Rule {
 		check: func(e *evidence) *hit {
 			standard, _ := parse.ResourceLocations(e.walk.Endpoint())
 			h := found(e.x, "The server wants a token, but its 401 has no pointer and every metadata URL is 404.").saw("404", "a JSON document at "+standard[0].URL)
+			if e.Challenge != nil {
+				orRenamed(h, e.walk.Exchange(e.Challenge.Exchange))
+			}
 			if e.attempt.Step == trace.StepResourceMetadata {
 				return h.when(e.failed && e.status == http.StatusNotFound && e.Challenge.Pointer() == "" && e.elsewhere() == nil && !e.foreignScheme())
 			}

@@ -60,7 +60,8 @@ func gatewayRules() []Rule {
 		Summary: "The request's headers, usually the token, are too large for the server.",
 		Fix:     "Raise the header limit (nginx: large_client_header_buffers), or issue tokens with fewer claims.",
 		check: func(e *evidence) *hit {
-			tooLarge := e.status == http.StatusRequestHeaderFieldsTooLarge || e.status/100 == 4 && e.says("header or cookie too large", "header too long", "headers too long")
+			tooLarge := e.status == http.StatusRequestHeaderFieldsTooLarge || e.status/100 == 4 && e.says("header or cookie too large", "header too long", "headers too long") ||
+				e.status == http.StatusBadRequest && isPage(e.x) && len(e.x.Headers.Get("Authorization")) > 8000
 			return e.reply("", "The request's headers are too large; Authorization alone has %d bytes.", len(e.x.Headers.Get("Authorization"))).when(e.failed && tooLarge)
 		},
 	}, {

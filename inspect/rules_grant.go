@@ -37,6 +37,14 @@ func (e *evidence) authUsed() string {
 func grantRules() []Rule {
 	const rfc = "RFC 6749 §5."
 	return []Rule{{
+		ID: "token-endpoint-protected", Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 6749 §3.2", at: grantSteps,
+		Summary: "The token endpoint itself asks for a Bearer token, or for a browser's CSRF token.",
+		Fix:     "Exempt it from the application's login and CSRF middleware.",
+		check: func(e *evidence) *hit {
+			wantsBearer := strings.HasPrefix(e.x.Response.Headers.Get("WWW-Authenticate"), "Bearer") && !e.says("invalid_client", "invalid_grant")
+			return e.reply("a token", "").when(e.failed && (wantsBearer || e.says("csrf")))
+		},
+	}, {
 		ID: "client-type", Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 6749 §2.1", at: grantSteps,
 		Summary: "The server and the client disagree on whether this client has a secret.",
 		Fix:     "Register it as a public (native) client without a secret, or as a web client and pass --client-secret. At Entra the redirect URI's platform decides.",
@@ -74,7 +82,7 @@ func grantRules() []Rule {
 		Summary: "The client may not use this grant, or the endpoint did not read the form.",
 		Fix:     "Allow the grant for the client. Make sure that the endpoint parses application/x-www-form-urlencoded, not only JSON.",
 		check: func(e *evidence) *hit {
-			unread := e.failed && e.status == http.StatusUnsupportedMediaType
+			unread := e.failed && (e.status == http.StatusUnsupportedMediaType || e.status == http.StatusUnprocessableEntity)
 			return e.reply("", "The token endpoint does not take the %s grant.", e.sent("grant_type")).when(unread || e.refuses("unsupported_grant_type", "unauthorized_client", "grant_type"))
 		},
 	}, {
@@ -119,6 +127,13 @@ func grantRules() []Rule {
 		Fix:     "Issue Bearer tokens to clients that send no DPoP proof.",
 		check: onToken(func(e *evidence, t *trace.Token) *hit {
 			return found(e.x, "").saw(t.Type, "Bearer").when(t.Type != "" && !strings.EqualFold(t.Type, "Bearer"))
+		}),
+	}, {
+		ID: "token-malformed", Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 6750 §2.1", at: grantSteps,
+		Summary: "The access token has a space or a control character in it, so it cannot go into a header as it is.",
+		Fix:     "Put the bare token in access_token, without \"Bearer \" or a line break.",
+		check: onToken(func(e *evidence, t *trace.Token) *hit {
+			return found(e.x, "").when(strings.ContainsFunc(t.Access, func(r rune) bool { return r <= ' ' }))
 		}),
 	}, {
 		ID: "sloppy-token-reply", Severity: trace.Warning, Owner: trace.AuthServer, Source: rfc + "1", at: grantSteps,

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -43,13 +44,18 @@ func probeRules() []Rule {
 		ID: "accepts-any-token", Step: trace.StepChallenge, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTokens, at: atProbe,
 		Summary: "A request that is refused without a token is served with a made-up one.",
 		Fix:     "Verify every token, its signature or introspection, issuer, audience and expiry, in the HTTP layer, and answer 401 when that fails.",
-		check: onProbe(trace.ProbeJunkToken, func(_ *evidence, x *trace.Exchange) *hit {
+		check: func(e *evidence) *hit {
+			succeeded := e.first(trace.ProbeJunkToken, func(x *trace.Exchange) bool { return served(x) && x.Call.Ending == trace.CallOK })
+			x := cmp.Or(succeeded, e.first(trace.ProbeJunkToken, served))
+			if x == nil {
+				return nil
+			}
 			h := found(x, "%s is refused without a token, but served with a made-up one.", x.RPC.Method).saw(answer(x), "401")
-			if served(x) && x.Call.Ending != trace.CallOK { // the tool may check it later
+			if succeeded == nil { // the tool may check it later
 				h.severity = trace.Warning
 			}
-			return h.when(served(x))
-		}),
+			return h
+		},
 	}, {
 		ID: "bad-token-status", Step: trace.StepChallenge, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTokens, at: atProbe,
 		Summary: "A bad token does not get 401. When a real one expires, clients will not refresh, and it will look like an outage.",
@@ -57,8 +63,12 @@ func probeRules() []Rule {
 		check: onProbe(trace.ProbeJunkToken, func(_ *evidence, x *trace.Exchange) *hit {
 			status := x.Response.Status
 			asToolError := x.OK() && x.Call != nil && x.Call.Challenge == nil && x.Call.Unread == nil && !served(x)
-			wrong := asToolError || status/100 == 3 || slices.Contains([]int{400, 403, 500}, status) && !strings.Contains(strings.ToLower(words(x)), "session")
-			return found(x, "A bad token gets %d, not 401. When a real one expires, clients will not refresh.", status).saw(answer(x), `401 with error="invalid_token"`).when(wrong)
+			pastTheGate := status == http.StatusBadRequest && (speaksMCP(x) || x.DisownsSession())
+			h := found(x, "A bad token gets %d, not 401. When a real one expires, clients will not refresh.", status).saw(answer(x), `401 with error="invalid_token"`)
+			if status == http.StatusBadRequest && !strings.Contains(words(x), "invalid_client") {
+				h.cause, h.severity = "A made-up token gets 400, not 401. If an expired one does too, clients will not refresh.", trace.Warning
+			}
+			return h.when(asToolError || status/100 == 3 || slices.Contains([]int{400, 403, 500}, status) && !pastTheGate)
 		}),
 	}, {
 		ID: "agent-block", Step: trace.StepConnect, Severity: trace.Warning, Owner: trace.Proxy, Source: mcpErrors, at: atProbe,

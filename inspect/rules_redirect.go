@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 
@@ -42,7 +43,7 @@ func redirectRules() []Rule {
 				return nil
 			}
 			for _, x := range e.attempt.Exchanges {
-				if r := x.Response.Redirect; r != nil && !x.Purpose.Aside() && (x.Response.Headers.Has("WWW-Authenticate") || isSignIn(r.To) && !isSignIn(x.URL)) {
+				if r := x.Response.Redirect; r != nil && !x.Purpose.Aside() && (x.Response.Headers.Has("WWW-Authenticate") || isSignIn(r.To) && !isSignIn(x.URL) || isDetour(x)) {
 					return found(x, "%s redirects to a sign-in page, which only a browser can use.", address(x.URL)).saw(answer(x)[:3]+" to "+address(r.To), "401 with WWW-Authenticate: Bearer")
 				}
 			}
@@ -106,6 +107,13 @@ func redirectRules() []Rule {
 			return found(x, "%s redirects (%d) to %s. Some hosts stop there.", address(x.URL), x.Response.Status, address(x.Response.Redirect.To))
 		},
 	}}
+}
+
+// isDetour reports whether an MCP request is sent, for now, to a page elsewhere that takes parameters, as a gate's does.
+func isDetour(x *trace.Exchange) bool {
+	from, to := parse.URL(x.URL), parse.URL(x.Response.Redirect.To)
+	temporary := x.Response.Status == http.StatusFound || x.Response.Status == http.StatusSeeOther
+	return x.Purpose == trace.ForMCP && temporary && to.RawQuery != "" && to.RawQuery != from.RawQuery && to.Path != from.Path
 }
 
 func isSignIn(rawURL string) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -25,8 +26,61 @@ func onRefusedToken(check func(e *evidence, jwt *parse.JWT) *hit) func(*evidence
 		if !e.failed || !refused || !e.hadToken() {
 			return nil
 		}
-		return check(e, parse.DecodeJWT(strings.TrimPrefix(e.x.Headers.Get("Authorization"), "Bearer ")))
+		h := check(e, parse.DecodeJWT(strings.TrimPrefix(e.x.Headers.Get("Authorization"), "Bearer ")))
+		if h == nil {
+			return nil
+		}
+		if h.seen != e.answer && e.said != "" {
+			h.cause += " The MCP server says: " + e.words()
+		}
+		return h
 	}
+}
+
+// onClaims is onRefusedToken for a fault in the token itself, which a refresh may have brought.
+func onClaims(check func(e *evidence, jwt *parse.JWT) *hit) func(*evidence) *hit {
+	return onRefusedToken(func(e *evidence, jwt *parse.JWT) *hit {
+		h := check(e, jwt)
+		if h != nil && e.Token != nil && e.Token.Source == trace.FromRefresh {
+			h.step = trace.StepRefresh
+		}
+		return h
+	})
+}
+
+// alike reports whether a probe got the very answer that the refused token got.
+func (e *evidence) alike(purpose trace.Purpose) bool {
+	return e.first(purpose, func(x *trace.Exchange) bool {
+		return answer(x) == e.answer && x.Response.Headers.Get("WWW-Authenticate") == e.x.Response.Headers.Get("WWW-Authenticate")
+	}) != nil
+}
+
+// unread reports whether the server answers as if no token had come: as it answers none and a made-up one, and without calling it invalid.
+func (e *evidence) unread() bool {
+	return e.alike(trace.ProbeMethod) && e.alike(trace.ProbeJunkToken) && !e.says("invalid_token", "invalid token")
+}
+
+// namesOtherReason reports whether the server's words are about something else than verifying the token.
+func (e *evidence) namesOtherReason() bool {
+	return e.says("introspect", "member", "workspace", "tenant", "organi", "account", "subscri", "permission", "role", "suspend", "disabled", "revoked", "scope") &&
+		!e.says("audience")
+}
+
+// workedBefore reports whether the refused token has passed a request that gets 401 without one.
+func (e *evidence) workedBefore() bool {
+	gated := func(method string) bool {
+		return slices.ContainsFunc(e.walk.Exchanges, func(x *trace.Exchange) bool {
+			opens := x.RPC.Method == "server/discover" && method == "initialize"
+			return (x.RPC.Method == method || opens) && x.Response.Status == http.StatusUnauthorized && !x.Headers.Has("Authorization")
+		})
+	}
+	passed := map[string]bool{}
+	for _, x := range e.walk.Exchanges {
+		if x.OK() && x.Call != nil && x.Call.Challenge == nil && x.Headers.Get("Authorization") == e.x.Headers.Get("Authorization") {
+			passed[x.RPC.Method] = true
+		}
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Keys(passed)), gated)
 }
 
 // resource is the name under which the MCP server knows itself.
@@ -50,6 +104,8 @@ func (e *evidence) serverTime() time.Time {
 // refusalRules reason about a refused token: from the server's words, its claims, the clocks, the keys and other replies.
 func refusalRules() []Rule {
 	const token = trace.StepToken
+	const forwardHeader = "Most likely a proxy drops the Authorization header or serves a cached 401: forward the header."
+	const setAudience = "Set aud from the resource parameter (Keycloak: add an audience mapper), spelled exactly as the resource metadata has it."
 	return []Rule{{
 		ID: "denial-as-401", Step: trace.StepCall, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpErrors,
 		Summary: "One call gets 401 with a token that the server accepts elsewhere. Hosts then log in again and again.",
@@ -86,7 +142,7 @@ func refusalRules() []Rule {
 		ID: "clock-skew", Step: token, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 7519 §4.1.4", at: mcpSteps,
 		Summary: "By the MCP server's clock, a fresh token has already expired or is not yet valid.",
 		Fix:     "Synchronise the servers' clocks. Check that exp and nbf are seconds since 1970 in UTC, and allow a minute of leeway.",
-		check: onRefusedToken(func(e *evidence, jwt *parse.JWT) *hit {
+		check: onClaims(func(e *evidence, jwt *parse.JWT) *hit {
 			now, expiry, from := e.serverTime(), jwt.Time("exp"), cmp.Or(jwt.Time("nbf"), jwt.Time("iat"))
 			var h *hit
 			switch {
@@ -105,8 +161,8 @@ func refusalRules() []Rule {
 	}, {
 		ID: "wrong-audience", Step: token, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 8707 §2", at: mcpSteps,
 		Summary: "The token's audience is not this MCP server.",
-		Fix:     "Set aud from the resource parameter (Keycloak: add an audience mapper), spelled exactly as the resource metadata has it.",
-		check: onRefusedToken(func(e *evidence, jwt *parse.JWT) *hit {
+		Fix:     setAudience,
+		check: onClaims(func(e *evidence, jwt *parse.JWT) *hit {
 			audience, resource := parse.Strings(jwt.Claim("aud")), e.resource()
 			h := found(e.x, "The token's audience is %s, but this server is %s.", orNone(list(audience)), resource).saw(orNone(list(audience)), resource)
 			switch {
@@ -120,13 +176,16 @@ func refusalRules() []Rule {
 			case e.Token.Resource != resource:
 				h.blame(trace.Settings).advise("The client asked for the resource %s. Ask for %s, exactly.", orNone(e.Token.Resource), resource)
 			}
-			return h.when(!e.says("issuer", "signature") || e.says("audience"))
+			if e.unread() && !e.tokenGiven() {
+				h.fix = cmp.Or(h.fix, setAudience) + " If that audience is meant, check that the proxy forwards Authorization: no token gets the same answer."
+			}
+			return h.when(!e.says("issuer", "signature") && !e.namesOtherReason() || e.says("audience"))
 		}),
 	}, {
 		ID: "token-issuer", Step: token, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 9068 §4", at: mcpSteps,
 		Summary: "The token's iss is not the issuer that the MCP server trusts.",
 		Fix:     "Make iss equal to the metadata's issuer (Entra: set requestedAccessTokenVersion to 2; Keycloak: set the public host name).",
-		check: onRefusedToken(func(e *evidence, jwt *parse.JWT) *hit {
+		check: onClaims(func(e *evidence, jwt *parse.JWT) *hit {
 			claimed, issuer := jwt.Claim("iss").Str, e.Server.Text("issuer")
 			if jwt != nil && issuer != "" && claimed != issuer {
 				return found(e.x, "The token says that it is from %s, but the metadata's issuer is %s.", orNone(claimed), issuer).saw(orNone(claimed), issuer)
@@ -138,28 +197,47 @@ func refusalRules() []Rule {
 		ID: "token-signature", Step: token, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 9068 §4", at: mcpSteps,
 		Summary: "The token's signature does not match the published keys.",
 		Fix:     "Publish the signing key at jwks_uri, under the token's kid, before it is used. All instances must share their keys.",
-		check:   onRefusedToken(badSignature),
+		check:   onClaims(badSignature),
+	}, {
+		ID: "scope-as-401", Severity: trace.Error, Owner: trace.AuthServer, Source: mcpErrors, at: mcpSteps,
+		Summary: "The refused token lacks the scope that the challenge names.",
+		Fix:     "Let the client and the user have the scope. On the MCP server, answer a missing scope with 403 and error=\"insufficient_scope\", so that clients step up.",
+		check: onRefusedToken(func(e *evidence, jwt *parse.JWT) *hit {
+			granted, stated := e.x.Call.Granted, !e.tokenGiven()
+			if claim := jwt.Claim("scope"); claim.Exists() {
+				granted, stated = parse.Strings(claim), true
+			}
+			missing := trace.Without(e.x.Call.Needed(), granted)
+			return found(e.x, "The token lacks %s, and gets 401 for it.", list(missing)).saw("granted "+orNone(list(granted)), "needed "+list(e.x.Call.Needed())).when(stated && len(missing) > 0)
+		}),
+	}, {
+		ID: "token-unsteady", Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTokens, at: mcpSteps,
+		Summary: "The server refuses a token that it accepted a moment ago.",
+		Fix:     "Give all instances the same token store and keys. Check that using a token does not spend it, and that every route has the same verifier.",
+		check: onRefusedToken(func(e *evidence, _ *parse.JWT) *hit {
+			return e.reply("", "").when(!e.namesOtherReason() && e.workedBefore())
+		}),
 	}, {
 		ID: "token-ignored", Severity: trace.Error, Owner: trace.Proxy, Source: "RFC 6750 §3.1", at: mcpSteps,
 		Summary: "A good token, a made-up one and none at all get the very same answer.",
-		Fix:     "Most likely a proxy drops the Authorization header or serves a cached 401: forward the header. If it does arrive, have the server say what is wrong in error_description.",
-		check: onRefusedToken(func(e *evidence, _ *parse.JWT) *hit {
-			same := func(x *trace.Exchange) bool {
-				return answer(x) == e.answer && x.Response.Headers.Get("WWW-Authenticate") == e.x.Response.Headers.Get("WWW-Authenticate")
+		Fix:     forwardHeader + " If it does arrive, have the server say what is wrong in error_description.",
+		check: onRefusedToken(func(e *evidence, jwt *parse.JWT) *hit {
+			h := e.reply("", "")
+			if jwt == nil && e.Server.Text("jwks_uri") != "" {
+				h.fix = forwardHeader + " The token is opaque, so check too that the server does not expect a JWT."
 			}
-			alike := e.first(trace.ProbeMethod, same) != nil && e.first(trace.ProbeJunkToken, same) != nil
-			return e.reply("", "").when(alike && !e.tokenGiven() && (e.Token.JWT != nil || e.Server.Text("jwks_uri") == "") && !e.says("invalid_token", "invalid token"))
+			return h.when(e.unread() && !e.tokenGiven())
 		}),
 	}, {
 		ID: "opaque-token", Step: token, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 9068 §2", at: mcpSteps,
 		Summary: "The token is opaque or encrypted, and the MCP server seems to expect a signed JWT.",
 		Fix:     "Make the server recognise the resource (Auth0: turn on the resource parameter compatibility profile, or pass --param audience=…), or have the MCP server introspect tokens.",
-		check: onRefusedToken(func(e *evidence, jwt *parse.JWT) *hit {
+		check: onClaims(func(e *evidence, jwt *parse.JWT) *hit {
 			h := e.reply("", "")
 			if !e.tokenGiven() && e.Token.Resource == "" {
 				h.blame(trace.Settings).advise("No resource was sent, so the token was issued for none. Send it: leave out --resource none.")
 			}
-			return h.when(jwt == nil && !e.tokenGiven() && (e.Server.Text("jwks_uri") != "" || e.says("jwt", "jws", "malformed", "segments")))
+			return h.when(jwt == nil && !e.tokenGiven() && !e.namesOtherReason() && (e.Server.Text("jwks_uri") != "" || e.says("jwt", "jws", "malformed", "segments")))
 		}),
 	}, {
 		ID: "token-rejected", Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTokens, at: mcpSteps,
@@ -167,58 +245,17 @@ func refusalRules() []Rule {
 		Fix:     "Read the verifier's log. Compare its issuer, audience, algorithms and required claims with the token, and check that it can reach the keys or the introspection endpoint.",
 		check: onRefusedToken(func(e *evidence, _ *parse.JWT) *hit {
 			h := e.reply("", "")
+			if e.namesOtherReason() {
+				h.cause = "The MCP server refuses the token, for the reason that it gives."
+				return h.advise("Start from its words, in its log. If the user may not have access at all, answer 403: a 401 makes hosts log in again.")
+			}
 			if e.tokenGiven() {
 				h.cause = "The MCP server refuses the token that was given."
 				h.blame(trace.Settings).advise("Check that it is whole and current, or leave it out to log in. mcpwalk check URL --token … compares it with the metadata.")
 			}
 			return h
 		}),
-	}, {
-		ID: "insufficient-scope", Severity: trace.Error, Owner: trace.Settings, Source: mcpErrors, at: mcpSteps,
-		Summary: "The token lacks a scope, and step-up is turned off.",
-		Fix:     "Drop --no-step-up, or ask for the scope at login with --scope.",
-		check: func(e *evidence) *hit {
-			if e.halt.Kind != trace.HaltNoStepUp {
-				return nil
-			}
-			return e.scopeGap("The call needs %s, which the token lacks.", list(e.x.Call.Missing()))
-		},
-	}, {
-		ID: "step-up-stuck", Severity: trace.Error, Owner: trace.AuthServer, Source: mcpErrors, at: mcpSteps,
-		Summary: "The server still answers insufficient_scope, and another login would change nothing.",
-		Fix:     "Let the client and the user have the scope, or stop demanding it.",
-		check:   stepUpStuck,
-	}, {
-		ID: "denial-as-http-error", Severity: trace.Error, Owner: trace.MCPServer, Source: mcpErrors, at: mcpSteps,
-		Summary: "A request with a good token gets a 403 that is not about scope. Hosts take that for a broken login.",
-		Fix:     "Send a per-resource denial as a tool result with isError: no new token would change it. If a scope is missing, send error=\"insufficient_scope\" and scope in WWW-Authenticate.",
-		check: func(e *evidence) *hit {
-			return e.reply("200 with isError, or 403 with insufficient_scope", "").when(e.failed && e.hadToken() && e.status == http.StatusForbidden)
-		},
 	}}
-}
-
-func (e *evidence) scopeGap(format string, args ...any) *hit {
-	return found(e.x, format, args...).saw("granted "+orNone(strings.Join(e.x.Call.Granted, " ")), "needed "+orNone(strings.Join(e.x.Call.Needed(), " ")))
-}
-
-func stepUpStuck(e *evidence) *hit {
-	if e.halt.Kind != trace.HaltNoNewScope && e.halt.Kind != trace.HaltLoginLimit && (!e.failed || e.ending() != trace.CallNeedsScope) {
-		return nil
-	}
-	switch call := e.x.Call; {
-	case e.halt.Kind == trace.HaltLoginLimit:
-		return e.scopeGap("The server asks for more after each of 3 authorizations.").blame(trace.MCPServer).advise("Name all the scopes that the call needs in one challenge.")
-	case len(call.Needed()) == 0:
-		return e.scopeGap("The server says insufficient_scope, but not which scope.").blame(trace.MCPServer).advise("Add scope=\"…\" to the challenge. Meanwhile pass --scope.")
-	case len(call.Missing()) == 0:
-		return e.scopeGap("The server asks for scopes that the token already has.").blame(trace.MCPServer).
-			advise("Check which claim the verifier reads (scope or scp; a string or a list). If it is a per-resource denial, send it as isError.")
-	case e.failed:
-		return e.scopeGap("The call needs %s, and the client did not ask for it.", list(call.Missing())).blame(trace.Settings).advise("Authorize again with the old scopes and the new ones. A refresh cannot widen a token.")
-	default:
-		return e.scopeGap("The call needs %s. It was asked for, and the authorization server did not grant it.", list(call.Missing()))
-	}
 }
 
 func badSignature(e *evidence, jwt *parse.JWT) *hit {
@@ -237,7 +274,7 @@ func badSignature(e *evidence, jwt *parse.JWT) *hit {
 	for _, key := range keys.Keys {
 		if ids = append(ids, key.KeyID); err == nil {
 			if _, wrong := signed.Verify(key); wrong == nil {
-				return nil
+				return found(published, "The key that signed the token is published under another kid.").saw("kid "+id, "kid "+orNone(key.KeyID)).when(id != "" && len(keys.Key(id)) == 0)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"slices"
@@ -103,7 +104,7 @@ func resourceRules() []Rule {
 		Fix:     "Write the document with a JSON encoder: no comments, trailing commas or double encoding.",
 		check: onMetadata("3.2", func(e *evidence) *hit {
 			if _, err := parse.Object(e.x.Response.Body); e.failed && e.x.OK() && !errors.Is(err, parse.ErrHTML) {
-				return e.reply("a JSON object", "%s answers %d, but %v.", address(e.x.URL), e.status, err)
+				return e.reply("a JSON object", "%s answers %d, but %v.", address(e.x.URL), e.status, cmp.Or(err, errors.New("the body is an error, not metadata")))
 			}
 			return nil
 		}),
@@ -217,8 +218,13 @@ func resourceRules() []Rule {
 	}, {
 		ID: "no-challenge", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpErrors,
 		Summary: "The server publishes OAuth metadata, yet no request was refused for lack of a token.",
-		Fix:     "If its tools are meant to be protected, answer 401 to a call without a token. Only one read-only call was tried.",
-		check:   onResource(func(e *evidence, _ *trace.Resource) *hit { return found(e.x, "").when(e.Challenge == nil) }),
+		Fix:     "If its tools are meant to be protected, answer 401 to a call without a token. Only read-only calls were tried; --login compares one with and without a token.",
+		check: onResource(func(e *evidence, _ *trace.Resource) *hit {
+			if bare := e.failedBare(); bare != nil {
+				return found(bare, "The server publishes OAuth metadata, yet a call without a token gets an error and no 401.").saw(answer(bare), "401, if the error is for lack of a token")
+			}
+			return found(e.x, "").when(e.Challenge == nil)
+		}),
 	}, {
 		ID: "no-scope-hint", Step: step, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpAuth + ", Scope Selection Strategy",
 		Summary: "Neither the challenge nor the metadata names a scope, so clients ask for none. Entra and some other servers refuse that.",

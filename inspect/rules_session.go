@@ -37,14 +37,14 @@ func sessionRules() []Rule {
 	}, {
 		ID: "session-lost", Step: step, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpSessions, at: mcpSteps,
 		Summary: "The server does not know the session, and says so with 400. Only a 404 tells a client to start a new one.",
-		Fix:     "Answer 404 for an unknown session id. With several workers, route by Mcp-Session-Id or go stateless.",
+		Fix:     "Answer 404 for an unknown session id. With several workers, route by Mcp-Session-Id or go stateless. Check that the proxy forwards that header.",
 		check: func(e *evidence) *hit {
 			h := e.reply("404, or the session kept", "")
 			if !e.x.Headers.Has("Mcp-Session-Id") {
 				h = e.reply("Mcp-Session-Id in the reply to initialize", "The server wants a session id, but none arrived with its reply to initialize.").
 					blame(trace.Proxy).advise("Let the Mcp-Session-Id header through in both directions.")
 			}
-			return h.when(e.failed && e.status == http.StatusBadRequest && e.says("session", "not initialized") && e.x.RPC.Method != "initialize")
+			return h.when(e.failed && e.x.DisownsSession())
 		},
 	}, {
 		ID: "wrong-path", Step: trace.StepConnect, Severity: trace.Error, Owner: trace.Settings, Source: mcpTransport, at: mcpSteps,
@@ -137,6 +137,14 @@ func sessionRules() []Rule {
 			return found(e.x, "").when(asks && e.Session.IsModern())
 		},
 	}, {
+		ID: "internal-error", Step: trace.StepCall, Severity: trace.Warning, Owner: trace.MCPServer, Source: "JSON-RPC 2.0 §5.1",
+		Summary: "The call gets through, and ends in an internal error.",
+		Fix:     "Find the exception in the server's log. Send a tool's own failure as a result with isError.",
+		check: func(e *evidence) *hit {
+			_, listed := e.Tools.Find(cmp.Or(e.x.Call, &trace.Call{}).Name)
+			return e.reply("a result", "").when(listed && e.ending() == trace.CallRPCError && e.x.Call.Reply.Error.Code == parse.CodeInternalError)
+		},
+	}, {
 		ID: "input-required", Step: trace.StepCall, Severity: trace.Error, Owner: trace.Settings, Source: "MCP Elicitation",
 		Summary: "The server asks for input that was not given.",
 		Fix:     "Pass the answer with --input JSON (or decline), or make the call on the screen.",
@@ -161,7 +169,7 @@ func sessionRules() []Rule {
 		Fix:     "Answer a notification with 202 and no body.",
 		check: func(e *evidence) *hit {
 			x := e.first(trace.ForMCP, func(x *trace.Exchange) bool { return x.RPC.Method == "notifications/initialized" })
-			if x == nil || x.Response.Status == http.StatusAccepted || x.Response.Status == http.StatusUnauthorized {
+			if x == nil || slices.Contains([]int{http.StatusAccepted, http.StatusUnauthorized, http.StatusNotFound}, x.Response.Status) {
 				return nil
 			}
 			return found(x, "").saw(answer(x), "202")

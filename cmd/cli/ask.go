@@ -32,6 +32,7 @@ func (r *run) answer(ctx context.Context, mode flow.Mode, question trace.Questio
 		if mode == flow.Paste {
 			return r.readPasted(ctx)
 		}
+		r.say("If the browser ends on an error page, press Ctrl-C here for a diagnosis.")
 		<-ctx.Done()
 		return "", ctx.Err()
 	case trace.AskIssuer:
@@ -54,6 +55,8 @@ func (a *app) readPasted(ctx context.Context) (string, error) {
 		switch line, err := a.readLine(ctx); {
 		case errors.Is(err, io.EOF):
 			return "", &trace.Halt{Kind: trace.HaltSettings, Detail: "Standard input ended before the callback URL was pasted."}
+		case err == nil && line != "" && isTerminal(a.in) && !strings.Contains(line, "code=") && !strings.Contains(line, "error="):
+			a.say("That has no code in it. Paste the whole address that the browser ended on.")
 		case err != nil || line != "":
 			return line, err
 		}

@@ -4,6 +4,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,17 +14,14 @@ import (
 
 // openBrowser neither waits for the browser nor lends it the terminal. The flow has checked the URL's scheme.
 func openBrowser(url string) error {
-	if chosen := strings.TrimSpace(os.Getenv("BROWSER")); chosen != "" {
-		words := []string{chosen}
-		if _, err := exec.LookPath(chosen); err != nil { // not a path with spaces, so a program and its flags
-			words = strings.Fields(chosen)
+	var err error
+	for _, chosen := range filepath.SplitList(os.Getenv("BROWSER")) {
+		if err = launch(chosen, url); err == nil {
+			return nil
 		}
-		cmd := exec.Command(words[0], append(words[1:], url)...) //nolint:gosec,noctx // the user's own program, which may outlive the walk
-		if err := cmd.Start(); err != nil {
-			return err
-		}
-		go func() { _ = cmd.Wait() }() // the callback tells how it went
-		return nil
+	}
+	if err != nil {
+		return err
 	}
 	browser.Stdout, browser.Stderr = io.Discard, io.Discard
 	opened := make(chan error, 1)
@@ -33,4 +32,20 @@ func openBrowser(url string) error {
 	case <-time.After(300 * time.Millisecond): // some openers last as long as the browser
 		return nil
 	}
+}
+
+func launch(program, url string) error {
+	words := []string{program}
+	if _, err := exec.LookPath(program); err != nil && strings.TrimSpace(program) != "" { // not a path with spaces, so a program and its flags
+		words = strings.Fields(program)
+	}
+	if at := slices.Index(words, "%s"); at > 0 {
+		words = slices.Delete(words, at, at+1)
+	}
+	cmd := exec.Command(words[0], append(words[1:], url)...)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() { _ = cmd.Wait() }() // the callback tells how it went
+	return nil
 }

@@ -49,7 +49,7 @@ func TestWhatALoginSurvivesIsStillNamed(t *testing.T) {
 		"sloppy-rpc-reply":           {"tools/list", answer(mockTools, "Content-Type", "text/plain")},
 		"tool-schema-invalid":        {"tools/list", oneTool(`"inputSchema":{}`)},
 		"write-not-retry-safe":       {"tools/list", oneTool(`"inputSchema":{"type":"object"},"annotations":{"destructiveHint":true}`)},
-		"login-as-tool-error":        {"tools/call", answer(`{"isError":true,"content":[{"type":"text","text":"Please sign in"}]}`)},
+		"login-as-tool-error":        {"tools/call", answer(`{"isError":true,"content":[{"type":"text","text":"Token expired"}]}`)},
 	} {
 		t.Run(rule, func(t *testing.T) {
 			t.Parallel()

@@ -27,9 +27,8 @@ func Find(ctx context.Context, leg *wire.Leg, purpose trace.Purpose, locations [
 	search := Absent
 	for _, location := range locations {
 		x := leg.Do(ctx, wire.Get(purpose, location.URL))
-		_, err := parse.Object(x.Response.Body)
 		switch {
-		case x.OK() && err == nil:
+		case trace.ReadServer(x) != nil:
 			return Found
 		case x.Outage():
 			return Broken

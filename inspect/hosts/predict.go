@@ -6,6 +6,7 @@ package hosts
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"mcpwalk/inspect/trace"
 )
@@ -108,7 +109,9 @@ func (e *evidence) unexplained(explained []string) (stances []stance) {
 		from := source{url: f.Source}
 		switch {
 		case f.Severity != trace.Error || slices.Contains(explained, f.Rule):
-		case f.Step == trace.StepAudit: // a server that refuses too little stops no host
+		case strings.HasPrefix(f.Rule, "audit-"), f.Rule == "accepts-any-token": // a server that refuses too little stops no host
+		case f.Rule == "bad-token-status":
+			stances = append(stances, fails("logs in, but does not recover when its token expires", from))
 		case f.Owner == trace.Settings:
 			stances = append(stances, unknown("mcpwalk's own settings stopped the walk: "+f.Rule, from))
 		case f.Ignored:

@@ -121,7 +121,7 @@ func TestPredict(t *testing.T) {
 		"only IPv6":         {story{more: resolves("2001:db8::1")}, "fwuww", "IPv4"},
 		"public DNS":        {story{more: resolves("203.0.113.7", "2001:db8::1")}, "wwwww", ""},
 		"own settings":      {story{finding: trace.Finding{Rule: "busy-port", Severity: trace.Error, Owner: trace.Settings}}, "uuuuu", "settings"},
-		"failed audit":      {story{login: true, finding: trace.Finding{Rule: "code-reused", Severity: trace.Error, Step: trace.StepAudit}}, "wwwww", ""},
+		"failed audit":      {story{login: true, finding: trace.Finding{Rule: "audit-code-reuse", Severity: trace.Error, Step: trace.StepAudit}}, "wwwww", ""},
 		"agent block":       {story{more: blockClaude, finding: stop("agent-block")}, "fwuuu", "User-Agent"},
 		"bot block":         {story{metadata: "-", finding: stop("bot-block")}, "uuuuu", "filter"},
 		"cors":              {story{finding: warn("cors-missing")}, "wwwww", ""},

@@ -29,6 +29,9 @@ type RPCError struct {
 // JSON-RPC error codes that change what a client does next.
 const (
 	CodeMethodNotFound    = -32601
+	CodeInvalidParams     = -32602
+	CodeInternalError     = -32603
+	CodeServerError       = -32000 // what the TypeScript SDK gives an unknown session
 	CodeHeaderMismatch    = -32020
 	CodeMissingCapability = -32021
 )

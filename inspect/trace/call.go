@@ -96,6 +96,7 @@ func readCall(x *Exchange, reply parse.Message, unread error) *Call {
 		}
 	}
 	challenge := readChallenge(x, inMeta)
+	challenge.Tool = c.Name
 	challenged := c.Status/100 == 2 && len(inMeta) > 0
 	forbidden, named := c.Status == http.StatusForbidden, challenge.Param("error")
 	switch {
@@ -104,7 +105,7 @@ func readCall(x *Exchange, reply parse.Message, unread error) *Call {
 		c.Ending, c.Challenge = CallNeedsScope, challenge
 	case challenged || c.Status == http.StatusUnauthorized:
 		c.Ending, c.Challenge = CallUnauthorized, challenge
-	case reply.Error != nil && (c.Status/100 == 2 || c.Status == http.StatusBadRequest || reply.Error.Code == parse.CodeMethodNotFound):
+	case reply.Error != nil && (c.Status/100 == 2 || c.Status == http.StatusBadRequest || reply.Error.Code == parse.CodeMethodNotFound || reply.Error.Code == parse.CodeInvalidParams):
 		c.Ending = CallRPCError
 	case c.Status/100 != 2 || unread != nil:
 		c.Ending, c.failure = CallFailed, describeFailure(x.Response, reply, unread)
@@ -140,6 +141,9 @@ func readReply(x *Exchange) (parse.Message, error) {
 	for _, event := range slices.Backward(texts) {
 		message, err := parse.RPC(event.Data)
 		if message.Answers(x.RPC.ID) || message.Error != nil && !x.OK() {
+			if message.ID != "" && message.ID != x.RPC.ID {
+				message.Problems = append(message.Problems, "the id comes back as another type")
+			}
 			return message, nil
 		}
 		unread = cmp.Or(err, unread)
@@ -152,6 +156,7 @@ type Challenge struct {
 	Exchange int
 	Status   int
 	Method   string   // the JSON-RPC method that met it
+	Tool     string   // or prompt or resource, if the method names one
 	Headers  []string // each WWW-Authenticate value, whole
 	InMeta   []string // each value of _meta["mcp/www_authenticate"]
 	Parsed   []parse.Challenge

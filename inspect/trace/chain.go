@@ -44,10 +44,16 @@ type Resource struct {
 	Scopes   []string
 }
 
-// ReadResource returns nil unless the reply is a successful one with a JSON object.
-func ReadResource(x *Exchange) *Resource {
+// document reads a successful reply's JSON object, unless that is itself an error, as some catch-all routes send.
+func document(x *Exchange) (doc gjson.Result, ok bool) {
 	doc, err := parse.Object(x.Response.Body)
-	if !x.OK() || err != nil {
+	return doc, x.OK() && err == nil && !doc.Get("error").Exists()
+}
+
+// ReadResource returns nil unless the reply is a document.
+func ReadResource(x *Exchange) *Resource {
+	doc, ok := document(x)
+	if !ok {
 		return nil
 	}
 	return &Resource{
@@ -70,10 +76,10 @@ type Server struct {
 	Guessed  bool   `json:"guessed,omitempty"` // 2025-03-26's default endpoints
 }
 
-// ReadServer returns nil unless the reply is a successful one with a JSON object.
+// ReadServer returns nil unless the reply is a document.
 func ReadServer(x *Exchange) *Server {
-	doc, err := parse.Object(x.Response.Body)
-	if !x.OK() || err != nil {
+	doc, ok := document(x)
+	if !ok {
 		return nil
 	}
 	return &Server{Exchange: x.ID, URL: x.URL, JSON: doc.Raw}

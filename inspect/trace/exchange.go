@@ -198,6 +198,16 @@ func (x *Exchange) Outage() bool {
 	return x.Response.Failure != nil || x.Response.Status >= 500 || x.Response.Status == http.StatusTooManyRequests
 }
 
+// DisownsSession reports whether a 400 says, in words or by its code, that the server knows no such session.
+func (x *Exchange) DisownsSession() bool {
+	if x.Response.Status != http.StatusBadRequest || x.RPC.Method == "initialize" {
+		return false
+	}
+	said := strings.ToLower(x.Response.Body[:min(len(x.Response.Body), 1000)])
+	byCode := x.Headers.Has("Mcp-Session-Id") && x.Call != nil && x.Call.Reply.Error != nil && x.Call.Reply.Error.Code == parse.CodeServerError
+	return strings.Contains(said, "session") || strings.Contains(said, "not initialized") || byCode && !strings.Contains(said, "version")
+}
+
 // Followed reports whether the reply is a redirect that led to a further exchange.
 func (x *Exchange) Followed() bool { return x.Response.Redirect != nil && x.Response.Redirect.Followed }
 

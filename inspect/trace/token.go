@@ -67,6 +67,9 @@ func readToken(x *Exchange, before Chain) *Token {
 	case lifetime.Type == gjson.String:
 		t.Problems = append(t.Problems, "expires_in is a string, not a number")
 	}
+	if seconds := lifetime.Int(); lifetime.Exists() && (seconds <= 0 || seconds > x.At.Unix()) {
+		t.Problems = append(t.Problems, "expires_in is not a lifetime in seconds")
+	}
 	if scope.IsArray() {
 		t.Problems = append(t.Problems, "scope is a list, not a string")
 	}
@@ -86,6 +89,10 @@ func ReadClient(x *Exchange, issuer string) *Client {
 	if !x.OK() || c.ID == "" {
 		return nil
 	}
-	c.AuthMethod = cmp.Or(c.AuthMethod, gjson.Get(x.Body, "token_endpoint_auth_method").Str, "client_secret_basic")
+	asked := gjson.Get(x.Body, "token_endpoint_auth_method").Str
+	if asked == "none" && c.Secret != "" { // the server did not take that up, so RFC 7591's default holds
+		asked = ""
+	}
+	c.AuthMethod = cmp.Or(c.AuthMethod, asked, "client_secret_basic")
 	return c
 }

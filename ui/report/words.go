@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 )
@@ -32,12 +33,22 @@ func Headline(w *trace.Walk) (text.Mark, string) {
 		return good, "The chain holds with the given token."
 	case w.Token != nil || w.Callback != nil:
 		return good, "The chain holds, login included."
+	case w.Challenge == nil && w.Resource == nil && sentCredentials(w):
+		return good, "The server takes the headers that were given, and asked for no other login."
+	case w.Challenge == nil && w.Resource == nil && w.Tools != nil && slices.ContainsFunc(w.Tools.List, func(t trace.Tool) bool { return !t.ReadOnly }):
+		return good, "This server needs no login for anything tried. Tools that may write were not tried."
 	case w.Challenge == nil && w.Resource == nil:
 		return good, "This server needs no login: it refused no request for lack of a token."
 	case !w.Login:
 		return good, "The chain holds up to the login, which was not tried: add --login."
 	}
 	return good, "The chain holds as far as it went. No login took place."
+}
+
+func sentCredentials(w *trace.Walk) bool {
+	connect := w.Latest(trace.StepConnect)
+	return connect != nil && len(connect.Exchanges) > 0 &&
+		slices.ContainsFunc(connect.Exchanges[0].Headers, func(h parse.Field) bool { return trace.MaskPattern().MatchString(h.Value) })
 }
 
 // shownAt is the step whose exchange is a finding's evidence. A token's fault shows only when it is used.
