@@ -62,6 +62,8 @@ type Config struct {
 	Stored *trace.Facts // a kept login
 	// OnToken hears of each new token, with what is needed to refresh it.
 	OnToken func(trace.Facts)
+	// Hold keeps other processes from refreshing the kept login until release, and returns its token as it is now, or nil.
+	Hold func(context.Context) (latest *trace.Token, release func())
 
 	// Ask puts a question to the person, and gives up when the context ends.
 	Ask func(context.Context, trace.Question) (string, error)

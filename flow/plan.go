@@ -25,6 +25,7 @@ type task struct {
 	why     string
 	request Request
 	edit    trace.Edit
+	latest  *trace.Token // of a kept login that is about to be refreshed
 }
 
 // Reasons for an attempt, some of which change how it runs.

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -36,7 +35,7 @@ func (w *Walker) anticipate() {
 	}
 	mayMirror := chain.Session.IsModern() && t.request.Tool() != "" && gjson.Get(t.request.Params, "arguments").Raw != "{}"
 	switch {
-	case chain.Token != nil && !chain.Token.Expires.IsZero() && time.Now().After(chain.Token.Expires) && w.canRefresh() && spend(&w.spent.refreshed):
+	case chain.Token != nil && chain.Token.Expired() && w.canRefresh() && spend(&w.spent.refreshed):
 		w.first(task{step: trace.StepRefresh, why: whyExpired})
 	case t.step != trace.StepSession && t.step != trace.StepConnect && w.mcp.Dropped() && spend(&w.spent.reinitialized):
 		w.first(task{step: trace.StepSession, why: whyNewSession})

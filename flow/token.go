@@ -72,6 +72,12 @@ func (w *Walker) refresh(ctx context.Context, leg *wire.Leg, t task) (trace.Ende
 		w.loginInstead(t)
 		return skipped("the issuer has changed")
 	}
+	if t.latest != nil && t.latest.Refresh != chain.Token.Refresh { // ours is spent, and a strict server would end the grant over it
+		leg.Learn(trace.Facts{Token: t.latest})
+		if chain.Token, w.proven = t.latest, t.latest.Access; !t.latest.Expired() {
+			return passed("another process has refreshed it")
+		}
+	}
 	ended, err := w.grant(ctx, leg, w.grantor, oauth.RefreshGrant(chain.Token))
 	var refused bool
 	leg.Read(func(walk *trace.Walk) {

@@ -111,6 +111,11 @@ func (w *Walker) step(ctx context.Context) error {
 		record = record.Draft()
 	}
 	leg := w.begin(record, t)
+	if t.step == trace.StepRefresh && w.config.Hold != nil {
+		var release func()
+		t.latest, release = w.config.Hold(ctx)
+		defer release() // after conclude has had the new token kept
+	}
 	if w.config.Probes && t.step == trace.StepConnect {
 		w.startProbes(ctx)
 	}

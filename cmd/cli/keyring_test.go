@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/zalando/go-keyring"
@@ -43,7 +44,7 @@ func TestKeptLogin(t *testing.T) {
 	do := keeping(t, m)
 
 	do("login").exits(0).tells("Logged in")
-	files, _ := filepath.Glob(filepath.Join(os.Getenv("XDG_CONFIG_HOME"), "mcpwalk", "logins", "*"))
+	files, _ := filepath.Glob(filepath.Join(os.Getenv("XDG_CONFIG_HOME"), "mcpwalk", "logins", "*.jwe"))
 	content, _ := os.ReadFile(files[0])
 	if info, _ := os.Stat(files[0]); len(files) != 1 || info.Mode().Perm() != 0o600 || bytes.Contains(content, []byte("refresh-one-1")) {
 		t.Errorf("kept %v with mode %v: %s", files, info.Mode(), content)
@@ -91,5 +92,32 @@ func TestKeptLoginFollowsTheResourceToANewIssuer(t *testing.T) {
 	m.on(resourcePath, send(200, `{"resource":"$/mcp","authorization_servers":["`+moved.URL+`"]}`))
 	if do("call", "read").exits(0).prints("done"); len(moved.seen("/register")) != 1 || moved.seen("/token")[0].form().Has("refresh_token") {
 		t.Error("want a new registration, and no refresh token at the new issuer")
+	}
+}
+
+func TestCommandsAtOnceSpendARefreshTokenOnce(t *testing.T) {
+	const commands = 4
+	var loaded sync.WaitGroup
+	loaded.Add(commands)
+	m := newMock(t).on("/token", inTurn(
+		send(200, `{"access_token":"stale-access-1","token_type":"Bearer","refresh_token":"refresh-one-1"}`),
+		granting(`"refresh_token":"refresh-two-2"`),
+		send(400, `{"error":"invalid_grant"}`),
+	))
+	do := keeping(t, m)
+	do("login").exits(0)
+	m.on("/mcp", func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "Bearer stale-access-1" {
+			loaded.Done()
+			loaded.Wait() // each has read the old login by now
+		}
+		m.serveMCP(w, r)
+	})
+	var running sync.WaitGroup
+	for range commands {
+		running.Go(func() { do("call", "read").prints("done") })
+	}
+	if running.Wait(); len(m.seen("/token")) != 2 {
+		t.Errorf("%d grants, want the login and one refresh", len(m.seen("/token")))
 	}
 }

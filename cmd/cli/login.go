@@ -37,6 +37,13 @@ func (a *app) withKeptLogin(c flow.Config) flow.Config {
 				a.say("The new token could not be kept: %v.", err)
 			}
 		}
+		c.Hold = func(ctx context.Context) (*trace.Token, func()) {
+			release, err := slot.Hold(ctx)
+			if latest, _ := slot.Load(); err == nil && latest != nil && latest.Client.ID == kept.Client.ID {
+				return latest.Token, release
+			}
+			return nil, release // the token in hand is all there is
+		}
 	}
 	return c
 }

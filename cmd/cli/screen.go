@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log"
 	"sync"
 	"time"
 
@@ -53,7 +52,6 @@ func (a *app) screen(ctx context.Context, o *options, server demo.Options, first
 		}
 		options.Walk = &walk
 	}
-	log.SetOutput(io.Discard) // net/http would write across the screen
 	return tui.Run(ctx, a.in, a.out, options)
 }
 

@@ -4,6 +4,7 @@
 package logins
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
@@ -13,8 +14,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/go-jose/go-jose/v4"
+	"github.com/gofrs/flock"
 	"github.com/zalando/go-keyring"
 
 	"mcpwalk/inspect/trace"
@@ -129,6 +132,13 @@ func (s Slot) Load() (*trace.Facts, error) {
 	return &kept.Login, nil
 }
 
+// Hold waits until no other process holds the slot, for a rotating refresh token works only once.
+func (s Slot) Hold(ctx context.Context) (release func(), err error) {
+	lock := flock.New(s.path + ".lock")
+	_, err = lock.TryLockContext(ctx, 10*time.Millisecond)
+	return func() { _ = lock.Close() }, err // the process's end would release it too
+}
+
 // Forget removes the login and its key. It reports whether there was one.
 func (s Slot) Forget() (bool, error) {
 	if err := os.Remove(s.path); errors.Is(err, fs.ErrNotExist) {
@@ -136,6 +146,6 @@ func (s Slot) Forget() (bool, error) {
 	} else if err != nil {
 		return true, err
 	}
-	_ = keyring.Delete(service, s.account) // without its file, the key opens nothing
+	_, _ = keyring.Delete(service, s.account), os.Remove(s.path+".lock") // without the file, neither matters
 	return true, nil
 }

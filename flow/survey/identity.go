@@ -36,7 +36,8 @@ func (s Server) Own() Login {
 // LogIn makes a login that shares no token with any other. The log has why it failed, if it did.
 func (s Server) LogIn(ctx context.Context, who Identity) (Login, error) {
 	c := s.Config
-	c.Name, c.Token, c.Stored, c.OnToken, c.NoStepUp = who.Name, who.Token, nil, nil, true
+	c.Name, c.Token, c.NoStepUp = who.Name, who.Token, true
+	c.Stored, c.OnToken, c.Hold = nil, nil, nil
 	if c.Params = slices.Concat(c.Params, who.Params); who.Scopes != nil {
 		c.Scopes = who.Scopes
 	}

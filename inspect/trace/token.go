@@ -18,6 +18,9 @@ func NewToken(access string, source Source) *Token {
 	return &Token{Source: source, Access: access, JWT: jwt, Expires: jwt.Time("exp"), Granted: granted}
 }
 
+// Expired reports whether the token's known lifetime is over.
+func (t *Token) Expired() bool { return !t.Expires.IsZero() && time.Now().After(t.Expires) }
+
 // OAuthReply reads the body of an OAuth endpoint, which is JSON or, at some providers, a form.
 func OAuthReply(r Response) (reply gjson.Result, isForm bool) {
 	reply, err := parse.Object(r.Body)
