@@ -44,6 +44,7 @@ type Config struct {
 	Probes   bool   // run the side probes beside the walk
 	NoStepUp bool
 	Ignore   []string // rule ids
+	Secrets  []string // further values to mask, such as a key in the endpoint's path
 
 	Mode              Mode
 	ClientCredentials bool // that grant, in place of the browser

@@ -13,7 +13,7 @@ type Request struct {
 	mcp.Request
 	Edited  bool
 	NoLogin bool // never authorize for it: a refusal is the answer
-	// Keep, if set, decides whether the attempt is recorded. One that needs a remedy always is.
+	// Keep, if set, decides whether the call is recorded, with any new session that it took. Other remedies always are.
 	Keep func(*trace.Exchange) bool
 
 	rough bool // mcpwalk's own call with a made-up name or no arguments, which may well be an error

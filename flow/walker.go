@@ -28,6 +28,7 @@ type Walker struct {
 	mcp     *mcp.Client
 	ignored sync.Map // rule ids; probes read it too
 
+	draft   *trace.Recorder // of a call that may not be worth recording
 	plan    []task
 	failure *failure
 	spent   budget
@@ -58,8 +59,11 @@ func New(config Config, log *trace.Log) *Walker {
 	w.wire = wire.NewClient(config.Config)
 	w.mcp = &mcp.Client{Endpoint: config.Endpoint, Version: config.Version, Protocol: config.Protocol, Elicit: w.ask}
 
-	log.Secrets.Add("secret", config.ClientSecret)
+	for _, secret := range append([]string{config.ClientSecret}, config.Secrets...) {
+		log.Secrets.Add("secret", secret)
+	}
 	log.Secrets.Add("token", config.Token)
+	log.Secrets.AddQuery(config.Endpoint)
 	for _, header := range config.Headers {
 		log.Secrets.AddHeader(header.Name, header.Value)
 	}
@@ -106,11 +110,7 @@ func (w *Walker) step(ctx context.Context) error {
 	w.anticipate()
 	t := w.plan[0]
 	w.plan = w.plan[1:]
-	record := w.record
-	if t.request.Keep != nil {
-		record = record.Draft()
-	}
-	leg := w.begin(record, t)
+	leg := w.begin(w.recorderFor(t), t)
 	if t.step == trace.StepRefresh && w.config.Hold != nil {
 		var release func()
 		t.latest, release = w.config.Hold(ctx)
@@ -121,9 +121,7 @@ func (w *Walker) step(ctx context.Context) error {
 	}
 	ended, err := w.perform(ctx, leg, t)
 	stop := w.end(leg, ended, err)
-	if t.request.Keep != nil && (ended.Outcome == trace.Deferred || t.request.Keep(w.last)) {
-		w.record.Keep(record)
-	}
+	w.settleDraft(t, ended.Outcome == trace.Deferred, stop != nil)
 	if stop != nil {
 		w.failure = &failure{task: t, stop: stop, halted: err != nil}
 		w.finishProbes(t.step == trace.StepConnect || ctx.Err() != nil)

@@ -150,6 +150,18 @@ func TestServerFromAHostsConfiguration(t *testing.T) {
 	mcpwalk(t, "tools", "--config", file, "--server", "local").exits(2).tells("stdio")
 }
 
+func TestKeysInAURLOrAnOddHeaderAreMasked(t *testing.T) {
+	file := writeFile(t, ".mcp.json", `{"mcpServers":{"notes":{"type":"http","url":"`+newMock(t).endpoint+`?k=${KEY}&apiToken=written-out-91"}}}`)
+	cmd := command(t, "check", "--config", file, "-v", "-H", "MCP-Key: header-key-7731")
+	cmd.Env = append(cmd.Env, "KEY=from-the-env-55")
+	r := finish(t, cmd).exits(0)
+	for _, secret := range []string{"from-the-env-55", "written-out-91", "header-key-7731"} {
+		if strings.Contains(r.stdout+r.stderr, secret) {
+			t.Errorf("%s was shown", secret)
+		}
+	}
+}
+
 func TestLostSessionIsOpenedAgainOnce(t *testing.T) {
 	m := newMock(t).on("initialize", answer(`{"protocolVersion":"2025-11-25","capabilities":{}}`, "Mcp-Session-Id", "session-0123456789"))
 	m.on("tools/call", inTurn(http.NotFound, answer(`{"content":[{"type":"text","text":"second time"}]}`), http.NotFound))

@@ -124,6 +124,7 @@ func (o *options) config(typed string) (flow.Config, error) {
 // configFor lays the flags over a server's own settings.
 func (o *options) configFor(server config.Server) (c flow.Config, err error) {
 	c = o.base
+	c.Secrets = server.Secrets
 	c.Version, c.UserAgent, c.OpenBrowser = version(), "mcpwalk/"+version(), openBrowser
 	c.Mode, c.ClientCredentials = flow.Mode(o.mode), strings.ReplaceAll(o.grant, "_", "-") == machineGrant
 	if c.Endpoint, err = cleanURL(server.URL); err != nil {

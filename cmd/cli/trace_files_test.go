@@ -176,3 +176,15 @@ func TestExportedCurlRunsAgainstTheDemo(t *testing.T) {
 		t.Errorf("without the token:\n%s", out)
 	}
 }
+
+func TestHARWithRedirectsThatOvertakeEachOther(t *testing.T) {
+	entry := func(second, id int, method, path string, status int, result string) string {
+		return fmt.Sprintf(`{"startedDateTime":"2026-01-01T00:00:0%dZ","request":{"method":"POST","url":"https://notes.example%s","postData":{"text":%q}},`+
+			`"response":{"status":%d,"headers":[{"name":"Location","value":"/mcp/"}],"content":{"text":%q}}}`,
+			second, path, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":%q}`, id, method), status, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"result":%s}`, id, result))
+	}
+	mcpwalk(t, "open", writeFile(t, "swapped.har", `{"log":{"entries":[`+strings.Join([]string{
+		entry(1, 1, "tools/list", "/mcp", 307, "{}"), entry(2, 2, "prompts/list", "/mcp", 307, "{}"),
+		entry(3, 2, "prompts/list", "/mcp/", 200, `{"prompts":[]}`), entry(4, 1, "tools/list", "/mcp/", 200, `{"tools":[{"name":"a"}]}`),
+	}, ",")+`]}}`)).exits(0).prints("1 listed", "prompts/list: ok")
+}

@@ -18,8 +18,9 @@ import (
 
 // Server is one entry of a configuration file, with its variables filled in.
 type Server struct {
-	Name          string // NAME@DIRECTORY for another project's entry in .claude.json
-	URL           string // empty unless the entry is an HTTP server; as written if it is NotApplicable
+	Name          string   // NAME@DIRECTORY for another project's entry in .claude.json
+	URL           string   // empty unless the entry is an HTTP server; as written if it is NotApplicable
+	Secrets       []string // what variables put into the URL's path or query
 	File          string
 	App           string // empty if neither the file's name nor its format tells
 	NotApplicable string // why mcpwalk cannot use the entry
@@ -123,4 +124,17 @@ func workspaceOf(path string) string {
 	}
 	here, _ := os.Getwd() // empty at worst
 	return here
+}
+
+// Shown is the URL without the parts that may hold a key. It is not parsed, since it may have unfilled variables.
+func (s Server) Shown() string {
+	url, _, _ := strings.Cut(s.URL, "?")
+	for _, secret := range s.Secrets {
+		url = strings.ReplaceAll(url, secret, "…")
+	}
+	if scheme, rest, ok := strings.Cut(url, "://"); ok {
+		host, _, _ := strings.Cut(rest, "/")
+		return scheme + "://" + rest[strings.LastIndex(host, "@")+1:]
+	}
+	return url
 }

@@ -173,3 +173,10 @@ func TestDiscoverAndFind(t *testing.T) {
 	_, err = config.Find("", "nope")
 	wantError(t, err, `no server named "nope"`, `"notes"`, ".vscode")
 }
+
+func TestShownHoldsNoKey(t *testing.T) {
+	s := config.Server{URL: "https://me:pw@notes.example/path-key-1/mcp?api_key=k", Secrets: []string{"path-key-1"}}
+	if got := s.Shown(); got != "https://notes.example/…/mcp" {
+		t.Errorf("shown as %s", got)
+	}
+}

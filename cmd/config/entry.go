@@ -15,8 +15,9 @@ import (
 // entry reads one server and remembers the first problem.
 type entry struct {
 	file
-	app     string
-	problem string
+	app      string
+	problem  string
+	filledIn []string // the values of its variables so far
 }
 
 func (e *entry) complain(at gjson.Result, format string, args ...any) {
@@ -39,6 +40,11 @@ func (f file) server(value gjson.Result, app string) Server {
 	usable.URL = strings.TrimSpace(e.text(url, "the URL"))
 	if u := parse.URL(usable.URL); u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		e.complain(url, "the URL is not a valid http:// or https:// one")
+	}
+	for _, value := range e.filledIn {
+		if len(value) >= 8 && !strings.Contains(value, "://") && !strings.Contains(parse.URL(usable.URL).Host, value) {
+			usable.Secrets = append(usable.Secrets, value)
+		}
 	}
 	usable.Headers = e.headers(get(value, "headers"))
 	if helper := get(value, "headersHelper"); helper.Str != "" {
@@ -98,7 +104,7 @@ func (e *entry) text(value gjson.Result, what string) string {
 		e.complain(value, "%s must be a string", what)
 		return ""
 	case gjson.String:
-		text, err := expand(value.Str, e.app, e.path)
+		text, err := expand(value.Str, e.app, e.path, func(value string) { e.filledIn = append(e.filledIn, value) })
 		if err != nil {
 			e.complain(value, "%s %v", what, err)
 		}

@@ -14,12 +14,13 @@ var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 
 // expand fills in variables as the app would. A file of no known app may use either syntax.
 // The error is worded to follow the name of what holds the text.
-func expand(text, app, path string) (string, error) {
+func expand(text, app, path string, used func(value string)) (string, error) {
 	var first error
 	expanded := variable().ReplaceAllStringFunc(text, func(reference string) string {
 		parts := variable().FindStringSubmatch(reference)
 		value, err := lookUp(parts[1], parts[2], app, path)
 		first = cmp.Or(first, err)
+		used(value)
 		return value
 	})
 	return expanded, first

@@ -9,7 +9,7 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// Anonymous names the login that has no token and never gets one.
+// Anonymous names the login that has no token and none of the user's credential headers, and never gets one.
 const Anonymous = "anonymous"
 
 // Identity is one of several logins to a server.
@@ -40,6 +40,9 @@ func (s Server) LogIn(ctx context.Context, who Identity) (Login, error) {
 	c.Stored, c.OnToken, c.Hold = nil, nil, nil
 	if c.Params = slices.Concat(c.Params, who.Params); who.Scopes != nil {
 		c.Scopes = who.Scopes
+	}
+	if who.Name == Anonymous {
+		c.Headers = slices.DeleteFunc(slices.Clone(c.Headers), func(h parse.Field) bool { return trace.IsCredential(h.Name) })
 	}
 	if who.Name == Anonymous || who.Token != "" {
 		c.Headers = c.Headers.With(parse.Field{Name: "Authorization"})

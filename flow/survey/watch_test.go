@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,8 +28,12 @@ func watch(t *testing.T, count int, denies func(id int64) bool) (seen access.Wat
 		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%d,"result":{"supportedVersions":[%q],"content":[],"isError":%t}}`, id, trace.Modern, id > 1 && denies(id))
 	}))
 	defer server.Close()
+	return watchAt(t, server.URL, count)
+}
+
+func watchAt(t *testing.T, url string, count int) (seen access.Watch, recorded int) {
 	log := &trace.Log{}
-	walker := flow.New(flow.Config{Config: wire.Config{Endpoint: server.URL, Timeout: time.Minute}}, log)
+	walker := flow.New(flow.Config{Config: wire.Config{Endpoint: url, Timeout: time.Minute}}, log)
 	defer walker.Close()
 	survey.Login{Walker: walker, Log: log}.Watch(t.Context(), mcp.ToolCall("read", ""), survey.Schedule{Count: count}, func(s access.Sample) { seen.Observe(s) })
 	events, _ := log.Since(0)
@@ -51,5 +56,26 @@ func TestAFlappingServerCannotFillTheLog(t *testing.T) {
 	seen, recorded := watch(t, access.MaxChanges+50, func(id int64) bool { return id%2 == 1 })
 	if len(seen.Changes) != access.MaxChanges || seen.Unlisted != 50 || recorded != access.MaxChanges {
 		t.Errorf("%d changes, %d unlisted, %d recorded", len(seen.Changes), seen.Unlisted, recorded)
+	}
+}
+
+func TestSessionsLostBetweenCallsDoNotFillTheLog(t *testing.T) {
+	var sessions, used atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		switch gjson.GetBytes(body, "method").Str {
+		case "initialize":
+			w.Header().Set("Mcp-Session-Id", fmt.Sprintf("session-%08d", sessions.Add(1)))
+		case "tools/call":
+			if used.Swap(sessions.Load()) == sessions.Load() {
+				http.NotFound(w, r)
+				return
+			}
+		}
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%d,"result":{"protocolVersion":%q}}`, gjson.GetBytes(body, "id").Int(), trace.LatestLegacy)
+	}))
+	defer server.Close()
+	if seen, recorded := watchAt(t, server.URL, 100); len(seen.Changes) != 1 || recorded != 1 || sessions.Load() != 100 {
+		t.Errorf("%d changes, %d recorded, %d sessions", len(seen.Changes), recorded, sessions.Load())
 	}
 }

@@ -45,7 +45,7 @@ func (r *replay) converse() {
 	for x.Call != nil && x.Call.Challenge == nil {
 		fallsBack := x.RPC.Method == "server/discover" && r.nextIs(func(y *exchange) bool { return y.RPC.Method == "initialize" }) ||
 			slices.Contains([]int{400, 404, 405}, x.Response.Status) && r.nextIs(opensStream)
-		turnsPage := step == trace.StepTools && x.Call.Ending == trace.CallOK && r.Chain().Tools.More &&
+		turnsPage := step == trace.StepTools && x.Call.Ending == trace.CallOK && cmp.Or(r.Chain().Tools, &trace.Tools{}).More &&
 			r.nextIs(func(y *exchange) bool { return y.RPC.Method == "tools/list" })
 		if !fallsBack && !turnsPage {
 			break
@@ -108,7 +108,7 @@ func (r *replay) settle(a *attempt, step trace.Step, x *trace.Exchange) {
 		}
 		r.pass(a, cmp.Or(call.Name, call.Method)+": "+string(call.Ending))
 	case step == trace.StepTools:
-		r.pass(a, fmt.Sprintf("%d listed", len(chain.Tools.List)))
+		r.pass(a, fmt.Sprintf("%d listed", len(cmp.Or(chain.Tools, &trace.Tools{}).List)))
 	case chain.Session == nil:
 		r.halt(a, trace.HaltVersion)
 	default:

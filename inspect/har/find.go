@@ -176,7 +176,9 @@ func (f *finder) follow(x *exchange) request {
 	for isRedirect(x) {
 		decision := f.decide(x.Method, x.URL, x.Response.Status, x.Response.Headers.Get("Location"), len(r)-1)
 		x.Response.Redirect = decision
-		next := f.take(x, func(next *exchange) bool { return next.URL == decision.To })
+		next := f.take(x, func(next *exchange) bool {
+			return next.URL == decision.To && (next.Method != x.Method || next.RPC.Method == x.RPC.Method && next.RPC.ID == x.RPC.ID)
+		})
 		if next == nil || !decision.Followed {
 			break
 		}

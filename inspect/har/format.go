@@ -60,11 +60,10 @@ type Request struct {
 	PostData PostData     `json:"postData,omitzero"`
 }
 
-// PostData is a request's body. Some writers give a form as Params alone.
+// PostData is a request's body.
 type PostData struct {
-	MimeType string       `json:"mimeType"`
-	Text     string       `json:"text"`
-	Params   parse.Fields `json:"params,omitempty"`
+	MimeType string `json:"mimeType"`
+	Text     string `json:"text"`
 }
 
 // Response is what came back. Its status is 0 if nothing did.
@@ -82,7 +81,6 @@ type Content struct {
 	Size     int    `json:"size"`
 	MimeType string `json:"mimeType"`
 	Text     string `json:"text"`
-	Encoding string `json:"encoding,omitempty"`
 }
 
 // Timings are in milliseconds. Connect includes SSL.

@@ -71,10 +71,16 @@ func rewrite(v reflect.Value, field reflect.StructField, parent reflect.Value, c
 	}
 }
 
-// AddHeader registers a header that the user gave. All but the plainly public ones count as credentials.
+// IsCredential reports whether a header that the user gave counts as one. All but the plainly public ones do.
+func IsCredential(name string) bool {
+	public := strings.Fields("accept accept-encoding accept-language content-type host origin user-agent mcp-method mcp-name " +
+		"mcp-protocol-version mcp-session-id x-forwarded-for x-forwarded-host x-forwarded-port x-forwarded-proto")
+	return !slices.Contains(public, strings.ToLower(name))
+}
+
+// AddHeader registers a header that the user gave.
 func (s *Secrets) AddHeader(name, value string) {
-	name = strings.ToLower(name)
-	if !hasAnyPrefix(name, "accept", "content-", "host", "mcp-", "origin", "user-agent", "x-forwarded-") {
+	if name = strings.ToLower(name); IsCredential(name) {
 		s.mu.Lock()
 		if s.headers == nil {
 			s.headers = map[string]bool{}
@@ -82,6 +88,15 @@ func (s *Secrets) AddHeader(name, value string) {
 		s.headers[name] = true
 		s.mu.Unlock()
 		s.maskHeader(name, value)
+	}
+}
+
+// AddQuery registers what looks like a key in a URL that the user gave.
+func (s *Secrets) AddQuery(url string) {
+	for _, param := range parse.Query(url) {
+		if hasAnySuffix(strings.ToLower(param.Name), "token", "key", "secret", "password", "auth", "sig", "signature") {
+			s.addLikely("key", param.Value)
+		}
 	}
 }
 
@@ -129,10 +144,6 @@ func (s *Secrets) maskCredentials(value string) string {
 		return scheme + " " + s.Add("basic", credentials)
 	}
 	return scheme + " " + s.Add("token", strings.TrimSpace(credentials))
-}
-
-func hasAnyPrefix(s string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(s, p) })
 }
 
 func hasAnySuffix(s string, suffixes ...string) bool {

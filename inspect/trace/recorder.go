@@ -84,6 +84,14 @@ func (r *Recorder) Keep(draft *Recorder) {
 	})
 }
 
+// Discard forgets a draft, but for the session that it may have opened.
+func (r *Recorder) Discard(draft *Recorder) {
+	session := draft.Chain().Session
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.walk.Session = session
+}
+
 // Span records one attempt. It is safe for concurrent use.
 type Span struct {
 	*Recorder

@@ -4,7 +4,6 @@ package export
 
 import (
 	"io"
-	"slices"
 	"strings"
 
 	"mcpwalk/inspect/trace"
@@ -36,29 +35,10 @@ func (p *page) writeTo(out io.Writer) error {
 	return err
 }
 
-// findings lists the verdict, and then the others in the order found.
-func findings(w *trace.Walk) (list []trace.Finding) {
-	verdict := w.Verdict()
-	if verdict != nil {
-		list = append(list, *verdict)
-	}
-	for _, f := range w.Findings() {
-		if verdict == nil || f.Rule != verdict.Rule || f.Cause != verdict.Cause {
-			list = append(list, f)
-		}
-	}
-	return list
-}
-
-// summary falls back on the last reply of a failed attempt, and on the number of requests of any other.
+// summary falls back on the number of requests.
 func summary(a *trace.Attempt) string {
-	if a.Summary != "" || len(a.Exchanges) == 0 {
-		return a.Summary
-	}
-	for _, x := range slices.Backward(a.Exchanges) {
-		if a.Outcome == trace.Failed && !x.Purpose.Aside() {
-			return report.Status(x)
-		}
+	if s := report.Summary(a); s != "" || len(a.Exchanges) == 0 {
+		return s
 	}
 	return text.Count(len(a.Exchanges), "request")
 }

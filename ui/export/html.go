@@ -45,7 +45,7 @@ func HTML(out io.Writer, w *trace.Walk) error {
 <title>mcpwalk: %s</title>
 <style>%s</style></head><body><main>`, w.URL, markup(stylesheet))
 	p.tag(`<header><p class="url">%s</p><h1>%s %s</h1></header>`, w.URL, icon(mark), headline)
-	for _, f := range findings(w) {
+	for _, f := range report.Ranked(w) {
 		htmlFinding(&p, f)
 	}
 	htmlHosts(&p, w)

@@ -19,7 +19,7 @@ func Markdown(out io.Writer, w *trace.Walk) error {
 	mark, headline := report.Headline(w)
 	p.line("# MCP login walk of ", prose(w.URL), "\n")
 	p.line(mark.Symbol, " ", prose(headline))
-	for _, f := range findings(w) {
+	for _, f := range report.Ranked(w) {
 		markdownFinding(&p, f, w.Exchange(f.Exchange))
 	}
 	p.line("\n## Steps\n\n| Step | Outcome | Time | Summary |\n|---|---|--:|---|")

@@ -16,14 +16,12 @@ func Check(out io.Writer, w *trace.Walk, width int) error {
 	width = max(width, minWidth)
 	sections := [][]string{heading(w, width)}
 	verdict := w.Verdict()
-	if verdict != nil {
-		sections = append(sections, WithEvidence(w, *verdict, width))
-	}
 	var notes []string
 	var others [][]string
-	for _, f := range w.Findings() {
+	for i, f := range Ranked(w) {
 		switch {
-		case verdict != nil && f.Rule == verdict.Rule && f.Cause == verdict.Cause:
+		case verdict != nil && i == 0:
+			sections = append(sections, WithEvidence(w, f, width))
 		case f.Severity == trace.Info:
 			notes = append(notes, note(f, width))
 		default:
@@ -86,14 +84,9 @@ func steps(w *trace.Walk, width int) (lines []string) {
 
 func stepLine(a *trace.Attempt, width int) string {
 	const titleWidth, timeWidth = len("Resource metadata"), len("999 ms")
-	mark, took, summary := text.Outcome(a.Outcome), text.Millis(a.Elapsed), a.Summary
+	mark, took, summary := text.Outcome(a.Outcome), text.Millis(a.Elapsed), Summary(a)
 	if a.Outcome == trace.Skipped {
 		took = ""
-	}
-	for _, x := range slices.Backward(a.Exchanges) {
-		if summary == "" && a.Outcome == trace.Failed && !x.Purpose.Aside() {
-			summary = Status(x)
-		}
 	}
 	if a.Person >= time.Millisecond {
 		summary = dotted(summary, "waited "+text.Millis(a.Person)+" for the person")
@@ -133,13 +126,7 @@ func predictions(w *trace.Walk, width int) (lines []string) {
 	}
 	lines = []string{text.Theme.Title.Render("Hosts, predicted") + text.Theme.Faint.Render(text.Clip(" (✓ works, ✗ fails, ? unknown)", width-16))}
 	for _, key := range order {
-		mark, sentence := text.Mark{Symbol: "?", Style: text.Theme.Faint}, strings.Join(names[key], ", ")
-		switch key.result {
-		case hosts.Works:
-			mark = text.Outcome(trace.Passed)
-		case hosts.Fails:
-			mark = text.Outcome(trace.Failed)
-		}
+		mark, sentence := text.Prediction(key.result), strings.Join(names[key], ", ")
 		if key.why != "" {
 			sentence += ": " + key.why
 		}

@@ -16,19 +16,13 @@ func Tools(out io.Writer, w *trace.Walk, width int) error {
 		return writeSections(out, []string{"The server lists no tools."})
 	}
 	rows := [][4]string{{"TOOL", "EFFECT", "SCOPES", "ACCESS"}}
-	effects := map[bool]string{true: text.Theme.Bad.Render("destructive"), false: "writes"}
 	access := map[trace.Coverage]string{}
 	for _, tool := range w.Tools.List {
-		effect, coverage := effects[tool.Destructive], tool.CoveredBy(w.Token)
-		if tool.ReadOnly {
-			effect = "read-only"
-		} else if !tool.HasHint && !tool.Destructive {
-			effect = "unstated"
-		}
+		effect, coverage := text.Effect(tool), tool.CoveredBy(w.Token)
 		if access[coverage] == "" {
 			access[coverage] = text.Coverage(coverage).Label()
 		}
-		rows = append(rows, [4]string{text.Clip(tool.Name, longest), effect, text.Clip(strings.Join(tool.Scopes, " "), longest), access[coverage]})
+		rows = append(rows, [4]string{text.Clip(tool.Name, longest), effect.Style.Render(effect.Word), text.Clip(strings.Join(tool.Scopes, " "), longest), access[coverage]})
 	}
 	var widths [4]int
 	for _, row := range rows {

@@ -73,6 +73,26 @@ func unfinished(w *trace.Walk) trace.Step {
 	return ""
 }
 
+// Ranked lists the verdict, and then the other findings in the order found.
+func Ranked(w *trace.Walk) []trace.Finding {
+	verdict := w.Verdict()
+	if verdict == nil {
+		return w.Findings()
+	}
+	others := slices.DeleteFunc(w.Findings(), func(f trace.Finding) bool { return f.Rule == verdict.Rule && f.Cause == verdict.Cause })
+	return append([]trace.Finding{*verdict}, others...)
+}
+
+// Summary is an attempt's own, or else the last reply of one that failed.
+func Summary(a *trace.Attempt) string {
+	for _, x := range slices.Backward(a.Exchanges) {
+		if a.Summary == "" && a.Outcome == trace.Failed && !x.Purpose.Aside() {
+			return Status(x)
+		}
+	}
+	return a.Summary
+}
+
 // Title names an attempt: its step, and whose it is or why it was repeated. It is not escaped.
 func Title(a *trace.Attempt) string {
 	if aside := dotted(a.Login, a.Why); aside != "" {

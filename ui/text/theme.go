@@ -3,6 +3,7 @@ package text
 import (
 	"charm.land/lipgloss/v2"
 
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/trace"
 )
 
@@ -58,6 +59,30 @@ func Outcome(outcome trace.Outcome) Mark {
 		return Mark{"↻", "to be repeated", Theme.Warn}
 	}
 	return Mark{"–", "skipped", Theme.Faint}
+}
+
+// Effect words what a tool may do. It has no symbol.
+func Effect(tool trace.Tool) Mark {
+	switch {
+	case tool.ReadOnly:
+		return Mark{Word: "read-only", Style: Theme.Faint}
+	case tool.Destructive:
+		return Mark{Word: "destructive", Style: Theme.Bad}
+	case tool.HasHint:
+		return Mark{Word: "writes", Style: Theme.Warn}
+	}
+	return Mark{Word: "unstated", Style: Theme.Faint}
+}
+
+// Prediction marks what a host is expected to do.
+func Prediction(result hosts.Result) Mark {
+	switch result {
+	case hosts.Works:
+		return Outcome(trace.Passed)
+	case hosts.Fails:
+		return Outcome(trace.Failed)
+	}
+	return Mark{Symbol: "?", Style: Theme.Faint}
 }
 
 // Severity marks a finding.

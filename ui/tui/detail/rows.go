@@ -146,23 +146,10 @@ func ExchangeRow(x *trace.Exchange, start time.Time, width int) string {
 	return pane.Spread(left+text.Clip(request, width), right, width)
 }
 
-// effect words what a tool may do.
-func effect(tool trace.Tool) text.Mark {
-	switch {
-	case tool.ReadOnly:
-		return text.Mark{Word: "read-only", Style: text.Theme.Faint}
-	case tool.Destructive:
-		return text.Mark{Word: "destructive", Style: text.Theme.Bad}
-	case tool.HasHint:
-		return text.Mark{Word: "writes", Style: text.Theme.Warn}
-	}
-	return text.Mark{Word: "unstated", Style: text.Theme.Faint}
-}
-
 // ToolRow is a tool with whether the token covers it, its scopes and its effect.
 func ToolRow(tool trace.Tool, token *trace.Token, width int) string {
 	const effectWidth = len("destructive")
-	mark, room := effect(tool), width-effectWidth-4
+	mark, room := text.Effect(tool), width-effectWidth-4
 	name := text.Clip(tool.Name, room)
 	scopes := text.Clip(strings.Join(tool.Scopes, " "), room-max(room/2, text.Width(name)))
 	left := text.Coverage(tool.CoveredBy(token)).Icon() + " " + text.Pad(name, room/2) + " " + text.Theme.Faint.Render(scopes)

@@ -64,13 +64,7 @@ func Verdict(w *trace.Walk, predictions []hosts.Prediction, width int) []pane.Li
 	}
 	s.heading("Hosts, predicted")
 	for _, p := range predictions {
-		mark := text.Mark{Symbol: "?", Style: text.Theme.Faint}
-		switch p.Result {
-		case hosts.Works:
-			mark = text.Outcome(trace.Passed)
-		case hosts.Fails:
-			mark = text.Outcome(trace.Failed)
-		}
+		mark := text.Prediction(p.Result)
 		s.rows(mark.Icon() + " " + text.Pad(p.Name, 12) + mark.Style.Render(string(p.Result)))
 		s.write(&text.Theme.Faint, "  ", p.Why)
 	}
@@ -84,7 +78,7 @@ func Tool(tool trace.Tool, token *trace.Token, width int) []pane.Line {
 	s.say(tool.Description)
 	s.gap()
 	label := func(name string) string { return text.Theme.Key.Render(text.Pad(name, 8)) }
-	s.add(pane.Line{Label: label("effect") + effect(tool).Style.Render(effect(tool).Word), Term: "readOnlyHint"},
+	s.add(pane.Line{Label: label("effect") + text.Effect(tool).Style.Render(text.Effect(tool).Word), Term: "readOnlyHint"},
 		pane.Line{Label: label("scopes"), Text: text.Head(words(tool.Scopes), 2000), Term: "securitySchemes"})
 	s.rows(label("token") + text.Coverage(tool.CoveredBy(token)).Label())
 	properties := Properties(tool.Schema)
