@@ -141,7 +141,7 @@ func (w *Walker) showURL(url string) string {
 		return "Open this URL in any browser and log in. Then paste the address that the browser ends on, even if its page does not load."
 	}
 	if err := w.config.OpenBrowser(url); err != nil {
-		return "No browser could be opened (" + err.Error() + "). Open this URL yourself."
+		return "Open this URL in a browser; mcpwalk could not open one (" + err.Error() + ")."
 	}
 	return "Log in in the browser. If none opened, open this URL yourself."
 }

@@ -164,7 +164,10 @@ func refusalRules() []Rule {
 		Fix:     setAudience,
 		check: onClaims(func(e *evidence, jwt *parse.JWT) *hit {
 			audience, resource := parse.Strings(jwt.Claim("aud")), e.resource()
-			h := found(e.x, "The token's audience is %s, but this server is %s.", orNone(list(audience)), resource).saw(orNone(list(audience)), resource)
+			h := found(e.x, "The token's audience is %q, but this server is %s.", list(audience), resource).saw(orNone(list(audience)), resource)
+			if len(audience) == 0 {
+				h.cause = "The token has no audience, but this server is " + resource + "."
+			}
 			switch {
 			case jwt == nil:
 				return e.reply("", "").when(e.says("audience"))

@@ -21,7 +21,11 @@ func Finding(f trace.Finding, width int) []string {
 	}
 	lines = append(lines, contrast(f.Seen, f.Expected, width-2)...)
 	if f.Fix != "" {
-		lines = append(lines, paragraph(Fix(f), width-2)...)
+		fix := paragraph(Fix(f), width-2)
+		if label, rest, ok := strings.Cut(fix[0], ":"); ok {
+			fix[0] = text.Theme.Title.Render(label+":") + rest
+		}
+		lines = append(lines, fix...)
 	}
 	lines = append(lines, styled(text.Theme.Faint, paragraph(dotted(f.Source, f.Rule), width-2))...)
 	return hang(mark.Icon()+" ", lines)
@@ -49,7 +53,7 @@ func contrast(seen, expected string, width int) (lines []string) {
 		if alike { // both must break at the same columns
 			rows = strings.Split(ansi.Hardwrap(value[1], room, true), "\n")
 		}
-		if alike && value[0] == "expected" {
+		if alike && (value[0] == "seen") == (same == len(expected)) { // under whichever has something there
 			rows = withCaret(rows, same)
 		}
 		lines = append(lines, hang(text.Theme.Faint.Render(text.Pad("  "+value[0], label)), rows)...)

@@ -24,9 +24,9 @@ func TestCaretPointsAtTheFirstDifference(t *testing.T) {
 	want := `✗ The issuer differs.
     seen      https://auth.example/realm
               s/notes/
+                     ^
     expected  https://auth.example/realm
               s/notes
-                     ^
   Fix, on the MCP server: copy it.
   RFC 8414 · issuer-mismatch`
 	if got := ansi.Strip(strings.Join(report.Finding(f, 40), "\n")); got != want {
