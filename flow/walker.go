@@ -63,7 +63,7 @@ func New(config Config, log *trace.Log) *Walker {
 		log.Secrets.Add("secret", secret)
 	}
 	log.Secrets.Add("token", config.Token)
-	log.Secrets.AddQuery(config.Endpoint)
+	log.Secrets.AddURL(config.Endpoint)
 	for _, header := range config.Headers {
 		log.Secrets.AddHeader(header.Name, header.Value)
 	}

@@ -69,7 +69,7 @@ var Rules = sync.OnceValue(func() []Rule {
 	return slices.Concat(
 		guessRules(), transportRules(), redirectRules(), gatewayRules(), challengeRules(), resourceRules(), serverRules(),
 		registerRules(), authorizeRules(), grantRules(), refusalRules(), scopeRules(), sessionRules(), toolRules(), probeRules(), auditRules(),
-		lastResortRules(),
+		scenarioRules(), lastResortRules(),
 	)
 })
 

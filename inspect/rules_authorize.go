@@ -44,7 +44,7 @@ func authorizeRules() []Rule {
 		ID: "stray-callback", Step: step, Severity: trace.Warning, Owner: trace.Settings, Source: "RFC 6749 §10.12",
 		Summary: "A request reached the callback listener that is not the answer to this login. The wait goes on.",
 		Fix:     "Close the tabs of earlier logins. If this was the login just approved, the authorization server lost or changed state.",
-		check:   func(*evidence) *hit { return nil }, // Stray reports it at once, not at the attempt's end
+		check:   never, // Stray reports it at once, not at the attempt's end
 	}, {
 		ID: "callback-in-fragment", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: rfc,
 		Summary: "The response comes in the URL's fragment, which a browser never sends to the callback.",
@@ -203,7 +203,11 @@ func authorizeRules() []Rule {
 		Summary: "The browser did not come back to the callback within 10 minutes.",
 		Fix:     "Read what the browser shows: errors about the client or the redirect URI stay there. If the browser is on another machine, use --authorize paste.",
 		check: func(e *evidence) *hit {
-			return found(e.x, "").when(e.halt.Kind == trace.HaltNoCallback && e.status < 500)
+			h := found(e.x, "")
+			if e.walk.Foreign {
+				h.cause = "The archive ends without the browser coming back to the callback."
+			}
+			return h.when(e.halt.Kind == trace.HaltNoCallback && e.status < 500)
 		},
 	}, {
 		ID: "iss-unadvertised", Step: step, Severity: trace.Info, Owner: trace.AuthServer, Source: "RFC 9207 §2.3",

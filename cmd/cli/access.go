@@ -108,6 +108,9 @@ func (r *run) server(c flow.Config) survey.Server {
 }
 
 func (a *app) runScenario(ctx context.Context, o *options, c flow.Config, s *scenario.Scenario, junit string) error {
+	if err := checkJUnit(junit, o); err != nil {
+		return err
+	}
 	r, err := a.start(ctx, o, false)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -53,7 +54,7 @@ func (a *app) check(cmd *cobra.Command, o *options, args []string, check checkOp
 
 func (a *app) diagnose(ctx context.Context, o *options, c flow.Config, check checkOptions) error {
 	guarded, err := a.guardedCall(check)
-	if err != nil {
+	if err = cmp.Or(err, checkJUnit(check.junit, o)); err != nil {
 		return err
 	}
 	if c.Probes, c.Goal = true, flow.Discovery; check.login || c.Token != "" {
@@ -117,6 +118,27 @@ func exitOf(walk *trace.Walk) error {
 
 func junitFlag(cmd *cobra.Command, path *string) {
 	cmd.Flags().StringVar(path, "junit", "", "also write JUnit XML to `FILE`, or only that to - for stdout")
+}
+
+// checkJUnit finds out, before anything is sent, whether the report can be written without destroying another file.
+func checkJUnit(path string, o *options) error {
+	if path == "" || path == "-" {
+		return nil
+	}
+	if o.save != "" && filepath.Clean(path) == filepath.Clean(o.save) {
+		return errors.New("--junit and --save name the same file")
+	}
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return fmt.Errorf("--junit: %w", err)
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > 0 && !o.overwrite {
+		if head, _ := io.ReadAll(io.LimitReader(file, 512)); !bytes.Contains(head, []byte("<testsuite")) {
+			return fmt.Errorf("--junit: %s exists and is no JUnit report; choose another name, or add --overwrite", path)
+		}
+	}
+	return nil
 }
 
 // writeJUnit writes to the file of a --junit flag, if there is one.

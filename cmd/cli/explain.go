@@ -30,7 +30,7 @@ func (a *app) explainCommand() *cobra.Command {
 			if lesson := teach.Why(trace.Step(topic), nil, nil); lesson.Title != "" {
 				return report.Lesson(out, lesson, room)
 			}
-			if rule, ok := inspect.Lookup(topic); ok {
+			if rule, ok := inspect.Lookup(strings.ReplaceAll(topic, "_", "-")); ok {
 				return report.Rule(out, rule, room)
 			}
 			if definition := teach.Define(topic); definition != "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,9 @@ func (a *app) withKeptLogin(c flow.Config) flow.Config {
 	default:
 		c = asKeptClient(c, kept.Client)
 		c.Stored, c.OnToken = kept, func(renewed trace.Facts) {
+			if _, err := os.Stat(slot.Path()); err != nil {
+				return // logged out meanwhile
+			}
 			if err := slot.Keep(renewed); err != nil {
 				a.say("The new token could not be kept: %v.", err)
 			}
@@ -180,13 +184,16 @@ func (a *app) logoutCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			var unread error
+			if c.Stored, unread = slot.Load(); errors.Is(unread, logins.ErrNoKeyring) {
+				a.say("The login cannot be revoked: %v. Unlock the keyring and try again. To forget the login without revoking it, delete %s", unread, slot.Path())
+				return exitBroken
+			}
 			r, err := a.start(cmd.Context(), o, true)
 			if err != nil {
 				return err
 			}
-			var unread error
 			c.Token = ""
-			c.Stored, unread = slot.Load()
 			if walker := r.walker(c); c.Stored != nil {
 				_ = walker.Do(cmd.Context(), trace.StepRevoke) // it is forgotten either way, and the record has the failure
 			} else if unread != nil {

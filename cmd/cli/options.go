@@ -48,7 +48,7 @@ func newOptions() *options {
 	f.BoolVar(&o.json, "json", false, "print one JSON object")
 	f.BoolVarP(&o.verbose, "verbose", "v", false, "show the wire on stderr")
 	f.StringVar(&o.save, "save", "", "record the walk in `FILE`, with secrets masked")
-	f.BoolVar(&o.overwrite, "overwrite", false, "let --save replace an existing file")
+	f.BoolVar(&o.overwrite, "overwrite", false, "let --save or --junit replace an existing file")
 	f.StringVar(&o.file, "config", "", "take the URL and headers from a host's MCP configuration `FILE`")
 	f.StringVar(&o.server, "server", "", "the `NAME` of the server in that file, or in the usual ones")
 

@@ -18,6 +18,9 @@ func (a *app) newLog(ctx context.Context, o *options) (*trace.Log, io.Closer, er
 	if o.save == "" {
 		return log, io.NopCloser(nil), nil
 	}
+	if o.save == "-" {
+		return nil, nil, errors.New("--save takes a file: standard output is for the result")
+	}
 	file, err := trace.Save(log, o.save, o.overwrite)
 	if errors.Is(err, fs.ErrExist) {
 		if !a.confirm(ctx, o.save+" exists. Replace it?") {

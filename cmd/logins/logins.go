@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
@@ -29,7 +30,7 @@ const (
 )
 
 // ErrNoKeyring says that the system keyring is missing, locked or failing.
-var ErrNoKeyring = errors.New("no system keyring is available")
+var ErrNoKeyring = errors.New("no system keyring is available, or it is locked")
 
 type stored struct {
 	Version int         `json:"mcpwalk_login"`
@@ -42,10 +43,13 @@ type Slot struct{ account, path string }
 // For names the slot by a hash, because a URL may hold a key.
 func For(endpoint string) (Slot, error) {
 	dir, err := os.UserConfigDir()
-	sum := sha256.Sum256([]byte(endpoint))
+	sum := sha256.Sum256([]byte(strings.TrimSuffix(endpoint, "/")))
 	account := hex.EncodeToString(sum[:16])
 	return Slot{account, filepath.Join(dir, service, "logins", account+".jwe")}, err
 }
+
+// Path is the slot's file.
+func (s Slot) Path() string { return s.path }
 
 // Usable finds out, before a person has gone through a login, whether it could be kept.
 func (s Slot) Usable() error {
@@ -61,7 +65,10 @@ func (s Slot) key(create bool) ([]byte, error) {
 		secret = rand.Text()
 		err = keyring.Set(service, s.account, secret)
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, keyring.ErrNotFound):
+		return nil, errors.New("its key is gone from the keyring")
+	case err != nil:
 		return nil, fmt.Errorf("%w (%w)", ErrNoKeyring, err)
 	}
 	key := sha256.Sum256([]byte(secret))

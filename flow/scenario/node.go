@@ -75,6 +75,10 @@ func (r *reader) entries(of entry) (list []entry) {
 			r.fail(entry{key: of.key, line: e.line}, "has a key that is not text")
 		case key.ShortTag() == "!!merge":
 			merged = append(merged, r.entries(e)...)
+		case strings.Contains(e.key, "\u00a0"):
+			r.fail(e, "has a no-break space, which YAML does not take for a space")
+		case strings.Contains(e.key, ":") && key.Style == 0 && e.value.ShortTag() == "!!null" && e.value.Value == "":
+			r.fail(e, "needs a space after its colon")
 		case seen[e.key]:
 			r.fail(e, "is given twice; a new step begins with a dash")
 		default:

@@ -58,6 +58,9 @@ func Parse(text string, env func(string) string) (*Scenario, error) {
 	r := &reader{env: env}
 	top := r.known(r.entries(entry{"the scenario", root.Line, root}), "name", "url", "steps")
 	s := &Scenario{Name: r.text(top["name"]), URL: r.word(top["url"]), URLLine: top["url"].line}
+	if strings.Contains(s.URL, "${") {
+		r.fail(top["url"], "takes no variable; give the URL on the command line instead")
+	}
 	steps := cmp.Or(top["steps"], entry{"steps", root.Line, &yaml.Node{}})
 	if steps.value.Kind != yaml.SequenceNode {
 		r.fail(steps, "needs a list, with a dash before each step")

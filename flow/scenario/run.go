@@ -13,6 +13,7 @@ import (
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/survey"
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect"
 	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -67,7 +68,29 @@ func (s *Scenario) Run(ctx context.Context, server survey.Server, person Person)
 		}
 	}
 	run.Rows = r.rows
+	record(server.Log, run)
 	return run
+}
+
+// record puts the misses into the log, so that a saved run shows them.
+func record(log *trace.Log, run access.Run) {
+	var findings []trace.Finding
+	for _, row := range run.Rows {
+		if row.Missed {
+			rule := map[bool]string{true: "stale-access", false: "expectation-missed"}[row.Stale]
+			cause := fmt.Sprintf("Line %d (%s) expects %s, but the call ended %s.", row.Line, row.Name, row.Expected, row.Outcome)
+			if row.Stale && !row.Expires.IsZero() {
+				cause += " That is stale access, by a token that lives until " + row.Expires.UTC().Format(time.RFC3339) + "."
+			}
+			findings = append(findings, inspect.Reported(rule, cause, row.Exchange))
+		}
+	}
+	summary := fmt.Sprintf("%d of %d calls as expected", len(run.Rows)-len(findings), len(run.Rows)+len(run.Skipped))
+	if run.Stopped != "" {
+		findings = append(findings, inspect.Reported("scenario-stopped", "The run stopped at "+run.Stopped, 0))
+	}
+	span := trace.NewRecorder(log).Begin(trace.Began{Step: trace.StepScenario})
+	span.End(trace.Ended{Outcome: trace.Passed, Summary: summary}, func(*trace.Walk, *trace.Attempt) []trace.Finding { return findings })
 }
 
 func callNames(steps []step) (names []string) {

@@ -4,26 +4,42 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
 )
+
+const maxCellDetail = 8 << 10
 
 // Grid calls a tool with each id as each login, one call at a time, and hands over each cell.
 // Arguments is a JSON object with the tool's other arguments. Nobody logs in: a refusal is the answer.
 func Grid(ctx context.Context, grid access.Grid, arguments string, logins []Login, observe func(access.Cell)) error {
-	members := wire.Members(arguments)
+	members, room := wire.Members(arguments), maxKeptBytes
 	for row, id := range grid.IDs {
 		for column, login := range logins {
 			tool, _ := login.Walker.Chain().Tools.Find(grid.Tool)
 			members[grid.Key] = parse.Argument(cmp.Or(grid.Schema, tool.Schema), grid.Key, id)
-			result, err := login.callPatiently(ctx, flow.Request{Request: mcp.ToolCall(grid.Tool, wire.Encode(members)), NoLogin: true})
+			var unrecorded *access.Result
+			request := flow.Request{Request: mcp.ToolCall(grid.Tool, wire.Encode(members)), NoLogin: true}
+			request.Keep = func(x *trace.Exchange) bool {
+				if unrecorded = nil; x == nil || x.Call == nil || room > 0 {
+					room -= len(cmp.Or(x, &trace.Exchange{}).Response.Body)
+					return true
+				}
+				unrecorded = outcomeOf(x)
+				return false
+			}
+			result, err := login.callPatiently(ctx, request)
 			if err != nil {
 				return err
 			}
+			result = *cmp.Or(unrecorded, &result)
+			result.Detail = strings.Clone(result.Detail[:min(len(result.Detail), maxCellDetail)])
 			observe(access.Cell{Row: row, Column: column, Result: result})
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
+const maxKeptBytes = 16 << 20 // of the replies that one watch or grid records
+
 // Login is a walker with the log that it writes.
 type Login struct {
 	Walker *flow.Walker
@@ -33,4 +35,9 @@ func (l Login) call(ctx context.Context, request flow.Request) (access.Result, *
 		result.Expires = token.Expires
 	}
 	return result, x
+}
+
+// outcomeOf stands for a call that was not recorded. It has no detail, which only the log would mask.
+func outcomeOf(x *trace.Exchange) *access.Result {
+	return &access.Result{At: x.At, Took: x.Response.Timing.Total, Outcome: x.Call.Ending, Status: x.Call.Status}
 }

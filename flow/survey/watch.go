@@ -11,10 +11,7 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-const (
-	maxKeptBytes = 16 << 20 // of the replies that a watch records
-	maxBackoff   = time.Minute
-)
+const maxBackoff = time.Minute
 
 // Schedule says how a watch repeats its call. Without Count and For it runs until it is cancelled.
 type Schedule struct {
@@ -61,7 +58,7 @@ func (w *watcher) sample(ctx context.Context, request flow.Request, interval tim
 		}
 		kind = w.kindOf(access.Result{Outcome: x.Call.Ending, Status: x.Call.Status, Detail: x.Call.Detail()})
 		if kind == w.kind || w.kept >= access.MaxChanges || w.keptBytes >= maxKeptBytes {
-			unrecorded = &access.Result{At: x.At, Took: x.Response.Timing.Total, Outcome: x.Call.Ending, Status: x.Call.Status}
+			unrecorded = outcomeOf(x)
 			return false
 		}
 		w.kept, w.keptBytes = w.kept+1, w.keptBytes+len(x.Response.Body)

@@ -112,6 +112,9 @@ func (r reader) exchange(x *trace.Exchange) fact {
 // call leaves out a successful result, which is the user's data and not the server's set-up.
 func (r reader) call(c *trace.Call) []fact {
 	ending := r.value("ending", string(c.Ending))
+	if c.Name != "" {
+		ending.what += " of " + c.Name
+	}
 	if c.Ending != trace.CallOK && c.Ending != trace.CallFailed {
 		detail := r.value("detail", c.Detail())
 		detail.essence = withoutIDs(detail.essence)
@@ -163,7 +166,7 @@ func (r reader) members(prefix, object string) fact {
 	var fields parse.Fields
 	for name, value := range gjson.Parse(object).ForEach {
 		if name.Str == "expires_in" { // some servers count down from the moment of issue
-			value.Raw = "about " + strconv.FormatInt((value.Int()+30)/60, 10) + " minutes"
+			value.Raw = "about " + strconv.FormatInt((value.Int()+30)/60, 10) + " min"
 		} else if value.Type == gjson.JSON && len(value.Raw) < 1<<16 {
 			value.Raw = pretty.Ugly(pretty.PrettyOptions(value.Raw, &pretty.Options{SortKeys: true}))
 		}

@@ -202,7 +202,7 @@ func (f *finder) navigate(x *exchange) request {
 		isNext := func(next *exchange) bool {
 			isPage := strings.Contains(next.Headers.Get("Accept"), "text/html") && visited[parse.Origin(next.URL)]
 			startsAgain := isAuthorization(next) && samePlace(next.URL, start.URL)
-			return atCallback(next.URL) || isPage && !startsAgain
+			return atCallback(next.URL) || (isPage || atCallback(next.Response.Headers.Get("Location"))) && !startsAgain
 		}
 		if to, err := parse.URL(x.URL).Parse(x.Response.Headers.Get("Location")); isRedirect(x) && err == nil {
 			if atCallback(to.String()) {

@@ -138,7 +138,11 @@ func (r *replay) authorize() {
 	a, url := r.begin(trace.StepAuthorize), pages.first().URL
 	r.identify(a, parse.Query(url), nil)
 	a.Learn(trace.Facts{Authorization: &trace.Authorization{URL: url, Mode: "browser"}})
-	if r.record(a); callback == nil {
+	switch r.record(a); {
+	case callback == nil && arrived:
+		r.end(a, trace.Skipped, "the archive lacks the callback", "")
+		return
+	case callback == nil:
 		r.halt(a, trace.HaltNoCallback)
 		return
 	}

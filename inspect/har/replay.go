@@ -174,6 +174,11 @@ func (r *replay) record(a *attempt) (recorded *trace.Exchange) {
 
 func (r *replay) play(a *attempt, x *exchange) *trace.Exchange {
 	r.guardHeaders(slices.Concat(x.Headers, x.Response.Headers))
+	for _, h := range x.Headers {
+		if name := strings.ToLower(h.Name); x.Purpose == trace.ForMCP && strings.HasPrefix(name, "x-") && !strings.HasSuffix(name, "-id") {
+			r.secrets.AddHeader(h.Name, h.Value) // as -H would have given it
+		}
+	}
 	r.now = x.At
 	x.Response.ID = a.Request(x.Request)
 	r.now = x.At.Add(x.Response.Timing.Total)

@@ -109,7 +109,7 @@ func (e *evidence) unexplained(explained []string) (stances []stance) {
 		from := source{url: f.Source}
 		switch {
 		case f.Severity != trace.Error || slices.Contains(explained, f.Rule):
-		case strings.HasPrefix(f.Rule, "audit-"), f.Rule == "accepts-any-token": // a server that refuses too little stops no host
+		case strings.HasPrefix(f.Rule, "audit-"), f.Rule == "accepts-any-token", f.Step == trace.StepScenario: // a server that refuses too little stops no host
 		case f.Rule == "bad-token-status":
 			stances = append(stances, fails("logs in, but does not recover when its token expires", from))
 		case f.Owner == trace.Settings:

@@ -90,7 +90,8 @@ func Begins(text *bufio.Reader) bool {
 func Load(r io.Reader) (events []Event, damage string, err error) {
 	limited := &io.LimitedReader{R: r, N: MaxFileSize}
 	lines := bufio.NewScanner(parse.Text(limited))
-	lines.Buffer(nil, MaxLineSize)
+	lines.Buffer(make([]byte, 64<<10), MaxLineSize)
+	lines.Split(linearLines())
 	opened, ended := false, false
 	for number := 1; lines.Scan(); number++ {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
@@ -133,4 +134,17 @@ func Load(r io.Reader) (events []Event, damage string, err error) {
 		return events, "the last line is missing: the file is truncated, or its run was killed or is still going", nil
 	}
 	return events, "", nil
+}
+
+// linearLines is bufio.ScanLines, but does not search a long line from its start after every read.
+func linearLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
 }

@@ -26,6 +26,10 @@ func (s *Secrets) maskEvent(e Event, userData bool) Event {
 			return s.Add(field.Tag.Get("secret"), text)
 		case parent.Type() == reflect.TypeFor[parse.Field]() && field.Name == "Value":
 			text = s.maskHeader(parent.Field(0).String(), text)
+		case parent.Type() == reflect.TypeFor[Note]() && field.Name == "Value":
+			if kind, _ := secretKind(parent.Field(0).String()); kind != "" {
+				return s.addLikely(kind, text)
+			}
 		case userData && (field.Name == "Body" || field.Name == "JSON"):
 			return maskMembers(text, inUserData)
 		}
@@ -35,6 +39,8 @@ func (s *Secrets) maskEvent(e Event, userData bool) Event {
 		text = s.Mask(text)
 		if isStream := e.Response != nil && field.Name == "Body" && e.Response.IsStream(); isStream || e.Message != nil {
 			text = s.maskPieces(text, isStream)
+		} else if e.Response != nil || e.Finding != nil {
+			text = s.maskClipped(text)
 		}
 		if utf8.ValidString(text) { // much quicker than the repair
 			return text
@@ -91,13 +97,23 @@ func (s *Secrets) AddHeader(name, value string) {
 	}
 }
 
-// AddQuery registers what looks like a key in a URL that the user gave.
-func (s *Secrets) AddQuery(url string) {
+// AddURL registers what looks like a key in the query or the path of a URL that the user gave.
+func (s *Secrets) AddURL(url string) {
 	for _, param := range parse.Query(url) {
-		if hasAnySuffix(strings.ToLower(param.Name), "token", "key", "secret", "password", "auth", "sig", "signature") {
+		if hasAnySuffix(strings.ToLower(param.Name), "token", "key", "secret", "password", "auth", "sig", "signature") || isJumble(param.Value, 16) {
 			s.addLikely("key", param.Value)
 		}
 	}
+	for segment := range strings.SplitSeq(parse.URL(url).Path, "/") {
+		if isJumble(segment, 24) {
+			s.Add("key", segment)
+		}
+	}
+}
+
+// isJumble spares names and UUIDs, which have one case, or no digit.
+func isJumble(value string, shortest int) bool {
+	return len(value) >= shortest && looksRandom(value) && strings.ContainsAny(value, "0123456789") && value != strings.ToLower(value) && value != strings.ToUpper(value)
 }
 
 func (s *Secrets) maskHeader(name, value string) string {
@@ -140,7 +156,8 @@ func (s *Secrets) maskCredentials(value string) string {
 	}
 	if pair, err := base64.StdEncoding.DecodeString(credentials); err == nil && strings.EqualFold(scheme, "Basic") {
 		_, password, _ := strings.Cut(string(pair), ":")
-		s.Add("secret", parse.Unescape(password))
+		s.Add("secret", parse.Unescape(password)) // OAuth encodes it first, and others do not
+		s.Add("secret", password)
 		return scheme + " " + s.Add("basic", credentials)
 	}
 	return scheme + " " + s.Add("token", strings.TrimSpace(credentials))

@@ -1,6 +1,9 @@
 package trace
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Any stretch of a secret that has shortestPiece bytes holds one of the samples, which are taken at each sampleStep.
 const (
@@ -105,4 +108,20 @@ func (s *Secrets) maskPieces(text string, isStream bool) string {
 		}
 	}
 	return replace(text, changed)
+}
+
+// maskClipped masks a secret that a short reply echoes without its end, as error messages do.
+func (s *Secrets) maskClipped(text string) string {
+	const shortestStart, longestReply = 16, 64 << 10
+	if len(text) < shortestStart || len(text) > longestReply {
+		return text
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pieces.takeSamples()
+	return replace(text, slices.DeleteFunc(s.pieces.find(text), func(piece stretch) bool {
+		echoed := text[piece.start:piece.end]
+		common := !strings.ContainsAny(echoed, "0123456789") || strings.HasPrefix(echoed, "eyJ") // words, or a JWT's header
+		return common || len(echoed) < shortestStart || !strings.HasPrefix(s.values[piece.mask], echoed)
+	}))
 }

@@ -1,8 +1,10 @@
 package trace
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"html"
 	"net/url"
 	"slices"
 	"strings"
@@ -28,7 +30,7 @@ func (s *spellings) add(value, mask string) bool {
 	if s.masks == nil {
 		s.masks, s.lengths = map[string]string{}, map[string][]int{}
 	}
-	for _, spelling := range spell(value) {
+	for _, spelling := range append(spell(value), telltales(value)...) {
 		start := spelling[:shortestSecret]
 		if at, known := slices.BinarySearch(s.lengths[start], len(spelling)); !known {
 			s.lengths[start] = slices.Insert(s.lengths[start], at, len(spelling))
@@ -39,7 +41,19 @@ func (s *spellings) add(value, mask string) bool {
 	return true
 }
 
-// spell lists a value as URLs, forms and the common JSON encoders write it, also when they are nested.
+// telltales are the other forms in which servers echo a long secret: in base64, or as a JWT's signature alone.
+func telltales(value string) (forms []string) {
+	const long = 16
+	if len(value) >= long {
+		forms = append(forms, base64.RawStdEncoding.EncodeToString([]byte(value)), base64.RawURLEncoding.EncodeToString([]byte(value)))
+	}
+	if parts := strings.Split(value, "."); len(parts) == 3 && len(parts[2]) >= long {
+		forms = append(forms, parts[2])
+	}
+	return forms
+}
+
+// spell lists a value as URLs, forms, pages and the common JSON encoders write it, also when they are nested.
 func spell(value string) []string {
 	if !strings.ContainsFunc(value, func(r rune) bool { return r > 'z' || !isNameByte(byte(r)) && r != '-' && r != '.' }) {
 		return []string{value}
@@ -59,6 +73,8 @@ func spell(value string) []string {
 	all := []string{
 		value, form, strings.ReplaceAll(form, "+", "%20"), strings.Join(lowerHex, "%"), url.QueryEscape(form), url.PathEscape(value),
 		plain, safe, inJSON(plain, false), strings.ReplaceAll(plain, "/", `\/`),
+		strings.NewReplacer("+", "%20", "%2F", "/").Replace(form), // Python's quote
+		html.EscapeString(value), strings.NewReplacer("/", "&#x2F;", "=", "&#x3D;").Replace(html.EscapeString(value)),
 	}
 	for _, c := range "=+" { // Gson escapes the one, and .NET the other
 		for _, format := range []string{`\u%04x`, `\u%04X`} {

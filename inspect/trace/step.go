@@ -20,6 +20,7 @@ const (
 	StepProbe      Step = "probe"      // side probes, which never decide the path
 	StepAudit      Step = "audit"      // requests that the server ought to refuse
 	StepAction     Step = "action"     // a scenario's own HTTP request
+	StepScenario   Step = "scenario"   // how a scenario's expectations fared
 	StepRevoke     Step = "revoke"     // RFC 7009
 	StepDisconnect Step = "disconnect" // DELETE of a legacy session
 )

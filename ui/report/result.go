@@ -37,7 +37,10 @@ type printer struct {
 
 func (p *printer) toolResult(result string) {
 	content, hasText := gjson.Get(result, "content"), false
-	for _, item := range content.Array() {
+	if !content.IsArray() {
+		content = gjson.Result{}
+	}
+	for _, item := range content.ForEach {
 		if encoded, ok := encodedText(item.Raw); ok {
 			p.endLine()
 			p.decode(encoded)

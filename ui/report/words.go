@@ -33,6 +33,8 @@ func Headline(w *trace.Walk) (text.Mark, string) {
 		return good, "The chain holds with the given token."
 	case w.Token != nil || w.Callback != nil:
 		return good, "The chain holds, login included."
+	case w.Session == nil && w.Challenge == nil && w.Resource == nil:
+		return good, "No error was found. The record has no MCP request that got an answer."
 	case w.Challenge == nil && w.Resource == nil && sentCredentials(w):
 		return good, "The server takes the headers that were given, and asked for no other login."
 	case w.Challenge == nil && w.Resource == nil && w.Tools != nil && slices.ContainsFunc(w.Tools.List, func(t trace.Tool) bool { return !t.ReadOnly }):
