@@ -3,9 +3,13 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tailscale/hujson"
+	"github.com/tidwall/gjson"
 
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
@@ -26,12 +30,29 @@ func (a *app) readObject(flag, value string) (object string, err error) {
 		flag += " " + value
 	}
 	if err == nil {
-		_, err = parse.Object(object)
+		object, err = asObject(object)
 	}
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", flag, err)
 	}
 	return object, nil
+}
+
+// asObject allows the comments and trailing commas that people write.
+func asObject(written string) (string, error) {
+	if parse.TooDeep(written) {
+		return "", parse.ErrTooDeep
+	}
+	standard, err := hujson.Standardize([]byte(written + "\n"))
+	switch {
+	case strings.TrimSpace(written) == "":
+		return "", errors.New("it is empty")
+	case err != nil:
+		return "", errors.New("it is not JSON: " + strings.TrimPrefix(err.Error(), "hujson: "))
+	case !gjson.ParseBytes(standard).IsObject():
+		return "", errors.New(`it is JSON, but not an object such as {"id": 1}`)
+	}
+	return string(standard), nil
 }
 
 // toolArguments are a call's arguments as the command line gives them.

@@ -45,7 +45,7 @@ func TestCallAsJSON(t *testing.T) {
 
 func TestArgumentsTakeTheSchemasTypes(t *testing.T) {
 	m := newMock(t)
-	file := writeFile(t, "args.json", "\uFEFF{\r\n\"big\": 12345678901234567890, \"n\": 1\r\n}\r\n")
+	file := writeFile(t, "args.json", "\uFEFF{\r\n\"big\": 12345678901234567890, \"n\": 1, // replaced\r\n}\r\n")
 	m.do(t, "call", "read", "n=7", "s=7", "raw:=[1]", "eq=a=b", "empty=", "--args", "@"+file).exits(0)
 	const want = `{"big":12345678901234567890,"empty":"","eq":"a=b","n":7,"raw":[1],"s":"7"}`
 	if got := gjson.Get(m.seen("tools/call")[0].body, "params.arguments").Raw; got != want {
@@ -96,6 +96,7 @@ func TestBadUsageNamesTheCauseAndSendsNothing(t *testing.T) {
 		"call URL":                                "argument is missing",
 		"call URL read oops":                      "not KEY=VALUE",
 		"call URL read --args [1]":                "not an object",
+		"call URL read --args {id:1}":             "line 1, column 2",
 		"call URL read --args @missing.json":      "missing.json",
 		"check URL -H secret-value":               "'Name: value'",
 		"check URL --authorize magic":             "browser, follow, paste",

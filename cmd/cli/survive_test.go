@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -52,6 +54,14 @@ func pages(tools int) http.HandlerFunc {
 	}
 }
 
+// withMemoryCap gives the command 512 MiB, where the system enforces that.
+func withMemoryCap(cmd *exec.Cmd) *exec.Cmd {
+	if runtime.GOOS == "linux" {
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -d 524288 && exec "$@"`, "sh"}, cmd.Args...)
+	}
+	return cmd
+}
+
 func TestEachLimitEndsInAFinding(t *testing.T) {
 	const stream, json = "text/event-stream", "application/json"
 	deep, megabyte := strings.Repeat("[", 100_000)+strings.Repeat("]", 100_000), strings.Repeat("x", 1<<20)
@@ -80,7 +90,8 @@ func TestEachLimitEndsInAFinding(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			timeout := map[bool]string{true: "2s", false: "50s"}[c.words == "timed out"]
-			v := newMock(t).on(c.route, c.handler).do(t, "check", "--login", "--json", "--timeout", timeout).blames(c.want).Verdict
+			cmd := command(t, "check", newMock(t).on(c.route, c.handler).endpoint, "--login", "--authorize", "follow", "--json", "--timeout", timeout)
+			v := finish(t, withMemoryCap(cmd)).blames(c.want).Verdict
 			if !strings.Contains(v.Cause+v.Seen, c.words) {
 				t.Errorf("%q is not in %+v", c.words, v)
 			}
