@@ -13,6 +13,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -36,9 +37,8 @@ func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 // Main runs one command line and returns its exit code.
 func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 	log.SetOutput(io.Discard) // net/http would write into the middle of the screen
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilSignalled()
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C does not wait for the first
 
 	root := Command(in, out, errOut)
 	root.SetArgs(args)
@@ -58,6 +58,28 @@ func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 		code = exitInterrupted
 	}
 	return int(code)
+}
+
+// editing is set while the screen has lent the terminal to an editor, for which a Ctrl-C is then meant.
+var editing atomic.Bool
+
+func untilSignalled() (context.Context, func()) {
+	ctx, stop := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		defer signal.Stop(signals) // a second Ctrl-C does not wait for the first
+		for ctx.Err() == nil {
+			select {
+			case received := <-signals:
+				if received != os.Interrupt || !editing.Load() {
+					stop()
+				}
+			case <-ctx.Done():
+			}
+		}
+	}()
+	return ctx, stop
 }
 
 // Command is the tree of commands.

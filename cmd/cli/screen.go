@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"mcpwalk/cmd/config"
 	"mcpwalk/demo"
 	"mcpwalk/flow"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui"
 )
@@ -22,7 +24,10 @@ func (a *app) walkScreen(ctx context.Context, o *options, target string) error {
 	if err != nil {
 		return err
 	}
-	return a.screen(ctx, o, demo.Options{}, func(l *launcher) (tui.Walk, error) { return l.walk(c), nil }, false)
+	return a.screen(ctx, o, demo.Options{}, func(l *launcher) (tui.Walk, error) {
+		l.origin = parse.Origin(c.Endpoint)
+		return l.walk(c), nil
+	}, false)
 }
 
 func (a *app) demoScreen(ctx context.Context, o *options, server demo.Options, tour bool) error {
@@ -44,7 +49,7 @@ func (a *app) screen(ctx context.Context, o *options, server demo.Options, first
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
 	l := &launcher{o: o, server: server, firstLog: saved}
-	options := tui.Options{Launcher: l, Tour: tour}
+	options := tui.Options{Launcher: l, Tour: tour, Editing: editing.Store}
 	if first != nil {
 		walk, err := first(l)
 		if err != nil {
@@ -65,6 +70,7 @@ type launcher struct {
 
 	mu       sync.Mutex
 	firstLog *trace.Log
+	origin   string
 }
 
 func (l *launcher) nextLog() *trace.Log {
@@ -86,14 +92,44 @@ func (l *launcher) walk(c flow.Config) tui.Walk {
 			return "", ctx.Err()
 		}
 	}
-	walker := screenWalker{Walker: flow.New(c, events), log: events, config: c, guests: map[string]*flow.Walker{}}
-	return tui.Walk{Log: events, Walker: walker, Answers: answers, Closer: io.NopCloser(nil)}
+	walker := screenWalker{Walker: flow.New(c, events), log: events, config: c, guests: map[string]guest{}}
+	return tui.Walk{Log: events, Walker: walker, Answers: answers, Closer: io.NopCloser(nil), Reopen: func(url string) (tui.Walk, error) {
+		moved := c
+		var err error
+		if moved.Endpoint, err = cleanURL(url); err != nil {
+			return tui.Walk{}, err
+		}
+		if parse.Origin(moved.Endpoint) != parse.Origin(c.Endpoint) {
+			moved = withCredentialsOf(config.Server{}, moved)
+		}
+		return l.walk(moved), nil
+	}}
+}
+
+// withCredentialsOf drops the credentials that were given for another origin.
+func withCredentialsOf(server config.Server, c flow.Config) flow.Config {
+	c.Token, c.Headers, c.ClientID, c.ClientSecret, c.ClientKey = "", server.Headers, server.ClientID, server.ClientSecret, nil
+	if token, isBearer := cutBearer(c.Headers.Get("Authorization")); isBearer {
+		c.Token, c.Headers = token, c.Headers.With(parse.Field{Name: "Authorization"})
+	}
+	return c
+}
+
+// meant reports whether the command's credentials are for an endpoint. They belong to the first origin that is opened.
+func (l *launcher) meant(endpoint string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.origin = cmp.Or(l.origin, parse.Origin(endpoint))
+	return l.origin == parse.Origin(endpoint)
 }
 
 func (l *launcher) open(server config.Server) (tui.Walk, error) {
 	c, err := l.o.configFor(server)
 	if err != nil {
 		return tui.Walk{}, err
+	}
+	if !l.meant(c.Endpoint) {
+		c = withCredentialsOf(server, c)
 	}
 	return l.walk(c), nil
 }

@@ -27,7 +27,7 @@ type palette [8]string
 
 var palettes = map[string]palette{
 	"dark":  {"#15181e", "#dde1e8", "#ff7b72", "#7ee787", "#e3b341", "#79a8ff", "#d2a8ff", "#56d4dd"},
-	"light": {"#ffffff", "#1f2328", "#cf222e", "#116329", "#9a6700", "#0969da", "#8250df", "#1b7c83"},
+	"light": {"#ffffff", "#000000", "#cd0000", "#00cd00", "#cdcd00", "#0000ee", "#cd00cd", "#00cdcd"}, // xterm's
 }
 
 func (p palette) of(c color.Color, otherwise string) string {
@@ -104,9 +104,7 @@ func (s *terminal) draw(path string, p palette) {
 func (s *terminal) shot(name string, phrases ...string) *terminal {
 	s.Helper()
 	if s.sees(phrases...); *pictures != "" {
-		for theme, p := range palettes {
-			s.draw(filepath.Join(*pictures, fmt.Sprintf("%d-%s-%s.svg", s.emulator.Width(), theme, name)), p)
-		}
+		s.draw(filepath.Join(*pictures, fmt.Sprintf("%d-%s-%s.svg", s.emulator.Width(), s.theme, name)), palettes[s.theme])
 	}
 	return s
 }

@@ -3,6 +3,7 @@
 package cli_test
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/term"
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
@@ -35,6 +37,7 @@ type terminal struct {
 	cooked   *term.State
 	started  time.Time
 	drawn    chan struct{}
+	theme    string
 
 	mu        sync.Mutex
 	emulator  *vt.Emulator
@@ -47,7 +50,12 @@ func onScreen(t testing.TB, args ...string) *terminal {
 }
 
 func inTerminal(t testing.TB, cmd *exec.Cmd, width, height int) *terminal {
-	s := &terminal{TB: t, cmd: cmd, emulator: vt.NewEmulator(width, height), drawn: make(chan struct{}, 1)}
+	return inTheme(t, cmd, width, height, "dark")
+}
+
+func inTheme(t testing.TB, cmd *exec.Cmd, width, height int, theme string) *terminal {
+	s := &terminal{TB: t, cmd: cmd, emulator: vt.NewEmulator(width, height), drawn: make(chan struct{}, 1), theme: theme}
+	s.emulator.SetBackgroundColor(ansi.XParseColor(palettes[theme][0]))
 	s.emulator.RegisterOscHandler(52, func(data []byte) bool {
 		copied, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(string(data), "52;c;"))
 		s.clipboard = string(copied)
@@ -79,7 +87,9 @@ func inTerminal(t testing.TB, cmd *exec.Cmd, width, height int) *terminal {
 func (s *terminal) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.output.Write(p)
+	if s.output.Write(p); bytes.Contains(p, []byte(ansi.RequestModeSynchronizedOutput)) {
+		_, _ = s.pty.WriteString("\x1b[?2026;2$y") // so that each frame is bracketed, and half of one is never judged
+	}
 	select {
 	case s.drawn <- struct{}{}:
 	default:
@@ -109,11 +119,27 @@ func (s *terminal) paste(text string) *terminal { return s.press("\x1b[200~", te
 // click presses the mouse on the first place that shows a text.
 func (s *terminal) click(label string) *terminal {
 	s.Helper()
-	s.sees(label)
-	for y, row := range strings.Split(s.text(), "\n") {
-		if before, _, found := strings.Cut(row, label); found {
-			x := len([]rune(before)) + 1
-			return s.press(fmt.Sprintf("\x1b[<0;%d;%dM\x1b[<0;%d;%dm", x, y+1, x, y+1))
+	var x, y int
+	s.waitFor(func() error {
+		for i, row := range strings.Split(s.emulator.String(), "\n") {
+			if before, _, found := strings.Cut(row, label); found {
+				x, y = len([]rune(before))+1, i+1
+				return nil
+			}
+		}
+		return fmt.Errorf("no %q to click", label)
+	})
+	return s.press(fmt.Sprintf("\x1b[<0;%d;%dM\x1b[<0;%d;%dm", x, y, x, y))
+}
+
+// neverDrew wants none of these among all the bytes that have reached the terminal.
+func (s *terminal) neverDrew(unwanted ...string) *terminal {
+	s.Helper()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, raw := range unwanted {
+		if strings.Contains(s.output.String(), raw) {
+			s.Errorf("%q reached the terminal", raw)
 		}
 	}
 	return s
@@ -140,7 +166,10 @@ func (s *terminal) waitFor(check func() error) *terminal {
 	s.Helper()
 	for patience := time.After(20 * time.Second); ; {
 		s.mu.Lock()
-		err := check()
+		err, output := check(), s.output.String()
+		if strings.LastIndex(output, ansi.SetModeSynchronizedOutput) > strings.LastIndex(output, ansi.ResetModeSynchronizedOutput) {
+			err = errors.New("a frame was never finished")
+		}
 		s.mu.Unlock()
 		if err == nil {
 			return s
@@ -164,7 +193,8 @@ func (s *terminal) atRest(quiet time.Duration) {
 	}
 }
 
-// sees waits for a whole frame with every phrase in it, and without those that begin with a minus.
+// sees waits for a whole frame with every phrase in it, and without those that begin with a minus. Before a key that
+// starts work, name something that no earlier frame had, and a key such as "enter next" that shows only when nothing runs.
 func (s *terminal) sees(phrases ...string) *terminal {
 	s.Helper()
 	return s.waitFor(func() error {
@@ -240,5 +270,11 @@ func (s *terminal) pick(tool string) *terminal {
 // read calls read_note.
 func (s *terminal) read(id string) *terminal {
 	s.Helper()
-	return s.pick("read_note").press(enter, id, enter).sees(`read_note {"id":"`+id+`"}`, "-esc cancel")
+	return s.pick("read_note").press(enter).sees("Call read_note").press(id, enter).sees(`read_note {"id":"`+id+`"}`, "r retry")
+}
+
+// walked runs the whole chain of a mock, with no browser.
+func walked(t testing.TB, server *mock, flags ...string) *terminal {
+	t.Helper()
+	return onScreen(t, append([]string{server.endpoint, "--authorize", "follow"}, flags...)...).sees("enter next").press("a").sees("enter tools")
 }

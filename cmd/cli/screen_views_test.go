@@ -6,21 +6,24 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 )
 
 // atEverySize runs a story at the sizes that the screen is made for. Each frame that it waits for is checked for overflow.
 func atEverySize(t *testing.T, story func(t *testing.T, open func(args ...string) *terminal)) {
-	sizes := [][2]int{{80, 24}, {120, 40}, {200, 60}}
-	if *pictures != "" {
-		sizes = [][2]int{{80, 24}, {160, 50}}
+	type look struct {
+		width, height int
+		theme         string
 	}
-	for _, size := range sizes {
-		t.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(t *testing.T) {
+	looks := []look{{80, 24, "dark"}, {120, 40, "light"}, {200, 60, "dark"}}
+	if *pictures != "" {
+		looks = []look{{80, 24, "dark"}, {80, 24, "light"}, {160, 50, "dark"}, {160, 50, "light"}}
+	}
+	for _, l := range looks {
+		t.Run(fmt.Sprintf("%dx%d %s", l.width, l.height, l.theme), func(t *testing.T) {
 			t.Parallel()
-			story(t, func(args ...string) *terminal { return inTerminal(t, command(t, args...), size[0], size[1]) })
+			story(t, func(args ...string) *terminal { return inTheme(t, command(t, args...), l.width, l.height, l.theme) })
 		})
 	}
 }
@@ -28,23 +31,23 @@ func atEverySize(t *testing.T, story func(t *testing.T, open func(args ...string
 func TestScreenViewsOfALoginFit(t *testing.T) {
 	atEverySize(t, func(_ *testing.T, open func(...string) *terminal) {
 		s := open("demo", "--quirk", "slash-307").shot("01-preview", "Next: Connect")
-		s.press("a").shot("02-consent", "waiting for you", "code_challenge").press(enter).shot("03-chain", "The chain holds")
-		s.press("/401", enter).shot("04-challenge", "WWW-Authenticate", "Parsed: Bearer").press(esc)
+		s.press("a").shot("02-consent", "waiting for you", "code_challenge").press(enter).shot("03-chain", "The chain holds", "enter tools")
+		s.press("/Challenge", enter).shot("04-challenge", "›✓ Challenge", "WWW-Authenticate", "Parsed: Bearer").press(esc)
 		s.press(tab).shot("05-wire", "→ POST").press(right, down, down).shot("06-definition", "╌╌", "esc back").press(left)
-		s.press(tab).shot("07-timing", "total").press(down, tab).shot("08-why", "What is asked")
+		s.press(tab).shot("07-timing", "total", "-→ POST").press(down, tab).shot("08-why", "What is asked")
 		s.press(tab, "/Server meta", enter, esc).shot("09-metadata", "authorization_endpoint").press(down, down, down).shot("10-token", "JWT claims")
 		s.press("2").shot("11-tools", "destructive").press(down, down, enter).shot("12-form", "expected_version*")
 		s.press("note-a1", enter, "새 노트 🎉 text", enter, "1", enter, "key", enter).shot("13-confirm", "not marked read-only")
 		s.press("y").shot("14-step-up", "insufficient_scope", "enter step up").press("a").sees("enter approve").press(enter).sees("saved", "enter tools")
-		s.read("note-b1").shot("15-denial", "isError").pick("preview_note").press(enter, "note-a1", enter).shot("16-image", "image/png", "enter tools")
+		s.read("note-b1").shot("15-denial", "isError").pick("preview_note").press(enter, "note-a1", enter).shot("16-image", "image/png", "r retry", "-Call preview_note")
 		s.pick("share_note").press(enter, "note-a1", enter, "y").shot("17-elicitation", "The server asks").press(enter).sees("shared note-a1", "enter tools")
 		s.press("3").shot("18-calls", "5 calls").press("e").shot("19-edit", "+ header").press(esc)
-		s.press("4").shot("20-timeline", "tools/call").press("5g").shot("21-diagram", "Browser", "server/discover")
-		s.press("6p").sees("Hosts, predicted").press("1").sees("Probe", "-esc cancel").press("6").shot("22-findings", "Claude")
+		s.press("4").shot("20-timeline", "exchanges").press("5g").shot("21-diagram", "Browser", "server/discover")
+		s.press("6p1").sees("✓ Probe", "enter tools").press("6").shot("22-findings", "Claude")
 		s.press("?").shot("23-help", "Run every planned step").press(esc, "o").shot("24-owner", "Revoke the connection").press(esc)
 		s.pick("read_note").press("A", "note-a1, note-b1, nothing", tab, tab, tab, "second").shot("25-grid-form", "other logins").press(enter)
-		s.sees("enter approve").press(enter).shot("26-grid", "not_found", "-esc cancel")
-		s.pick("read_note").press("w", "note-a1", tab, ctrlU, "100ms", enter).sees("x mark", "200").press("ox").shot("27-watch", "Access ended")
+		s.sees("enter approve").press(enter).shot("26-grid", "not_found", "enter open")
+		s.pick("read_note").press("w", "note-a1", tab, ctrlU, "100ms", enter).sees("x mark", "200  ✓ ok").press("ox").shot("27-watch", "marked", "⊘ isError")
 		s.quits(ctrlC)
 	})
 }
@@ -53,12 +56,15 @@ func TestScreenViewsOfAFaultFit(t *testing.T) {
 	atEverySize(t, func(t *testing.T, open func(...string) *terminal) {
 		file := filepath.Join(t.TempDir(), "walk.jsonl")
 		s := open("demo", "--fault", "issuer-slash", "--save", file).sees("enter next").press("a").shot("30-fault", "issuer-mismatch", "f fix server")
-		s.press("f").sees("repaired").press("r").sees("enter next").press("[").shot("31-diff", "Against the attempt before").quits("q")
+		s.press("f").sees("repaired").press("r").sees("✓ Server metadata", "enter next").press("[").shot("31-diff", "Against the attempt before").quits("q")
 		open("open", file).shot("32-replay", "Replay, step")
 		open().shot("33-start", "Start the demo").press(down, down, down, enter).shot("34-faults", "Fault 1").
 			press(down, down, down, enter).shot("35-symptom", "d diagnosis", "That is the symptom")
 		open("demo", "--tour").sees("Tour 1/", "enter next").press(enter).sees("Tour 2/", "enter next").press(enter).shot("36-tour", "Tour 3/", "enter next")
 		open("demo", "--authorize", "paste").sees("enter next").press("a").shot("37-paste", "address*")
+		s = open("demo", "--fault", "redirect-post-to-get").sees("enter next").press("a").shot("38-moved", "press u to try")
+		s.press("u").shot("39-url", "Back to the start screen").press(enter).sees("Next: Connect").press("2").shot("40-no-tools", "not listed yet")
+		s.press("a").sees("enter approve").press(esc).shot("41-cancelled", "Authorize: Cancelled", "r retry")
 	})
 }
 
@@ -108,9 +114,7 @@ func TestScreenShowsAServersControlSequencesAsText(t *testing.T) {
 		}
 	}
 	s.quits("q")
-	if i := slices.IndexFunc([]string{"\x1b]0;owned", "\u202e", "\xc2\x9b"}, func(raw string) bool { return strings.Contains(s.output.String(), raw) }); i >= 0 {
-		t.Errorf("sequence %d reached the terminal", i)
-	}
+	s.neverDrew("\x1b]0;owned", "\u202e", "\xc2\x9b")
 }
 
 func TestScreenStartsFromAURLOrAConfiguredServer(t *testing.T) {
@@ -123,11 +127,11 @@ func TestScreenStartsFromAURLOrAConfiguredServer(t *testing.T) {
 	}
 	cmd := command(t)
 	cmd.Dir = dir
-	s := inTerminal(t, cmd, 80, 24).sees("From your MCP configuration").click("local").sees("Not applicable").click("notes  ")
+	s := inTerminal(t, cmd, 80, 24).sees("From your MCP configuration").click("local").sees("! Not applicable").click("notes  ")
 	s.sees("Next: Connect").press(enter).sees("✓ Connect", "enter next").press(tab).sees("X-Api-Key: [", "-key-5d41402abc")
 	if got := server.seen()[0].Header.Get("X-Api-Key"); got != "key-5d41402abc" {
 		t.Errorf("the server got the key %q", got)
 	}
-	s = onScreen(t).sees("Start the demo").press("npx my-server", enter).sees("✗", "HTTP").press(ctrlU)
+	s = onScreen(t).sees("Start the demo").press("npx my-server", enter).sees("✗ that is the command", "Give a URL, such as https://notes.example/mcp").press(ctrlU)
 	s.paste(` "`+server.endpoint+`" `).press(enter).sees("Next: Connect", "POST "+server.endpoint).quits("q")
 }

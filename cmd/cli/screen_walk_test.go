@@ -3,7 +3,7 @@
 package cli_test
 
 import (
-	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -30,7 +30,7 @@ func TestScreenNewcomerLogsInIsDeniedAndStepsUp(t *testing.T) {
 
 	s.read("note-b1").sees("⊘ isError", "not_in_project", "will not help", "-step up")
 
-	s.pick("edit_note").press(enter, "note-a1", enter, "new text", enter, "one", enter, "key-1", enter).sees("expected_version takes a JSON integer")
+	s.pick("edit_note").press(enter, "note-a1", enter, "new text", enter, "one", enter, "key-1", enter).sees("expected_version takes JSON: integer")
 	s.press(ctrlU, "1", enter).sees("Call edit_note?").press("y")
 	s.sees("▲ 403 insufficient_scope", "needed notes:write", "granted notes:read", "missing notes:write", "enter step up").press(enter)
 	s.sees("enter approve").press(enter).sees("Next: Token", "enter next").press("a").sees("✓ ok", "saved", "notes:read notes:write", "enter tools")
@@ -40,9 +40,9 @@ func TestScreenNewcomerLogsInIsDeniedAndStepsUp(t *testing.T) {
 func TestScreenCallsAWritingToolOnlyAfterAYes(t *testing.T) {
 	t.Parallel()
 	server := newMock(t)
-	s := onScreen(t, server.endpoint, "--authorize", "follow").sees("enter next").press("a").sees("enter tools")
+	s := walked(t, server)
 	s.press(enter, enter).sees("Call write?").press(enter).sees("-Call write?", "enter call").press(enter, "y").sees("✓ ok", "enter tools")
-	s.press("r").sees("Call write?").press(esc, "m", "tools/call", tab, `{"name":"write"}`, enter).sees("Call write?").press("n").quits("q")
+	s.press("r").sees("Call write?").press(esc, "m", "tools/call", tab, `{"name":"write"}`, enter).sees("Call write?", `{"name":"write"}`).press("n").quits("q")
 	if calls := server.seen("tools/call"); len(calls) != 1 {
 		t.Errorf("%d calls, want 1", len(calls))
 	}
@@ -51,7 +51,7 @@ func TestScreenCallsAWritingToolOnlyAfterAYes(t *testing.T) {
 func TestScreenTellsTheOtherEndingsApart(t *testing.T) {
 	t.Parallel()
 	server := newMock(t).on("tools/call", inTurn(send(502, "upstream is down"), answer(`{"content":[]}`), challenge))
-	s := onScreen(t, server.endpoint, "--authorize", "follow").sees("enter next").press("a").sees("enter tools")
+	s := walked(t, server)
 	s.press("m", "prompts/list", enter).sees("≠ JSON-RPC error", "Method not found", "enter tools")
 	s.pick("read").press(enter, enter).sees("✗ request failed", "r retry").press("r").sees("✓ ok", "no content", "r retry")
 	s.press("r").sees("◆ 401 unauthorized", "enter next")
@@ -60,16 +60,16 @@ func TestScreenTellsTheOtherEndingsApart(t *testing.T) {
 func TestScreenNamesTheFaultAndRetriesAfterTheFix(t *testing.T) {
 	t.Parallel()
 	s := onScreen(t, "demo", "--fault", "issuer-slash").sees("enter next").press("a")
-	s.sees("✗ Server metadata", "Fix, on the", "issuer-mismatch", "Findings ✗1", "r retry").press(enter).sees("Press r to retry the step")
+	s.sees("✗ Server metadata", "Fix, on the", "issuer-mismatch", "Findings ✗1", "r retry").press(enter).sees("! The walk has stopped", "then r to retry")
 	s.press("6").sees("The chain breaks", "Hosts, predicted").press("1f").sees("repaired").press("r").sees("✓ Server metadata", "-Findings ✗", "enter next")
 	s.press("[").sees("Against the attempt before", "issuer").loggedIn().quits("q")
 }
 
 func TestScreenChecksWhatALoginDoesNotShow(t *testing.T) {
 	t.Parallel()
+	onScreen(t, "demo").loggedIn().sees("C check").press("C").sees("✓ Refresh", "✓ Probe", "enter tools")
 	s := onScreen(t, "demo", "--fault", "expiry-status").sees("enter next").press("a").sees("enter approve").press(enter)
-	s.sees("The fault has not shown yet", "C check").press("C").sees("✓ Refresh", "✗ Probe", "Fix, on the", "r retry")
-	s.press("f").sees("repaired").press("r").sees("✓ Probe", "-Findings ✗")
+	s.sees("✓ Refresh", "✗ Probe", "Fix, on the", "r retry").press("f").sees("repaired").press("r").sees("✓ Probe", "-Findings ✗")
 }
 
 func TestScreenIgnoresARuleOnAKey(t *testing.T) {
@@ -96,14 +96,12 @@ func TestScreenRestoresTheTerminalWhenInterrupted(t *testing.T) {
 
 func TestScreenMasksSecretsUntilAsked(t *testing.T) {
 	t.Parallel()
-	s := onScreen(t, newMock(t).endpoint, "--authorize", "follow").sees("enter next").press("a").sees("enter tools")
+	s := walked(t, newMock(t))
 	s.press(tab, "y").sees("Authorization: Bearer [token:")
 	if curl := s.copied("curl "); strings.Contains(curl, mockToken) || !strings.Contains(curl, "$TOKEN_") {
 		t.Errorf("the copy should hold a variable for the token: %s", curl)
 	}
-	s.waitFor(func() error {
-		return map[bool]error{true: errors.New("the token was drawn")}[strings.Contains(s.output.String(), mockToken)]
-	})
+	s.neverDrew(mockToken)
 	s.press("v").sees("Bearer "+mockToken, "secrets shown").press("y").copied(mockToken)
 	s.press("v").sees("-" + mockToken)
 }
@@ -117,10 +115,7 @@ func TestScreenTakesAPastedCallback(t *testing.T) {
 
 func TestScreenGoesOnWhenTheBrowserComesBack(t *testing.T) {
 	t.Parallel()
-	s := onScreen(t, newMock(t).endpoint).sees("enter next").press("a").sees("Waiting for the browser").press("y")
-	_, callback := visit(t, s.copied("/authorize?"))
-	visit(t, callback)
-	s.sees("The chain holds")
+	onScreen(t, newMock(t).endpoint).sees("enter next").press("a").inBrowser().sees("The chain holds")
 }
 
 func TestScreenAsksForAnIssuerAndAClientID(t *testing.T) {
@@ -138,18 +133,18 @@ func TestScreenConfirmsWhereASecretGoes(t *testing.T) {
 	t.Parallel()
 	server := newMock(t)
 	s := onScreen(t, server.endpoint, "--authorize", "follow", "--client-id", "id", "--client-secret", "secret-77af01").sees("enter next").press("a")
-	s.sees("Send the client secret?", server.URL).press(enter).sees("✗ Register", "r retry")
+	s.sees("Send the client secret?", server.URL).press(enter).sees("Register: Cancelled", "was not sent", "r retry")
 	if sent := server.seen("/token"); len(sent) > 0 {
 		t.Error("the secret was sent after a no")
 	}
-	s.press("r").sees("Send the client secret?").press("y").sees("enter next").press("a").sees("The chain holds")
+	s.press("r").sees("Send the client secret?").press("y").sees("✓ Register", "enter next").press("a").sees("The chain holds")
 }
 
 func TestScreenRefreshesRevokesAndLogsInAnew(t *testing.T) {
 	t.Parallel()
 	s := onScreen(t, "demo", "--era", "2025-11-25").loggedIn().sees("╰ session ").press("R").sees("✓ Refresh", "rotated", "enter tools")
 	s.press("Xy").sees("✓ Revoke", "no token", "enter tools").press("R").sees("There is no token")
-	s.press("L", "notes:run", enter).sees("scope notes:run").loggedIn().press("2").sees("✓ run_report", "▲ read_note")
+	s.press("L", "notes:run", enter).sees("scope notes:run").loggedIn().press("2").sees("7 tools", "enter call", "✓ run_report", "▲ read_note")
 }
 
 func TestScreenCountsDownToExpiry(t *testing.T) {
@@ -160,9 +155,9 @@ func TestScreenCountsDownToExpiry(t *testing.T) {
 func TestScreenShowsProgressCancelsAndFillsAForm(t *testing.T) {
 	t.Parallel()
 	s := onScreen(t, "demo", "--scope", "notes:read,notes:write,notes:run").loggedIn()
-	s.pick("run_report").press(enter, ctrlU, "1000", enter, "y").sees("/1000", "esc cancel").press(esc).sees("✗ run_report", "enter tools")
+	s.pick("run_report").press(enter, "1000", enter, "y").sees("/1000", "esc cancel").press(esc).sees("run_report: Cancelled", "enter tools")
 	s.pick("share_note").press(enter, "note-a1", enter, "y").sees("Who should see", "team@example.com")
-	s.press(ctrlU, "ops@example.com", tab, " ", enter).sees("shared note-a1 with ops@example.com as editor", "enter tools")
+	s.press("ops@example.com", tab, "  ", enter).sees("shared note-a1 with ops@example.com as editor", "enter tools")
 	s.press("m", "resources/list", enter).sees("✓ ok", `"resources"`)
 }
 
@@ -199,8 +194,8 @@ func TestScreenEditsAndResends(t *testing.T) {
 	}
 	s.sees("Next: Authorize", "enter next").press(down, "e").sees("Edit Authorize").press(" admin", enter).sees("✎ Authorize", "enter next").press("a").sees("enter tools")
 	s.pick("read").press(enter, "7", enter).sees(`read {"n":7}`, "r retry")
-	s.press("e", ctrlR).sees(`"n": 7`).press(ctrlG).sees(`"n": 8`, "ctrl+r form").press(up, "X-Trace: on", enter).sees(`read {"n":8}`, "edited by you", "r retry")
-	s.press("T").sees("◆ 401", "r retry").press("3", up, up, "r").sees(`read {"n":7}`, "✓ ok", "r retry")
+	s.press("e", ctrlR).sees(`"n": 7`, "ctrl+r form").press(ctrlG).sees(`"n": 8`, "ctrl+r form").press(up, "X-Trace: on", enter).sees(`read {"n":8}`, "edited by you", "r retry")
+	s.press("T").sees("◆ 401", "r retry").press("3", up, up, "r").sees("Steps", "›✓ read", `read {"n":7}`, "r retry")
 
 	var calls []string
 	for _, call := range server.seen("tools/call") {
@@ -226,8 +221,8 @@ func TestScreenSearchesFoldsExplainsAndTakesTheMouse(t *testing.T) {
 func TestScreenWatchTimesARevocationUnderBothDesigns(t *testing.T) {
 	t.Parallel()
 	s := onScreen(t, "demo").loggedIn().read("note-a1").press("c").sees("now trusts what it knew")
-	s.press("w", tab, ctrlU, "100ms", enter).sees("x mark", "✓ ok").press("ox").sees("Access has lasted", "The token lives until")
-	s.press("c").sees("connection_revoked", "Access lasted between").press(esc).sees("ended", "enter open").press(enter).sees("⊘ isError", "HTTP 200")
+	s.press("w", tab, "100ms", enter).sees("x mark", "200  ✓ ok").press("ox").sees("Access has lasted", "The token lives until")
+	s.press("c").sees("connection_revoked", "Access lasted between").press(esc).sees("· ended", "enter open").press(enter).sees("⊘ isError", "HTTP 200")
 }
 
 func TestScreenGridOpensACellsExchange(t *testing.T) {
@@ -251,6 +246,8 @@ func TestScreenTourShowsWhatItSays(t *testing.T) {
 		s.sees(append(stop, "enter next")...).press(enter)
 	}
 	first := demo.Faults()[0]
-	s.sees("Fault 1", "-"+first.Name).press(enter).sees("That is the symptom", "✗ Connect", "-Fix, on the").press("6").sees("-Fix, on the", "Verdict")
-	s.press("d").sees("Fix, on the", first.Name).press(esc).sees("✓ "+first.Name, "›Fault 2").press(esc).sees("Start the demo").quits(esc)
+	s.sees("Fault 1", "-"+first.Name).press(enter).sees("That is the symptom", "✗ Connect", "-Fix, on the", "-"+first.Name).press(tab).sees("→ POST", "-"+first.Name)
+	s.press("6").sees("-Fix, on the", "Verdict")
+	s.press("d").sees("Fix, on the", first.Name).press(esc).sees("✓ "+first.Name, "›Fault 2")
+	s.press("G").sees(fmt.Sprint("›Fault ", len(demo.Faults()))).press(esc).sees("Start the demo").quits(esc)
 }

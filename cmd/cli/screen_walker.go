@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"mcpwalk/demo"
@@ -20,7 +21,13 @@ type screenWalker struct {
 	*flow.Walker
 	log    *trace.Log
 	config flow.Config
-	guests map[string]*flow.Walker // the other logins of an access grid
+	guests map[string]guest
+}
+
+// guest is another login of an access grid, with the scopes that were asked for it.
+type guest struct {
+	survey.Login
+	scopes []string
 }
 
 func masked(err error) error {
@@ -39,10 +46,10 @@ func (w screenWalker) Do(ctx context.Context, step trace.Step) error {
 }
 
 func (w screenWalker) Retry(ctx context.Context, step trace.Step, edit trace.Edit) error {
-	return masked(w.Walker.Retry(ctx, step, w.revealed(edit)))
+	return masked(w.Walker.Retry(ctx, step, w.restored(edit)))
 }
 
-func (w screenWalker) Edit(edit trace.Edit) { w.Walker.Edit(w.revealed(edit)) }
+func (w screenWalker) Edit(edit trace.Edit) { w.Walker.Edit(w.restored(edit)) }
 
 func (w screenWalker) Queue(r tui.Request) {
 	w.Walker.Queue(flow.Request{Request: w.request(r), Edited: r.Edited})
@@ -53,45 +60,54 @@ func (w screenWalker) Watch(ctx context.Context, call tui.Request, interval time
 }
 
 func (w screenWalker) Join(ctx context.Context, name string, scopes []string) error {
-	if known := w.guests[name]; known != nil {
-		if token := known.Chain().Token; token != nil && len(trace.Without(scopes, token.Requested)) == 0 {
+	if known, met := w.guests[name]; met {
+		if known.Walker.Chain().Token != nil && slices.Equal(known.scopes, scopes) {
 			return nil
 		}
-		known.Close()
+		known.Walker.Close()
 	}
-	c := w.config
-	if c.Name, c.Token = name, ""; len(scopes) > 0 {
-		c.Scopes = &scopes
+	server := survey.Server{Config: w.config, Log: w.log, NewWalker: func(c flow.Config) *flow.Walker { return flow.New(c, w.log) }}
+	who := survey.Identity{Name: name}
+	if server.Config.Goal = flow.OnDemand; len(scopes) > 0 {
+		who.Scopes = &scopes
 	}
-	w.guests[name] = flow.New(c, w.log)
-	return masked(w.guests[name].Run(ctx))
+	if w.config.RedirectURI != "" {
+		w.FreePort()
+	}
+	login, err := server.LogIn(ctx, who)
+	w.guests[name] = guest{login, scopes}
+	return masked(err)
 }
 
 func (w screenWalker) Grid(ctx context.Context, grid access.Grid, arguments string, observe func(access.Cell)) error {
 	logins := []survey.Login{{Walker: w.Walker, Log: w.log}}
 	for _, name := range grid.Logins[1:] {
-		logins = append(logins, survey.Login{Walker: w.guests[name], Log: w.log})
+		logins = append(logins, w.guests[name].Login)
 	}
-	return survey.Grid(ctx, grid, w.log.Secrets.Reveal(arguments), logins, observe)
+	grid.IDs = slices.Clone(grid.IDs)
+	for i, id := range grid.IDs {
+		grid.IDs[i] = w.log.Secrets.Restore(id)
+	}
+	return survey.Grid(ctx, grid, w.log.Secrets.Restore(arguments), logins, observe)
 }
 
 func (w screenWalker) Close() {
 	for _, guest := range w.guests {
-		guest.Close()
+		guest.Walker.Close()
 	}
 	w.Walker.Close()
 }
 
 func (w screenWalker) request(r tui.Request) mcp.Request {
 	if r.Tool != "" {
-		return mcp.ToolCall(r.Tool, w.log.Secrets.Reveal(r.Params))
+		return mcp.ToolCall(r.Tool, w.log.Secrets.Restore(r.Params))
 	}
-	return mcp.Request{Method: r.Method, Params: w.log.Secrets.Reveal(r.Params)}
+	return mcp.Request{Method: r.Method, Params: w.log.Secrets.Restore(r.Params)}
 }
 
-// revealed also treats a header that was typed on the screen like one from -H.
-func (w screenWalker) revealed(edit trace.Edit) trace.Edit {
-	edit.Headers, edit.Params = tui.Revealed(&w.log.Secrets, edit.Headers), tui.Revealed(&w.log.Secrets, edit.Params)
+// restored also treats a header that was typed on the screen like one from -H.
+func (w screenWalker) restored(edit trace.Edit) trace.Edit {
+	edit.Headers, edit.Params = tui.Restored(&w.log.Secrets, edit.Headers), tui.Restored(&w.log.Secrets, edit.Params)
 	for _, header := range edit.Headers {
 		w.log.Secrets.AddHeader(header.Name, header.Value)
 	}

@@ -3,11 +3,17 @@ package trace
 import (
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/tidwall/gjson"
+
+	"mcpwalk/inspect/parse"
 )
 
 // Secrets remembers every secret of a run and the mask that stands for it, such as [token:3fa9c1].
@@ -87,13 +93,42 @@ func (s *Secrets) Mask(text string) string {
 	return replace(text, s.spellings.find(text))
 }
 
-// Reveal puts the secrets back. Masks from another run stay as they are.
+// Reveal puts the secrets back, for a person to read. Masks from another run stay as they are.
 func (s *Secrets) Reveal(text string) string {
+	return s.unmask(text, func(value string) string { return value })
+}
+
+// Restore puts the secrets back into a value that is to be sent: escaped within JSON or a URL's query, and else as they are.
+func (s *Secrets) Restore(value string) string {
+	address, query, hasQuery := strings.Cut(value, "?")
+	switch {
+	case !MaskPattern().MatchString(value):
+		return value
+	case json.Valid([]byte(value)):
+		return replaceAt(value, `"`, func(quote int) stretch {
+			end := parse.StringEnd(value, quote+1) + 1
+			written := value[quote:end]
+			if MaskPattern().MatchString(written) {
+				encoded, _ := json.Marshal(s.Restore(gjson.Parse(written).Str)) // a string always encodes
+				written = string(encoded)
+			}
+			return stretch{quote, end, written}
+		})
+	case hasQuery && strings.Contains(address, "://") && !strings.Contains(value, " "):
+		return s.Reveal(address) + "?" + s.RestoreForm(query)
+	}
+	return s.Reveal(value)
+}
+
+// RestoreForm is Restore for a form's body.
+func (s *Secrets) RestoreForm(form string) string { return s.unmask(form, url.QueryEscape) }
+
+func (s *Secrets) unmask(text string, encode func(string) string) string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return MaskPattern().ReplaceAllStringFunc(text, func(mask string) string {
 		if value, ok := s.values[mask]; ok {
-			return value
+			return encode(value)
 		}
 		return mask
 	})

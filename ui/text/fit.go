@@ -2,6 +2,7 @@ package text
 
 import (
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
@@ -42,6 +43,41 @@ func Clip(s string, width int) string {
 		return line
 	}
 	return fit(line, width-1) + "…"
+}
+
+// ClipMiddle is Clip for names, which often differ only at their ends.
+func ClipMiddle(s string, width int) string {
+	const longest = 1 << 10
+	if len(s) > longest || width < 5 || Width(Line(s)) <= width {
+		return Clip(s, width)
+	}
+	line := Line(s)
+	start := fit(line, (width-1)/2)
+	end := line[len(start):]
+	for room := width - 1 - Width(start); Width(end) > room; {
+		cluster, _ := ansi.FirstGraphemeCluster(end, ansi.GraphemeWidth)
+		end = end[len(cluster):]
+	}
+	return start + "…" + end
+}
+
+// SimpleEmoji leaves only the first character of each composed emoji, in the same cells.
+// Terminals that do not measure whole graphemes each give such a one another width.
+func SimpleEmoji(styled string) string {
+	composes := func(r rune) bool { return r == '\u200d' || r == '\ufe0f' || '\U0001f3fb' <= r && r <= '\U0001f3ff' }
+	if !strings.ContainsFunc(styled, composes) {
+		return styled
+	}
+	var out strings.Builder
+	for styled != "" {
+		cluster, cells := ansi.FirstGraphemeCluster(styled, ansi.GraphemeWidth)
+		styled = styled[len(cluster):]
+		if first, _ := utf8.DecodeRuneInString(cluster); cells == 2 && !unicode.IsLetter(first) && strings.ContainsFunc(cluster, composes) {
+			cluster = Pad(string(first), cells)
+		}
+		out.WriteString(cluster)
+	}
+	return out.String()
 }
 
 // Wrap escapes s as a Block and breaks it into lines, between words where it can.

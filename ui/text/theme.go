@@ -15,8 +15,7 @@ type Styles struct {
 	StepUp, Login, Protocol        lipgloss.Style // with Good, Warn and Bad, the six endings of a call
 }
 
-// Theme uses only the terminal's own 16 colours, and neither black nor white,
-// so it reads on a light background as on a dark one.
+// Theme uses only the terminal's own 16 colours, and neither black nor white.
 var Theme = Styles{
 	Title:    lipgloss.NewStyle().Bold(true),
 	Faint:    lipgloss.NewStyle().Faint(true),
@@ -31,6 +30,14 @@ var Theme = Styles{
 	StepUp:   lipgloss.NewStyle().Foreground(lipgloss.Magenta),
 	Login:    lipgloss.NewStyle().Foreground(lipgloss.Cyan),
 	Protocol: lipgloss.NewStyle().Foreground(lipgloss.BrightBlue),
+}
+
+// OnLight replaces green, yellow and cyan, which many palettes leave too pale for a light background.
+func (s Styles) OnLight() Styles {
+	const green, amber, teal = lipgloss.ANSIColor(28), lipgloss.ANSIColor(130), lipgloss.ANSIColor(30)
+	s.Accent, s.Key, s.Login = s.Accent.Foreground(lipgloss.Blue), s.Key.Foreground(lipgloss.Blue), s.Login.Foreground(teal)
+	s.Good, s.String, s.Warn = s.Good.Foreground(green), s.String.Foreground(green), s.Warn.Foreground(amber)
+	return s
 }
 
 // Mark is how a state looks. Its symbol is one cell wide.

@@ -18,6 +18,10 @@ func (m *model) step() tea.Cmd {
 }
 
 func (m *model) runAll() tea.Cmd {
+	if m.faultHidden() && (len(m.calls) == 0 || len(m.Plan.Steps) == 0) {
+		m.surveyed = false
+		return m.work("Running until the fault shows", checkAll)
+	}
 	return m.work("Running every step", func(ctx context.Context, w Walker) error { return w.Run(ctx) })
 }
 
@@ -65,9 +69,15 @@ func (m *model) retry() tea.Cmd { return m.again(m.retried(), trace.Edit{}) }
 
 // again repeats an attempt, changed by the edit.
 func (m *model) again(a *trace.Attempt, edit trace.Edit) tea.Cmd {
-	step := a.Step
+	step, log := a.Step, m.Log
+	mending := a == m.failure() && !edit.NoToken && len(edit.Headers)+len(edit.Params) == 0
 	retry := func() tea.Cmd {
-		return m.work(step.Title(), func(ctx context.Context, w Walker) error { return w.Retry(ctx, step, edit) })
+		return m.work(step.Title(), func(ctx context.Context, w Walker) error {
+			if mending {
+				return retryThrough(ctx, w, log, step)
+			}
+			return w.Retry(ctx, step, edit)
+		})
 	}
 	switch {
 	case step == trace.StepProbe:

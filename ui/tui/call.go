@@ -79,11 +79,22 @@ func (m *model) composeCall(tool trace.Tool) tea.Cmd {
 	return nil
 }
 
+// argumentForm fills a dialog with a request's arguments. Without any, it offers what was last typed for the tool.
+func (m *model) argumentForm(d *dialog, r Request, after []*pane.Field) *schemaForm {
+	tool, _ := m.Tools.Find(r.Tool)
+	typed := m.typed
+	f := newSchemaForm(d, tool.Schema, cmp.Or(r.Params, m.Log.Secrets.Mask(typed[r.Tool])), after)
+	for _, input := range f.own {
+		input.Offered = r.Params == "" && !f.raw
+	}
+	d.closed = func() { typed[r.Tool], _ = f.written() } // a mistake is worth keeping too
+	return f
+}
+
 // composeTool opens the argument form. With headers, it edits an earlier call.
 func (m *model) composeTool(r Request, headers *headerForm) {
-	tool, _ := m.Tools.Find(r.Tool)
 	d := &dialog{title: "Call " + r.Tool, verb: "call"}
-	arguments := newSchemaForm(d, tool.Schema, r.Params, headers.fields())
+	arguments := m.argumentForm(d, r, headers.fields())
 	d.submit = func() (tea.Cmd, error) {
 		params, err := arguments.object()
 		if err != nil {

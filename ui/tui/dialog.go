@@ -23,6 +23,7 @@ type dialog struct {
 	verb, exit string                  // what Enter and Esc do
 	submit     func() (tea.Cmd, error) // on an error, the dialog stays
 	cancel     func() tea.Cmd
+	closed     func() // hears of Enter and Esc alike
 	keys       []binding
 	asked      bool // by the walk, so it closes with its question
 }
@@ -53,14 +54,19 @@ func (d *dialog) view(width, height int) []string {
 	return append([]string{pane.Rule(title, more, width)}, rows...)
 }
 
-func (d *dialog) hint() string {
+// hint explains what has the focus. It is as tall as the tallest field's, so that the form stays in its place.
+func (d *dialog) hint(width int) (rows []string) {
 	if f := d.Field(); f != nil {
-		return f.Hint
+		rows = statusRows(f.Hint, width)
+	} else if o := d.Option(); o != nil {
+		rows = statusRows(o.Off, width)
 	}
-	if o := d.Option(); o != nil && o.Off != "" {
-		return o.Off
+	for _, f := range d.Fields {
+		if len(rows) < maxStatusRows && len(f.Hint) > width {
+			rows = append(rows, make([]string, max(0, len(statusRows(f.Hint, width))-len(rows)))...)
+		}
 	}
-	return ""
+	return rows
 }
 
 // typing is the field that takes text: the one with the focus, or else the first.
@@ -87,6 +93,10 @@ func (m *model) dialogKeys() []binding {
 	if len(d.Fields) == 0 {
 		next, previous = next+" j", previous+" k"
 	}
+	last := len(d.Fields) + len(d.Options) - 1
+	leap := func(keys string, by int) binding {
+		return binding{keys: when(f == nil || strings.HasPrefix(keys, "pg"), keys), do: change(func() { d.Focus = max(0, min(d.Focus+by, last)) })}
+	}
 	keys := []binding{{keys: "enter", label: cmp.Or(when(f != nil, d.verb), "choose"), do: command(m.accept)}}
 	for i, option := range d.Options {
 		keys = append(keys, binding{keys: option.Key, label: when(option.Key == "y", strings.ToLower(option.Label)), do: command(func() tea.Cmd { d.Focus = len(d.Fields) + i; return m.accept() })})
@@ -94,16 +104,20 @@ func (m *model) dialogKeys() []binding {
 	return slices.Concat(keys, []binding{
 		{keys: next, label: when(len(d.Fields)+len(d.Options) > 1, "move"), do: change(func() { d.Move(1) })},
 		{keys: previous, do: change(func() { d.Move(-1) })},
+		leap("pgdown", m.height/2), leap("pgup", -m.height/2), leap("end"+when(len(d.Fields) == 0, " G"), last), leap("home"+when(len(d.Fields) == 0, " g"), -last),
 		{keys: when(f != nil && f.Choices != nil, "space"), label: when(f != nil && f.Choices != nil, "change"), do: change(func() { f.Turn(1) })},
 	}, d.keys, []binding{
-		{keys: "ctrl+g", label: when(m.session != nil, "$EDITOR"), off: when(f == nil || f.Choices != nil, "Only a text can go to the editor."), do: command(func() tea.Cmd { return editExternally(f) })},
+		{keys: "ctrl+g", label: when(m.session != nil, "$EDITOR"), off: when(f == nil || f.Choices != nil, "Only a text can go to the editor."), do: command(func() tea.Cmd { m.editing(true); return editExternally(f) })},
 		{keys: "esc", label: cmp.Or(d.exit, "cancel"), do: command(m.dismiss)},
 	})
 }
 
 func (m *model) dismiss() tea.Cmd {
 	d := m.dialog
-	if m.dialog = nil; d != nil && d.cancel != nil {
+	if m.dialog = nil; d.closed != nil {
+		d.closed()
+	}
+	if d.cancel != nil {
 		return d.cancel()
 	}
 	return nil
@@ -139,6 +153,9 @@ func (m *model) accept() tea.Cmd {
 
 // closeDialog leaves a dialog that has taken this one's place, and the start screen until there is a walk.
 func (m *model) closeDialog(d *dialog) {
+	if d.closed != nil {
+		d.closed()
+	}
 	if m.dialog == d && m.session != nil {
 		m.dialog = nil
 	}

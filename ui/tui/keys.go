@@ -15,6 +15,7 @@ import (
 type binding struct {
 	keys  string // separated by spaces; the bar shows the first
 	label string // in the key bar, if the key belongs there now
+	rank  int    // when the bar is too short, the highest gives way first
 	help  string
 	off   string // why the key does nothing now
 	do    func(key string) tea.Cmd
@@ -71,8 +72,18 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		m.searchTyped()
 	} else if m.dialog != nil && (key.Text != "" || m.dialog.Field() != nil) && m.dialog.typing() != nil {
 		m.dialog.Field().Press(key)
+	} else if m.dialog == nil && m.help == nil && key.Text != "" {
+		m.notice = cannot(key.String() + " does nothing here. Press ? for the keys.")
 	}
 	return nil
+}
+
+// rankIf is a binding's rank if the condition holds, and else the first.
+func rankIf(condition bool, rank int) int {
+	if condition {
+		return rank
+	}
+	return 0
 }
 
 // change and command fit a method to a binding.
@@ -93,15 +104,20 @@ func when(condition bool, s string) string {
 // keyBar shows the keys that apply, as many as fit. The last two always do.
 func (m *model) keyBar(width int) string {
 	var items []string
+	var ranks []int
 	for _, g := range m.table() {
 		for _, b := range g.bindings {
 			if key, _, _ := strings.Cut(keyNames(b.keys), " "); b.label != "" && b.off == "" {
-				items = append(items, text.Theme.Accent.Bold(true).Render(key)+" "+text.Clip(b.label, 30))
+				items, ranks = append(items, text.Theme.Accent.Bold(true).Render(key)+" "+text.Clip(b.label, 30)), append(ranks, b.rank)
 			}
 		}
 	}
 	for len(items) > 3 && text.Width(strings.Join(items, "  ")) > width {
-		items = slices.Delete(items, len(items)-3, len(items)-2)
+		least := len(items) - 3
+		for highest := slices.Max(ranks[:least+1]); ranks[least] < highest; {
+			least--
+		}
+		items, ranks = slices.Delete(items, least, least+1), slices.Delete(ranks, least, least+1)
 	}
 	return pane.Fit(strings.Join(items, "  "), width)
 }

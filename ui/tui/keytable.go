@@ -20,15 +20,15 @@ func (m *model) walkTable() []group {
 	if m.Demo != nil {
 		groups = append(groups, group{"Demo", m.demoKeys()})
 	}
-	if m.replay == nil {
-		groups = append(groups, group{"Send", m.sendKeys()})
-	}
+	groups = append(groups, group{"Send", m.sendKeys()})
 	return append(groups, group{"Move", m.moveKeys()}, group{"Share", m.shareKeys()})
 }
 
 // occupied says why the Walker cannot be given work, if it cannot.
 func (m *model) occupied() string {
 	switch {
+	case m.replay != nil:
+		return "This is a saved walk: nothing is sent."
 	case m.job != nil:
 		return "Something is under way. Esc cancels it."
 	case m.tour != nil:
@@ -52,14 +52,14 @@ func (m *model) enterKey() binding {
 		b.off, b.do = "", command(m.nextStop)
 	case m.concealed && m.job == nil:
 		b.label, b.off, b.do = "", "", command(m.diagnose)
-	case m.page != chainPage && tool == nil:
+	case m.page != chainPage && tool == nil && pageAt(m.page).count(m) > 0:
 		b.label, b.off, b.do = when(!m.inDetail, "open"), "", change(func() { m.inDetail = true })
 	case tool != nil:
 		b.label, b.do = "call", command(func() tea.Cmd { return m.composeCall(*tool) })
 	case !planned && len(m.tools()) > 0:
 		b.label, b.do = "tools", change(func() { m.showPage(toolsPage) })
 	case m.failure() != nil:
-		b.off = cmp.Or(b.off, "The walk has stopped. Press r to retry the step, or i to ignore the rule.")
+		b.off = cmp.Or(b.off, m.stopped())
 	case !planned:
 		b.off = cmp.Or(b.off, "No step is left. Press m to send any method.")
 	case m.Plan.Why == "step-up" && m.last().Outcome == trace.Deferred:
@@ -70,7 +70,10 @@ func (m *model) enterKey() binding {
 
 func (m *model) walkKeys() []binding {
 	failed, onChain := m.failure() != nil, m.page == chainPage || m.page == callsPage
-	idle := onChain && m.tour == nil
+	stopped := ""
+	if failed {
+		stopped = m.stopped()
+	}
 	back := binding{keys: "esc", help: "Cancel what is under way, or go back", do: command(m.back)}
 	switch {
 	case m.job != nil && !m.inDetail:
@@ -94,15 +97,19 @@ func (m *model) walkKeys() []binding {
 	}
 	return append(keys,
 		binding{
-			keys: "a", label: when(m.page != toolsPage && m.page != findingsPage, "run all"), help: "Run every planned step", do: command(m.runAll),
-			off: cmp.Or(m.occupied(), when(failed, "The walk has stopped."), when(len(m.Plan.Steps) == 0, "No step is planned.")),
+			keys: "a", label: when((m.page != toolsPage || m.Tools == nil) && m.page != findingsPage, "run all"), help: "Run every planned step", do: command(m.runAll),
+			off: cmp.Or(m.occupied(), stopped, when(len(m.Plan.Steps) == 0 && !m.faultHidden(), "No step is planned.")),
 		},
 		binding{
-			keys: "C", label: when(idle && len(m.Plan.Steps) == 0 && len(m.calls) == 0, "check"), do: command(m.check),
-			help: "Check it all: the steps, a read-only call, a refresh and the side probes", off: cmp.Or(m.occupied(), when(failed, "The walk has stopped.")),
+			keys: "C", label: when(onChain && len(m.Plan.Steps) == 0 && len(m.calls) == 0, "check"), do: command(m.check),
+			help: "Check it all: the steps, a read-only call, a refresh and the side probes", off: cmp.Or(m.occupied(), stopped),
 		},
-		binding{keys: "r", label: when(idle, "retry"), help: "Run the selected step or call again", off: m.cannotRetry(), do: command(m.retry)},
+		binding{keys: "r", label: when(failed || m.page != toolsPage && m.page != accessPage, "retry"), help: "Run the selected step or call again", off: m.cannotRetry(), do: command(m.retry)},
 		binding{keys: "i", label: "ignore", help: "Go on in spite of the rule that stopped the walk", off: m.cannotIgnore(), do: command(m.ignore)},
+		binding{
+			keys: "u", label: when(failed && (m.failure().Step == trace.StepConnect || m.likelyURL() != ""), "change URL"), rank: rankIf(m.Faulty, 1),
+			help: "Change the URL, or go back to the start screen", off: m.occupied(), do: change(m.changeURL),
+		},
 		back,
 	)
 }
@@ -115,10 +122,10 @@ func (m *model) lookKeys() []binding {
 		{keys: "N", help: "Go to the match before", off: when(m.query == "", "Search with / first."), do: change(func() { m.find(-1) })},
 		{keys: "tab ]", label: when(!m.layout().detail.Empty() && len(m.tabs()) > 1, "view"), help: "Next view: Summary, Wire, Timing, Why, Diff", do: change(func() { m.nextTab(1) })},
 		{keys: "shift+tab [", help: "The view before", do: change(func() { m.nextTab(-1) })},
-		{keys: "right l", label: when(!m.inDetail && m.page == chainPage, "inspect"), help: "Go into the view, where each field explains itself", do: change(func() { m.sideways(1) })},
+		{keys: "right l", label: when(!m.inDetail && m.page == chainPage, "inspect"), rank: 3, help: "Go into the view, where each field explains itself", do: change(func() { m.sideways(1) })},
 		{keys: "left h", help: "Go back to the list", do: change(func() { m.sideways(-1) })},
-		{keys: "/", label: when(m.filtering(), "filter") + when(m.inDetail || m.page == timelinePage, "search"), help: "Search the pane, or filter the tools", do: change(m.startSearch)},
-		{keys: "z", label: when(m.inDetail && !m.zoomed && !m.layout().list.Empty(), "zoom"), help: "Give the view the whole width", do: change(func() { m.zoomed, m.inDetail = !m.zoomed, true })},
+		{keys: "/", label: when(m.filtering(), "filter") + when(m.inDetail || m.page == timelinePage, "search"), rank: rankIf(m.inDetail, 1), help: "Search the pane, or filter the tools", do: change(m.startSearch)},
+		{keys: "z", label: when(m.inDetail && !m.zoomed && !m.layout().list.Empty(), "zoom"), rank: 2, help: "Give the view the whole width", do: change(func() { m.zoomed, m.inDetail = !m.zoomed, true })},
 		{keys: "v", help: "Reveal or mask the secrets", off: when(m.replay != nil, "A saved walk holds no secrets."), do: change(func() { m.revealed = !m.revealed })},
 	}
 }
@@ -126,8 +133,8 @@ func (m *model) lookKeys() []binding {
 func (m *model) demoKeys() []binding {
 	touring, offered := when(m.tour != nil, m.occupied()), len(m.calls) > 0 && !m.inDetail && (m.page == chainPage || m.page == accessPage)
 	return []binding{
-		{keys: "o", label: when(offered, "owner"), help: "Act as the owner: projects, notes, revoking", off: touring, do: change(m.showOwner)},
-		{keys: "c", label: when(offered, design(!m.TokenOnly)), help: "Switch between the per-call and token-only checks", off: touring, do: command(m.switchDesign)},
+		{keys: "o", label: when(offered, "owner"), rank: rankIf(m.page == chainPage, 1), help: "Act as the owner: projects, notes, revoking", off: touring, do: change(m.showOwner)},
+		{keys: "c", label: when(offered, design(!m.TokenOnly)), rank: rankIf(m.page == chainPage, 3), help: "Switch between the per-call and token-only checks", off: touring, do: command(m.switchDesign)},
 	}
 }
 
@@ -136,11 +143,11 @@ func (m *model) sendKeys() []binding {
 	noCall := cmp.Or(busy, when(m.selectedCall().Tool == "", "Select a tool or a call first."))
 	noToken := cmp.Or(busy, when(m.Token == nil, "There is no token."))
 	return []binding{
-		{keys: "e", label: when(m.page != toolsPage, "edit"), help: "Edit the selected step's request, and send it", off: m.cannotEdit(), do: change(m.edit)},
+		{keys: "e", label: when(m.page != toolsPage, "edit"), rank: rankIf(m.failure() != nil || m.page != chainPage && m.page != callsPage, 1), help: "Edit the selected step's request, and send it", off: m.cannotEdit(), do: change(m.edit)},
 		{keys: "T", help: "Send the selected request again without the token", off: m.cannotDropToken(), do: command(m.withoutToken)},
 		{keys: "m", label: when(m.page == toolsPage, "method"), help: "Send any other method, such as resources/list", off: busy, do: change(func() { m.composeMethod(Request{}, nil) })},
-		{keys: "w", label: when(m.page != chainPage, "watch"), help: "Watch the selected call: repeat it, and time a revocation", off: noCall, do: change(m.composeWatch)},
-		{keys: "A", label: when(m.page != chainPage, "grid"), help: "Access grid: call the selected tool with many ids and logins", off: noCall, do: change(m.composeGrid)},
+		{keys: "w", label: when(m.page != chainPage, "watch"), rank: rankIf(m.page != toolsPage, 1), help: "Watch the selected call: repeat it, and time a revocation", off: noCall, do: change(m.composeWatch)},
+		{keys: "A", label: when(m.page != chainPage, "grid"), rank: rankIf(m.page != toolsPage, 1), help: "Access grid: call the selected tool with many ids and logins", off: noCall, do: change(m.composeGrid)},
 		{keys: "p", label: when(m.page == findingsPage, "probe"), help: "Run the side probes", off: cmp.Or(busy, when(m.last() == nil, "Connect first.")), do: command(m.probe)},
 		{keys: "R", help: "Refresh the token", off: cmp.Or(noToken, when(m.Token != nil && m.Token.Refresh == "", "There is no refresh token.")), do: command(m.refresh)},
 		{keys: "X", help: "Revoke the token", off: noToken, do: change(m.revoke)},
@@ -173,7 +180,7 @@ func (m *model) moveKeys() []binding {
 
 func (m *model) shareKeys() []binding {
 	copying := binding{
-		keys: "y", label: "copy curl", help: "Copy the selected request as curl, with its secrets as variables",
+		keys: "y", label: "copy curl", rank: rankIf(m.failure() != nil || m.inDetail, 1), help: "Copy the selected request as curl, with its secrets as variables",
 		off: when(m.selectedExchange() == nil, "No request is selected."), do: command(m.copyCurl),
 	}
 	if m.awaitsBrowser() {
@@ -185,7 +192,7 @@ func (m *model) shareKeys() []binding {
 			keys: "Y", label: "copy value", help: "Copy the value under the cursor, as it is shown", do: command(m.copyValue),
 			off: when(!m.inDetail || m.doc.Selected().Text == "", "Move the cursor onto a value first."),
 		},
-		{keys: "s", label: "save", help: "Save the walk, with its secrets masked", off: when(m.replay != nil, "This walk is a file already."), do: change(m.save)},
+		{keys: "s", label: "save", rank: rankIf(m.Verdict() == nil, 2), help: "Save the walk, with its secrets masked", off: when(m.replay != nil, "This walk is a file already."), do: change(m.save)},
 		{keys: "?", label: "help", help: "Show these keys", do: change(m.showHelp)},
 		{keys: "q", label: "quit", help: "Quit", do: command(func() tea.Cmd { return tea.Quit })},
 	}

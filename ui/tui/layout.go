@@ -11,7 +11,8 @@ import (
 
 const (
 	minWidth, minHeight = 80, 24
-	headRows, footRows  = 2, 2
+	headRows            = 2
+	maxStatusRows       = 3
 	leastDetail         = 36 // columns
 )
 
@@ -37,8 +38,10 @@ type topic struct {
 
 func (m *model) fits() bool { return m.width >= minWidth && m.height >= minHeight }
 
+func (m *model) footRows() int { return len(m.said) + 1 }
+
 func (m *model) layout() (l layout) {
-	room := m.height - headRows - footRows
+	room := m.height - headRows - m.footRows()
 	l.drawer = m.drawer(room)
 	body := image.Rect(0, headRows, m.width, headRows+room-len(l.drawer))
 	if body.Dy() < 3 {

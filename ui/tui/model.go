@@ -5,6 +5,7 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
@@ -18,6 +19,7 @@ type model struct {
 	launcher Launcher
 	opened   []*session
 	first    tea.Cmd
+	editing  func(bool)
 
 	width, height int
 	now           time.Time
@@ -27,6 +29,8 @@ type model struct {
 	tour          *tour
 	solved        map[string]bool // faults that the learner has seen diagnosed
 	notice        notice
+	said          []string // the rows of the status
+	joinsEmoji    bool     // the terminal measures whole graphemes
 	targets       []target // of the mouse, in the last frame
 }
 
@@ -59,7 +63,10 @@ func cannot(s string) notice { return notice{text.Severity(trace.Warning), s} }
 type then func(*model) tea.Cmd
 
 func newModel(ctx context.Context, options Options) *model {
-	m := &model{root: ctx, launcher: options.Launcher, now: time.Now(), solved: map[string]bool{}}
+	m := &model{root: ctx, launcher: options.Launcher, now: time.Now(), solved: map[string]bool{}, editing: options.Editing}
+	if m.editing == nil {
+		m.editing = func(bool) {}
+	}
 	switch {
 	case options.Walk != nil:
 		m.first = m.enter(*options.Walk, false)
@@ -73,7 +80,7 @@ func newModel(ctx context.Context, options Options) *model {
 	return m
 }
 
-func (m *model) Init() tea.Cmd { return tea.Batch(m.first, tick()) }
+func (m *model) Init() tea.Cmd { return tea.Batch(m.first, tick(), tea.RequestBackgroundColor) }
 
 func tick() tea.Cmd { return tea.Every(time.Second, func(now time.Time) tea.Msg { return now }) }
 
@@ -101,6 +108,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	cmd := m.update(msg)
 	if m.session != nil {
 		m.settle()
+	}
+	if m.said = m.status(); m.session != nil {
 		m.arrange()
 	}
 	return m, cmd
@@ -113,7 +122,14 @@ func (m *model) update(msg tea.Msg) tea.Cmd {
 	case time.Time:
 		m.now = msg
 		return tick()
+	case tea.BackgroundColorMsg:
+		if !msg.IsDark() {
+			text.Theme, m.shown.width = text.Theme.OnLight(), 0
+		}
+	case tea.ModeReportMsg:
+		m.joinsEmoji = m.joinsEmoji || msg.Mode == ansi.ModeUnicodeCore && !msg.Value.IsNotRecognized() && !msg.Value.IsPermanentlyReset()
 	case tea.KeyPressMsg:
+		m.editing(false) // no sooner, as the editor's signal may still be on its way when it ends
 		return m.press(msg)
 	case tea.PasteMsg:
 		m.paste(msg.Content)

@@ -25,13 +25,13 @@ const (
 
 // page is a list, whose selected row is the subject of the document beside it.
 type page struct {
-	name, empty  string
-	share        int // of the width that the list takes, in percent
-	least, most  int // columns; a list that would leave the document too few takes turns with it
-	count        func(*model) int
-	subject      func(m *model, i int) subject
-	row          func(m *model, i, width int) string
-	above, below func(m *model, width int) []string
+	name, empty string
+	share       int // of the width that the list takes, in percent
+	least, most int // columns; a list that would leave the document too few takes turns with it
+	count       func(*model) int
+	subject     func(m *model, i int) subject
+	row         func(m *model, i, width int) string
+	above       func(m *model, width int) []string
 }
 
 func pageAt(i int) page {
@@ -42,7 +42,7 @@ func pageAt(i int) page {
 			subject: func(m *model, i int) subject { return m.chain[i] },
 		},
 		toolsPage: {
-			name: "Tools", empty: "No tools to show.", share: 45, least: 44, most: 70,
+			name: "Tools", empty: "The server lists no tools. Press m to send any other method.", share: 45, least: 44, most: 70,
 			count:   func(m *model) int { return len(m.filtered()) },
 			subject: func(m *model, i int) subject { return subject{tool: m.filtered()[i]} },
 			row:     func(m *model, i, width int) string { return detail.ToolRow(*m.filtered()[i], m.Token, width) },
@@ -92,7 +92,7 @@ func pageAt(i int) page {
 			},
 		},
 		accessPage: {
-			name: "Access", share: 58, least: 88, most: 130, row: (*model).surveyRow, above: (*model).aboveSurvey, below: (*model).belowSurvey,
+			name: "Access", share: 58, least: 88, most: 130, row: (*model).surveyRow, above: (*model).aboveSurvey,
 			empty:   "Select a tool or a call, then press A for a grid or w to watch it.",
 			count:   func(m *model) int { return m.survey.count() },
 			subject: func(m *model, i int) subject { return subject{attempt: m.Attempt(m.survey.result(i).Attempt)} },
@@ -189,10 +189,29 @@ func (m *model) title() string {
 	return "Steps"
 }
 
+// whyEmpty stands in for a list with no rows.
+func (m *model) whyEmpty() string {
+	switch {
+	case m.page == toolsPage && m.filter.query != "":
+		return "No tool matches. Esc clears the filter."
+	case m.page == accessPage && m.replay != nil:
+		return "A saved walk keeps the calls of a watch or a grid on page 3."
+	case m.page == toolsPage && m.replay != nil:
+		return "No tools were listed."
+	case m.page == toolsPage && m.Tools == nil && m.failure() != nil:
+		return "The walk stopped before the tools were listed. Page 1 says why."
+	case m.page == toolsPage && m.Tools == nil && len(m.Plan.Steps) > 0:
+		return "The tools are not listed yet. Press a to take the steps that lead there."
+	}
+	return pageAt(m.page).empty
+}
+
 // footer is the caption under the list.
 func (m *model) footer() string {
 	count := pageAt(m.page).count(m)
 	switch {
+	case m.page == chainPage && m.Session.IsModern():
+		return "MCP " + m.Session.Version
 	case m.page == chainPage && m.Session != nil:
 		return m.Session.Kind()
 	case m.page == toolsPage && m.filter.query != "":

@@ -84,4 +84,4 @@ func (m *model) askCallback() {
 }
 
 // loginURL is the one that a browser needs, so nothing in it is masked.
-func (m *model) loginURL() string { return m.Log.Secrets.Reveal(m.Question.URL) }
+func (m *model) loginURL() string { return m.Log.Secrets.Restore(m.Question.URL) }

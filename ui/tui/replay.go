@@ -58,6 +58,7 @@ func (m *model) replayKeys() []binding {
 		{keys: "<", label: "start", help: "To the start of the walk", off: atStart, do: to(0)},
 		{keys: "> a", label: "end", help: "To the end of the walk", off: atEnd, do: to(last)},
 		{keys: "esc", help: "Go back", do: command(m.back)},
+		{keys: "r i C u", help: "Retry, ignore, check, change the URL", off: m.occupied()},
 	}
 	if m.page == chainPage {
 		return append([]binding{forward}, keys...)

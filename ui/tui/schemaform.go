@@ -34,12 +34,12 @@ func newSchemaForm(d *dialog, schema, values string, after []*pane.Field) *schem
 // holds reports whether fields can show all of an object.
 func (f *schemaForm) holds(values string) bool {
 	for name, value := range gjson.Parse(values).ForEach {
-		known := slices.ContainsFunc(f.properties, func(p detail.Property) bool { return p.Name == name.Str })
-		if !known || typed(value) == "" || gjson.ParseBytes(parse.Argument(f.schema, name.Str, typed(value))).Type != value.Type {
+		i := slices.IndexFunc(f.properties, func(p detail.Property) bool { return p.Name == name.Str })
+		if i < 0 || typed(value) == "" || gjson.Parse(f.encode(f.properties[i], typed(value))).Type != value.Type {
 			return false
 		}
 	}
-	return len(f.properties) > 0
+	return len(f.properties) > 0 && checkObject("", values) == nil
 }
 
 // typed is a JSON value as a person would type it.
@@ -56,26 +56,53 @@ func (f *schemaForm) show(values string, raw bool) {
 		f.own = []*pane.Field{field("JSON", text.PrettyJSON(cmp.Or(values, "{}")), "Sent as it is, whether or not it fits the schema.")}
 	}
 	for _, p := range f.properties {
-		value := gjson.Get(values, gjson.Escape(p.Name))
-		if values == "" {
-			value = p.Default
-		}
-		input := &pane.Field{Name: p.Name, Input: pane.NewInput(typed(value)), Hint: p.Description, Placeholder: p.Type, Required: p.Required}
-		if p.Example.Exists() {
-			input.Placeholder = "such as " + typed(p.Example)
-		}
-		for _, choice := range p.Choices {
-			input.Choices = append(input.Choices, typed(choice))
-		}
-		if input.Choices != nil {
-			input.Choices = slices.Insert(input.Choices, 0, "")
-		}
 		if !raw {
-			f.own = append(f.own, input)
+			f.own = append(f.own, propertyField(p, gjson.Get(values, gjson.Escape(p.Name))))
 		}
 	}
 	f.dialog.Fields, f.dialog.Focus = slices.Concat(f.own, f.after), 0
 	f.dialog.keys = []binding{{keys: "ctrl+r", label: cmp.Or(when(raw, "form"), "raw JSON"), do: command(f.toggle)}}
+}
+
+// propertyField shows a default only as a placeholder: an untouched field is left to the server.
+func propertyField(p detail.Property, value gjson.Result) *pane.Field {
+	shape := p.Shape()
+	input := field(p.Name, typed(value), p.Description)
+	input.Placeholder, input.Required = shape, p.Required && !p.Default.Exists()
+	if shape != p.Type && p.Choices == nil { // typing hides the placeholder
+		input.Hint = strings.TrimSuffix(shape+" · "+p.Description, " · ")
+	}
+	if p.Choices != nil {
+		input.Choices, input.Placeholder = []string{""}, "not sent"
+	} else if p.Example.Exists() {
+		input.Placeholder = "such as " + typed(p.Example)
+	}
+	for _, choice := range p.Choices {
+		input.Choices = append(input.Choices, typed(choice))
+	}
+	if typed(p.Default) != "" {
+		input.Placeholder = typed(p.Default) + " (default)"
+	}
+	return input
+}
+
+// encode is what a text in a property's field stands for, or empty if nothing is to be sent.
+func (f *schemaForm) encode(p detail.Property, entered string) string {
+	if entered == "" {
+		return when(p.Required, p.Default.Raw)
+	}
+	if i := slices.IndexFunc(p.Choices, func(choice gjson.Result) bool { return typed(choice) == entered }); i >= 0 {
+		return p.Choices[i].Raw
+	}
+	if p.Type == "string" {
+		return quoted(entered)
+	}
+	return string(parse.Argument(f.schema, p.Name, entered))
+}
+
+func quoted(s string) string {
+	encoded, _ := json.Marshal(s) // a string always encodes
+	return string(encoded)
 }
 
 func (f *schemaForm) toggle() tea.Cmd {
@@ -96,27 +123,21 @@ func (f *schemaForm) written() (string, error) {
 		return cmp.Or(strings.TrimSpace(f.own[0].Value()), "{}"), checkObject("the text", f.own[0].Value())
 	}
 	var members []string
-	for _, input := range f.own {
-		if input.Value() != "" {
-			name, _ := json.Marshal(input.Name) // a string always encodes
-			members = append(members, string(name)+":"+string(parse.Argument(f.schema, input.Name, input.Value())))
+	for i, p := range f.properties {
+		if value := f.encode(p, f.own[i].Value()); value != "" {
+			members = append(members, quoted(p.Name)+":"+value)
 		}
 	}
 	return object(members), nil
 }
 
-// object is the object, if each field has the type that its property asks for.
+// object is the object, if each field is what its property asks for.
 func (f *schemaForm) object() (string, error) {
 	values, err := f.written()
 	for i, p := range f.properties {
-		value := gjson.Get(values, gjson.Escape(p.Name))
-		fits, checked := map[string]bool{
-			"number": value.Type == gjson.Number, "integer": value.Type == gjson.Number && !strings.Contains(value.Raw, "."),
-			"array": value.IsArray(), "object": value.IsObject(),
-		}[p.Type]
-		if !f.raw && value.Exists() && checked && !fits {
+		if value := gjson.Get(values, gjson.Escape(p.Name)); !f.raw && value.Exists() && !p.Takes(value) {
 			f.dialog.Focus = i
-			return "", fmt.Errorf("%s takes a JSON %s; ctrl+r sends anything", p.Name, p.Type)
+			return "", fmt.Errorf("%s takes JSON: %s. Ctrl-R sends anything", p.Name, p.Shape())
 		}
 	}
 	return values, err

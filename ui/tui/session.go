@@ -18,7 +18,8 @@ type session struct {
 	practice *Fault // the fault that the learner is to diagnose
 	job      *job
 	survey   survey
-	surveyed bool // the Walker's latest request is the survey's
+	typed    map[string]string // each tool's last arguments
+	surveyed bool              // the Walker's latest request is the survey's
 
 	ctx      context.Context
 	stop     func()
@@ -48,7 +49,7 @@ type (
 )
 
 func newSession(ctx context.Context, walk Walk) *session {
-	s := &session{Walk: walk, snapshot: &snapshot{}, stopFeed: func() {}, withdraw: func() {}}
+	s := &session{Walk: walk, snapshot: &snapshot{}, typed: map[string]string{}, stopFeed: func() {}, withdraw: func() {}}
 	s.ctx, s.stop = context.WithCancel(ctx)
 	s.close = sync.OnceValue(func() error {
 		if s.stop(); walk.Walker == nil {
@@ -57,7 +58,7 @@ func newSession(ctx context.Context, walk Walk) *session {
 		s.working.Lock()
 		defer s.working.Unlock()
 		walk.Walker.Close()
-		return walk.Closer.Close()
+		return s.Closer.Close()
 	})
 	return s
 }
@@ -67,7 +68,7 @@ func (s *session) read(concealed bool) tea.Cmd {
 	s.stopFeed()
 	var feed context.Context
 	feed, s.stopFeed = context.WithCancel(s.ctx)
-	return s.catchUp(feed, &snapshot{concealed: concealed}, 0)
+	return s.catchUp(feed, &snapshot{lens: lens{concealed, s.Demo != nil}}, 0)
 }
 
 // catchUp folds the log into the spare snapshot, and hands that over once it is ahead of the one shown.
@@ -97,8 +98,8 @@ func (s *session) swap(newer caughtUp) tea.Cmd {
 	if s.replay != nil {
 		return nil
 	}
-	if older.concealed != s.concealed {
-		older = &snapshot{concealed: s.concealed}
+	if older.lens != s.lens {
+		older = &snapshot{lens: s.lens}
 	}
 	return s.catchUp(newer.feed, older, s.cursor)
 }
@@ -158,4 +159,17 @@ func stepThrough(ctx context.Context, w Walker, log *trace.Log, step trace.Step)
 			}
 		}
 	}
+}
+
+// retryThrough retries a step. If its reply calls for a remedy, as a fixed server's 401 on the old token does, it goes on through that.
+func retryThrough(ctx context.Context, w Walker, log *trace.Log, step trace.Step) error {
+	before, _ := log.Since(0)
+	if err := w.Retry(ctx, step, trace.Edit{}); err != nil {
+		return err
+	}
+	events, _ := log.Since(len(before))
+	if a := trace.Reduce(events).Latest(step); a != nil && a.Outcome == trace.Deferred {
+		return stepThrough(ctx, w, log, step)
+	}
+	return nil
 }

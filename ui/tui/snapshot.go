@@ -6,6 +6,7 @@ import (
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/teach"
 	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/tui/detail"
 )
 
 // snapshot is the log folded up to a cursor, with the lists that the pages show.
@@ -14,9 +15,11 @@ import (
 type snapshot struct {
 	trace.Walk
 	cursor    int
-	concealed bool                   // findings are left out, for a learner to make the diagnosis
-	login     string                 // whose chain the Walk holds
-	chains    map[string]trace.Chain // of the other logins
+	cancelled int // the latest attempt that was
+	lens
+	joining bool                   // a grid's other login is under way, and the plans are its own
+	login   string                 // whose chain the Walk holds
+	chains  map[string]trace.Chain // of the other logins
 
 	chain    []subject
 	calls    []*trace.Attempt
@@ -28,7 +31,7 @@ type snapshot struct {
 
 func (s *snapshot) apply(events []trace.Event) {
 	for _, e := range events {
-		if e.Finding == nil || !s.concealed {
+		if s.adjust(&e) {
 			s.applyAsLogin(e)
 		}
 	}
@@ -97,7 +100,7 @@ func (s *snapshot) last() *trace.Attempt {
 
 // failure is the attempt that has stopped the walk, or nil. A stopped walk previews nothing.
 func (s *snapshot) failure() *trace.Attempt {
-	if a := s.last(); a != nil && a.Outcome == trace.Failed && a.Login == "" && len(s.Plan.Preview) == 0 {
+	if a := s.last(); a != nil && (a.Outcome == trace.Failed || detail.Cancelled(a)) && a.Login == "" && len(s.Plan.Preview) == 0 {
 		return a
 	}
 	return nil

@@ -21,11 +21,13 @@ const ownLogin = "this login"
 
 // survey is what the Access page shows: the latest watch or grid.
 type survey struct {
-	title  string
-	watch  *access.Watch
-	grid   *access.Grid
-	column int
-	job    *job
+	title        string
+	watch        *access.Watch
+	grid         *access.Grid
+	rows         []watchRow
+	outcomeWidth int
+	column       int
+	job          *job
 }
 
 func (m *model) watching() bool {
@@ -35,6 +37,8 @@ func (m *model) watching() bool {
 func (m *model) mark() {
 	if m.watching() {
 		m.survey.watch.Mark(time.Now())
+		m.survey.listWatch()
+		m.follow()
 	}
 }
 
@@ -69,7 +73,13 @@ func (m *model) startSurvey(next survey, work func(ctx context.Context, w Walker
 		select {
 		case result, more := <-results:
 			if more {
-				return then(func(m *model) tea.Cmd { result(); m.follow(); return listen })
+				return then(func(m *model) tea.Cmd {
+					if result(); m.session != nil && m.survey.watch != nil {
+						m.survey.listWatch()
+					}
+					m.follow()
+					return listen
+				})
 			}
 		case <-open.Done():
 		}
@@ -81,11 +91,11 @@ func (m *model) startSurvey(next survey, work func(ctx context.Context, w Walker
 func (m *model) composeWatch() {
 	const shortest = 100 * time.Millisecond
 	r := m.selectedCall()
-	tool, _ := m.Tools.Find(r.Tool)
 	every := field("interval", "1s", "The time between two calls, such as 500ms or 10s.")
 	d := &dialog{title: "Watch " + r.Tool, verb: "watch"}
 	d.Intro = prose("Repeats the call and reports each change of outcome. Mark the moment of revoking, and read how long access lasted.")
-	arguments := newSchemaForm(d, tool.Schema, r.Params, []*pane.Field{every})
+	arguments := m.argumentForm(d, r, []*pane.Field{every})
+	every.Offered = true
 	d.submit = func() (tea.Cmd, error) {
 		interval, err := time.ParseDuration(strings.TrimSpace(every.Value()))
 		if err != nil || interval < shortest {
@@ -119,7 +129,7 @@ func (m *model) composeGrid() {
 		if err = cmp.Or(err, checkObject(rest.Name, rest.Value())); err != nil {
 			return nil, err
 		}
-		grid, scopes := access.Grid{Tool: r.Tool, Key: strings.TrimSpace(key.Value()), IDs: list, Logins: []string{ownLogin}}, [][]string{nil}
+		grid, scopes := access.Grid{Tool: r.Tool, Schema: tool.Schema, Key: strings.TrimSpace(key.Value()), IDs: list, Logins: []string{ownLogin}}, [][]string{nil}
 		for guest := range strings.SplitSeq(guests.Value(), ",") {
 			name, asked, _ := strings.Cut(guest, "=")
 			if name = strings.TrimSpace(name); name != "" && !slices.Contains(grid.Logins, name) {

@@ -1,7 +1,11 @@
 package tui
 
 import (
+	"cmp"
+	"fmt"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -16,7 +20,7 @@ const maxLogins = 4 // columns that the narrowest screen holds
 func (s *survey) count() int {
 	switch {
 	case s.watch != nil:
-		return len(s.watch.Changes)
+		return len(s.rows)
 	case s.grid != nil:
 		return len(s.grid.IDs)
 	}
@@ -26,7 +30,7 @@ func (s *survey) count() int {
 // result is the selected call of a row. It is zero if that has not been made.
 func (s *survey) result(row int) access.Result {
 	if s.watch != nil {
-		return s.watch.Changes[row].Result
+		return s.rows[row].change.Result
 	}
 	if cell := s.grid.Cell(row, s.column); cell != nil {
 		return cell.Result
@@ -47,7 +51,7 @@ func (s *survey) gridRow(id string, width int, cell func(column, width int) stri
 func (m *model) surveyRow(i, width int) string {
 	s := &m.survey
 	if s.watch != nil {
-		return report.WatchChange(s.watch.Changes[i], width)
+		return s.watchRow(s.rows[i], width)
 	}
 	return s.gridRow(s.grid.IDs[i], width, func(column, width int) string {
 		cell := report.GridCell(s.grid.Cell(i, column), width)
@@ -68,16 +72,50 @@ func (m *model) aboveSurvey(width int) []string {
 	}))}
 }
 
-// belowSurvey says how long access outlived the latest marks.
-func (m *model) belowSurvey(width int) (rows []string) {
-	watch := m.survey.watch
-	if watch == nil {
-		return nil
+// watchRow is a change of outcome, or a line of what came of a mark, which opens the change before it.
+type watchRow struct {
+	change access.Sample
+	mark   string
+}
+
+// listWatch puts the changes and the marks in the order of time.
+func (s *survey) listWatch() {
+	const width, indent = minWidth - 5, len("15:04:05.000  marked  ")
+	marks, row := s.watch.Marks, watchRow{}
+	s.rows, s.outcomeWidth = s.rows[:0], 0
+	listMarks := func(before time.Time) {
+		for ; len(marks) > 0 && !marks[0].At.After(before); marks = marks[1:] {
+			first, rest, _ := strings.Cut(ansi.Wrap(report.WatchMark(s.watch, marks[0]), width, ""), "\n")
+			s.rows = append(s.rows, watchRow{row.change, first})
+			for line := range strings.Lines(ansi.Wrap(strings.ReplaceAll(rest, "\n", " "), width-indent, "")) {
+				s.rows = append(s.rows, watchRow{row.change, strings.Repeat(" ", indent) + strings.TrimSpace(line)})
+			}
+		}
 	}
-	for _, mark := range watch.Marks[max(0, len(watch.Marks)-2):] {
-		rows = append(append(rows, ""), strings.Split(ansi.Wrap(report.WatchMark(watch, mark), width, ""), "\n")...)
+	for _, change := range s.watch.Changes {
+		change.At = change.At.Add(change.Took) // a call under way at the mark may be the one that shows it
+		listMarks(change.At)
+		row.change = change
+		s.rows, s.outcomeWidth = append(s.rows, row), max(s.outcomeWidth, text.Width(outcomeLabel(change)))
 	}
-	return rows
+	listMarks(time.Now())
+}
+
+// outcomeLabel words an ending as the other pages do, less the status, which has a column.
+func outcomeLabel(change access.Sample) string {
+	mark := text.Ending(change.Outcome)
+	mark.Word = strings.TrimPrefix(mark.Word, strconv.Itoa(change.Status)+" ")
+	return mark.Label()
+}
+
+func (s *survey) watchRow(row watchRow, width int) string {
+	if row.mark != "" {
+		return row.mark
+	}
+	c := row.change
+	line := fmt.Sprintf("%s  %3s  %s  %s  ", text.Theme.Faint.Render(c.At.Local().Format("15:04:05.000")), cmp.Or(when(c.Status == 0, "–"), strconv.Itoa(c.Status)),
+		text.Pad(outcomeLabel(c), s.outcomeWidth), text.Theme.Faint.Render(text.PadLeft(text.Millis(c.Took), 6)))
+	return pane.Spread(line+text.Clip(c.Detail, width), when(c.Wait > 0, "next in "+text.Millis(c.Wait)), width)
 }
 
 // sideways moves to the next column of the grid, or else between the list and the view.

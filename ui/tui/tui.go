@@ -61,6 +61,8 @@ type Walk struct {
 	Walker  Walker
 	Answers chan<- string // to the log's open question
 	Closer  io.Closer     // closed after the Walker
+	// Reopen starts over at another URL, with the same settings. Credentials stay with their origin.
+	Reopen func(url string) (Walk, error)
 
 	Demo              Demo // nil for any other server
 	Faulty, TokenOnly bool // how the demo starts
@@ -103,6 +105,7 @@ type Options struct {
 	Walk     *Walk
 	Replay   *Replay
 	Tour     bool
+	Editing  func(bool) // hears whether an editor may have the terminal, and with it the interrupt signal
 }
 
 // Run shows the screen until the person quits or the context ends. It then closes every walk.

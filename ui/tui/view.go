@@ -17,7 +17,11 @@ import (
 )
 
 func (m *model) View() tea.View {
-	v := tea.NewView(strings.Join(m.frame(), "\n"))
+	frame := strings.Join(m.frame(), "\n")
+	if !m.joinsEmoji {
+		frame = text.SimpleEmoji(frame)
+	}
+	v := tea.NewView(frame)
 	v.AltScreen, v.MouseMode = true, tea.MouseModeCellMotion
 	return v
 }
@@ -31,7 +35,7 @@ func (m *model) frame() []string {
 		return text.Wrap(fmt.Sprintf("mcpwalk needs %dx%d. This terminal is %dx%d: enlarge it, or press Ctrl-C.", minWidth, minHeight, m.width, m.height), m.width)
 	}
 	rows := []string{m.header()}
-	switch room := m.height - 1 - footRows; {
+	switch room := m.height - 1 - m.footRows(); {
 	case m.help != nil:
 		m.help.Resize(m.width-3, room-2)
 		m.onWheel(image.Rect(0, 0, m.width, m.height), m.help.Scroll)
@@ -43,21 +47,24 @@ func (m *model) frame() []string {
 	case m.session != nil:
 		rows = append(append(rows, m.pageTabs()), m.body()...)
 	}
-	rows = append(rows, make([]string, max(0, m.height-footRows-len(rows)))...)
-	return append(rows, " "+pane.Fit(m.status(), m.width-1), " "+m.keyBar(m.width-1))
+	rows = append(rows, make([]string, max(0, m.height-m.footRows()-len(rows)))...)
+	for _, row := range m.said {
+		rows = append(rows, " "+pane.Fit(row, m.width-1))
+	}
+	return append(rows, " "+m.keyBar(m.width-1))
 }
 
 func (m *model) body() (rows []string) {
 	l := m.layout()
 	left, right := m.listPane(l.list), append(m.detailPane(l.detail), m.diagramPane(l.diagram)...)
-	rows = make([]string, m.height-headRows-footRows-len(l.drawer))
+	rows = make([]string, m.height-headRows-m.footRows()-len(l.drawer))
 	for _, column := range [][]string{left, right} {
 		for i, row := range column {
 			rows[i] += row
 		}
 	}
 	if m.dialog != nil {
-		m.aimAtDialog(headRows+len(rows), m.height-footRows)
+		m.aimAtDialog(headRows+len(rows), m.height-m.footRows())
 	}
 	return append(rows, l.drawer...)
 }
@@ -67,25 +74,23 @@ func (m *model) listPane(area image.Rectangle) []string {
 		return nil
 	}
 	p, list, focused := pageAt(m.page), &m.lists[m.page], !m.inDetail && m.dialog == nil
-	extra := func(draw func(*model, int) []string) (rows []string) {
-		if draw != nil {
-			for _, row := range draw(m, area.Dx()-4) {
-				rows = append(rows, " "+row)
-			}
+	var above []string
+	if p.above != nil {
+		for _, row := range p.above(m, area.Dx()-4) {
+			above = append(above, " "+row)
 		}
-		return rows
 	}
-	above, below, inner := extra(p.above), extra(p.below), area.Inset(1)
-	inner.Min.Y, inner.Max.Y = inner.Min.Y+len(above), max(inner.Min.Y+len(above)+1, inner.Max.Y-len(below))
+	inner := area.Inset(1)
+	inner.Min.Y, inner.Max.Y = inner.Min.Y+len(above), max(inner.Min.Y+len(above)+1, inner.Max.Y)
 	listed, more := list.View(p.count(m), inner.Dx(), inner.Dy(), focused, func(i, width int) string { return p.row(m, i, width) })
 	if len(listed) == 0 && m.job == nil {
-		listed = []string{" " + text.Theme.Faint.Render(p.empty)}
+		listed = pane.Rows([]pane.Line{{Label: " ", Text: m.whyEmpty(), Style: &text.Theme.Faint}}, inner.Dx()-1)
 	}
 	m.onWheel(area, func(by int) { m.selectRow(list.At + by) })
 	m.onClick(inner, func(at image.Point) tea.Cmd { m.inDetail = false; m.selectRow(list.Top() + at.Y); return nil })
 	box := pane.Box{Title: text.Theme.Title.Render(text.Clip(m.title(), area.Dx()-4)), Footer: text.Theme.Faint.Render(text.Clip(m.footer(), area.Dx()-4)), Focused: focused}
 	box.More, box.MoreOnTop = more, true
-	return box.View(slices.Concat(above, listed, below), area.Dx(), area.Dy())
+	return box.View(append(above, listed...), area.Dx(), area.Dy())
 }
 
 func (m *model) detailPane(area image.Rectangle) []string {

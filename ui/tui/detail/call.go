@@ -22,7 +22,7 @@ const maxResult = 1 << 20
 func (s *sheet) call(a *trace.Attempt) {
 	c := a.Call
 	mark := text.Ending(c.Ending)
-	aside, name := text.Millis(a.Elapsed), text.Clip(cmp.Or(c.Name, c.Method), s.width)
+	aside, name := text.Millis(a.Elapsed), text.ClipMiddle(cmp.Or(c.Name, c.Method), s.width)
 	if status := strconv.Itoa(c.Status); c.Status != 0 && !strings.Contains(mark.Word, status) {
 		aside = "HTTP " + status + " · " + aside
 	}

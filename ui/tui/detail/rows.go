@@ -28,8 +28,20 @@ func Span(d time.Duration) string {
 	}
 }
 
+// CancelledSummary is how the screen's copy of an attempt ends if the person gave it up.
+const CancelledSummary = "Cancelled"
+
+// Cancelled reports whether the person gave an attempt up.
+func Cancelled(a *trace.Attempt) bool { return a.Summary == CancelledSummary }
+
+func abandoned(x *trace.Exchange) bool {
+	return x.Response.Failure != nil && x.Response.Failure.Kind == trace.FailCancelled
+}
+
 func statusStyle(x *trace.Exchange) lipgloss.Style {
 	switch r := x.Response; {
+	case abandoned(x):
+		return text.Theme.Faint
 	case x.Call != nil && !x.Purpose.Aside():
 		return text.Ending(x.Call.Ending).Style
 	case r.Failure != nil || r.Status >= 500:
@@ -47,6 +59,8 @@ func Status(x *trace.Exchange) string {
 	switch {
 	case !x.Done:
 		return text.Theme.Faint.Render(" … ")
+	case x.Response.Status == 0 && abandoned(x):
+		return text.Theme.Faint.Render(" – ")
 	case x.Response.Status == 0:
 		return text.Theme.Bad.Render(" ✗ ")
 	}
@@ -75,12 +89,14 @@ func Name(a *trace.Attempt) string {
 
 // answered reports whether an attempt is a call that has ended. A result that only asked for input is no end.
 func answered(a *trace.Attempt) bool {
-	return a.Step == trace.StepCall && a.Call != nil && a.Outcome != trace.Running && (a.Halt == nil || a.Call.Ending != trace.CallOK)
+	return a.Step == trace.StepCall && a.Call != nil && a.Outcome != trace.Running && !Cancelled(a) && (a.Halt == nil || a.Call.Ending != trace.CallOK)
 }
 
 // Mark is how an attempt ended: for a call, in which of the six ways.
 func Mark(a *trace.Attempt) text.Mark {
 	switch {
+	case Cancelled(a):
+		return text.Outcome(trace.Skipped)
 	case answered(a) && (a.Outcome != trace.Deferred || a.Call.Ending != trace.CallFailed):
 		return text.Ending(a.Call.Ending)
 	case a.Outcome == trace.Passed:
@@ -102,7 +118,7 @@ func AttemptRow(a *trace.Attempt, remark string, width int) string {
 	if x := Main(a.Exchanges); x != nil && x.Response.Status >= 400 {
 		right = Status(x) + " " + right
 	}
-	name := text.Clip(Name(a), width)
+	name := text.ClipMiddle(Name(a), width-text.Width(right)-3)
 	if a.Login != "" {
 		name += text.Theme.Accent.Render(" as " + text.Clip(a.Login, width))
 	}
@@ -140,7 +156,7 @@ func ExchangeRow(x *trace.Exchange, start time.Time, width int) string {
 	if x.Done {
 		right = text.Theme.Faint.Render(text.PadLeft(text.Millis(x.Response.Timing.Total), 6))
 	}
-	if x.OK() && x.Call != nil && x.Call.Ending != trace.CallOK { // the status does not tell
+	if x.OK() && x.Call != nil && x.Call.Ending != trace.CallOK && !abandoned(x) { // the status does not tell
 		right = text.Ending(x.Call.Ending).Icon() + " " + right
 	}
 	return pane.Spread(left+text.Clip(request, width), right, width)
@@ -150,7 +166,7 @@ func ExchangeRow(x *trace.Exchange, start time.Time, width int) string {
 func ToolRow(tool trace.Tool, token *trace.Token, width int) string {
 	const effectWidth = len("destructive")
 	mark, room := text.Effect(tool), width-effectWidth-4
-	name := text.Clip(tool.Name, room)
+	name := text.ClipMiddle(tool.Name, room)
 	scopes := text.Clip(strings.Join(tool.Scopes, " "), room-max(room/2, text.Width(name)))
 	left := text.Coverage(tool.CoveredBy(token)).Icon() + " " + text.Pad(name, room/2) + " " + text.Theme.Faint.Render(scopes)
 	return pane.Spread(left, mark.Style.Render(text.Pad(mark.Word, effectWidth)), width)

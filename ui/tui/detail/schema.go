@@ -3,6 +3,8 @@ package detail
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -16,30 +18,119 @@ type Property struct {
 	Required                bool
 	Default, Example        gjson.Result
 	Choices                 []gjson.Result
+
+	root     gjson.Result
+	variants []gjson.Result // the property's schema, then those that it refers to
 }
 
-// Properties lists the members of an object's schema in the order written. It follows no $ref.
-func Properties(schema string) (properties []Property) {
-	required := parse.Strings(gjson.Get(schema, "required"))
-	for name, member := range gjson.Get(schema, "properties").ForEach {
-		p := Property{
-			Name: name.Str, Required: slices.Contains(required, name.Str), Default: member.Get("default"), Example: member.Get("examples.0"),
-			Description: cmp.Or(member.Get("description").Str, member.Get("title").Str),
-			Choices:     slices.Concat(member.Get("enum").Array(), member.Get("oneOf.#.const").Array()),
+// Properties lists the members of an object's schema in the order written. It follows references within the schema.
+func Properties(schema string) []Property {
+	root := gjson.Parse(schema)
+	return describe(root, root).members(maxFields)
+}
+
+// describe follows $ref, an allOf of one, and the anyOf that only makes a value optional.
+func describe(root, schema gjson.Result) Property {
+	const deepest = 8 // a schema may refer to itself
+	p := Property{root: root}
+	var types []string
+	for schema.IsObject() && len(p.variants) < deepest {
+		p.variants = append(p.variants, schema)
+		types = append(types, parse.Strings(schema.Get("type"))...)
+		options := slices.DeleteFunc(slices.Concat(schema.Get("anyOf").Array(), schema.Get("oneOf").Array(), schema.Get("allOf").Array()),
+			func(option gjson.Result) bool { return option.Get("type").Str == "null" })
+		if pointer, local := strings.CutPrefix(schema.Get("$ref").Str, "#"); local {
+			schema = root
+			for _, name := range strings.Split(pointer, "/")[1:] {
+				schema = schema.Get(gjson.Escape(strings.NewReplacer("~1", "/", "~0", "~").Replace(name)))
+			}
+		} else if schema = (gjson.Result{}); len(options) == 1 {
+			schema = options[0]
 		}
-		if trace.MaskPattern().MatchString(member.Raw) { // once sent, a mask would turn into its secret
-			p.Default, p.Choices = gjson.Result{}, nil
+	}
+	if types = slices.Compact(slices.DeleteFunc(types, func(t string) bool { return t == "null" })); len(types) == 1 {
+		p.Type = types[0]
+	}
+	return p
+}
+
+// get is a keyword's value in the first variant that has it.
+func (p Property) get(keyword string) gjson.Result {
+	for _, variant := range p.variants {
+		if value := variant.Get(keyword); value.Type != gjson.Null && value.Raw != "[]" {
+			return value
 		}
-		types := slices.Concat(parse.Strings(member.Get("type")), parse.Strings(member.Get("anyOf.#.type")))
-		if types = slices.DeleteFunc(types, func(t string) bool { return t == "null" }); len(types) == 1 {
-			p.Type = types[0]
+	}
+	return gjson.Result{}
+}
+
+func (p Property) members(most int) (members []Property) {
+	required := parse.Strings(p.get("required"))
+	for name, schema := range p.get("properties").ForEach {
+		m := describe(p.root, schema)
+		m.Name, m.Required, m.Description = name.Str, slices.Contains(required, name.Str), cmp.Or(m.get("description").Str, m.get("title").Str)
+		m.Default, m.Example = m.get("default"), m.get("examples.0")
+		m.Choices = slices.Concat(m.get("enum").Array(), m.get("oneOf.#.const").Array(), m.get("anyOf.#.const").Array())
+		if slices.ContainsFunc(m.variants, func(v gjson.Result) bool { return trace.MaskPattern().MatchString(v.Raw) }) {
+			m.Default, m.Choices = gjson.Result{}, nil // once sent, a mask would turn into its secret
 		}
-		if p.Type == "boolean" {
-			p.Choices = gjson.Parse("[true,false]").Array()
+		if m.Type == "boolean" {
+			m.Choices = gjson.Parse("[true,false]").Array()
 		}
-		if properties = append(properties, p); len(properties) == maxFields {
+		if members = append(members, m); len(members) == most {
 			break
 		}
 	}
-	return properties
+	return members
+}
+
+// bounds are the keywords that limit a number, with their words and the orders that they allow.
+var bounds = [...]struct {
+	keyword, words string
+	least, most    int
+}{{"minimum", "at least", 0, 1}, {"exclusiveMinimum", "above", 1, 1}, {"maximum", "at most", -1, 0}, {"exclusiveMaximum", "below", -1, -1}}
+
+// Shape says what a value has to look like: its type and bounds, or an object's keys, of which ? marks the optional.
+func (p Property) Shape() string {
+	const shownKeys = 20
+	var parts []string
+	for _, m := range p.members(shownKeys) {
+		key := strconv.Quote(m.Name)
+		if !m.Required {
+			key += "?"
+		}
+		parts = append(parts, key+": "+cmp.Or(m.Type, "…"))
+	}
+	switch {
+	case parts != nil:
+		return "{" + strings.Join(parts, ", ") + "}"
+	case p.Type == "array":
+		item := describe(p.root, p.get("items"))
+		if item.Type == "array" { // perhaps itself
+			return "[[…], …]"
+		}
+		return "[" + strings.TrimPrefix(item.Shape()+", …", ", ") + "]"
+	}
+	shape := p.Type
+	for _, b := range bounds {
+		if limit := p.get(b.keyword); limit.Type == gjson.Number {
+			shape += ", " + b.words + " " + limit.Raw
+		}
+	}
+	return strings.TrimPrefix(shape, ", ")
+}
+
+// Takes reports whether a value has the property's type, and is within its bounds.
+func (p Property) Takes(value gjson.Result) bool {
+	for _, b := range bounds {
+		limit := p.get(b.keyword)
+		if order := cmp.Compare(value.Num, limit.Num); limit.Type == gjson.Number && value.Type == gjson.Number && (order < b.least || order > b.most) {
+			return false
+		}
+	}
+	fits, checked := map[string]bool{
+		"number": value.Type == gjson.Number, "integer": value.Type == gjson.Number && !strings.Contains(value.Raw, "."),
+		"array": value.IsArray(), "object": value.IsObject(),
+	}[p.Type]
+	return fits || !checked || value.Raw == "null" && !p.Required
 }

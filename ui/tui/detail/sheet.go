@@ -64,7 +64,7 @@ func (s *sheet) notes(notes []trace.Note) {
 		label := text.Theme.Key.Render(text.Pad(text.Clip(note.Name, s.width-2), column)) + "  "
 		s.add(pane.Split(pane.Line{Label: label, Text: note.Value, Term: note.Name})...)
 		indent := text.Width(label)
-		if s.width < 60 || indent > column+2 {
+		if s.width < 60 || indent > column+2 || indent+2+text.Width(note.From) > s.width {
 			indent = 2
 		}
 		if note.From != "" {

@@ -77,6 +77,11 @@ func (s *sheet) finding(w *trace.Walk, f trace.Finding) {
 }
 
 func (s *sheet) outcome(a *trace.Attempt) {
+	if Cancelled(a) {
+		s.write(&text.Theme.Title, Mark(a).Icon()+" ", Name(a)+": "+a.Summary)
+		s.write(nil, "  ", cmp.Or(a.Halt, &trace.Halt{}).Detail)
+		return
+	}
 	mark := text.Outcome(a.Outcome)
 	s.marked(mark, Name(a)+": "+cmp.Or(a.Summary, mark.Word))
 	if x := Main(a.Exchanges); a.Outcome == trace.Failed && x != nil { // no finding explains it, so the last reply must

@@ -86,9 +86,9 @@ func Tool(tool trace.Tool, token *trace.Token, width int) []pane.Line {
 		s.aside("None.")
 	}
 	for _, p := range properties {
-		kind := p.Type
+		kind := p.Shape()
 		if p.Required {
-			kind = strings.TrimSpace(kind + " required")
+			kind = strings.TrimPrefix(kind+", required", ", ")
 		}
 		s.write(&text.Theme.Faint, text.Theme.Key.Render(text.Clip(p.Name, width-2))+"  ", kind+" ")
 		s.write(nil, "  ", p.Description)

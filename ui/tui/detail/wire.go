@@ -64,7 +64,9 @@ func Wire(exchanges []*trace.Exchange, width int) []pane.Line {
 func (s *sheet) exchange(x *trace.Exchange) {
 	r := x.Response
 	s.write(&text.Theme.Title, text.Theme.Accent.Render("→ "), x.Method+" "+x.URL)
-	if r.Failure != nil { // the reply may be a screen further down
+	if abandoned(x) {
+		s.write(&text.Theme.Faint, "  ", "cancelled")
+	} else if r.Failure != nil { // the reply may be a screen further down
 		s.write(&text.Theme.Bad, "  ", "✗ "+report.Status(x))
 	} else if x.Done {
 		s.write(new(statusStyle(x)), "  ", "answered "+report.Status(x)+" in "+text.Millis(r.Timing.Total))
@@ -86,7 +88,7 @@ func (s *sheet) exchange(x *trace.Exchange) {
 	if r.Redirect != nil {
 		s.write(nil, text.Redirect(r.Redirect).Icon()+" ", report.Decision(r))
 	}
-	if r.Failure != nil {
+	if r.Failure != nil && !abandoned(x) {
 		s.marked(text.Outcome(trace.Failed), cmp.Or(r.Failure.Detail, string(r.Failure.Kind)))
 	}
 	if !x.Done {

@@ -87,13 +87,15 @@ func (f *Field) view(width, height int, focused bool) []string {
 	value := f.Value()
 	switch {
 	case f.Choices != nil:
-		return []string{text.Theme.Faint.Render("‹ ") + text.Clip(cmp.Or(value, "not sent"), width-4) + text.Theme.Faint.Render(" ›")}
+		return []string{text.Theme.Faint.Render("‹ ") + text.Clip(cmp.Or(value, f.Placeholder), width-4) + text.Theme.Faint.Render(" ›")}
 	case value == "" && focused:
 		placeholder := text.Clip(f.Placeholder+" ", width)
 		first, _ := ansi.FirstGraphemeCluster(placeholder, ansi.GraphemeWidth)
 		return []string{text.Theme.Selected.Render(first) + text.Theme.Faint.Render(placeholder[len(first):])}
 	case value == "":
 		return []string{text.Theme.Faint.Render(text.Clip(f.Placeholder, width))}
+	case focused && f.Offered:
+		return []string{text.Theme.Selected.Render(text.Clip(value, width))}
 	case focused:
 		return f.View(width, height, f.Hidden)
 	case f.Hidden:

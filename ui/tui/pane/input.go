@@ -12,7 +12,10 @@ import (
 
 // Input is a text with a caret, edited with the keys of a shell. It keeps line breaks, which
 // the text input of bubbles drops; that one also searches the PATH at the start of every command.
-type Input struct{ before, after string }
+type Input struct {
+	before, after string
+	Offered       bool // the text is selected: typing replaces it, and any other key keeps it
+}
 
 // NewInput puts the caret at the end of a value.
 func NewInput(value string) Input { return Input{before: value} }
@@ -21,7 +24,12 @@ func NewInput(value string) Input { return Input{before: value} }
 func (in *Input) Value() string { return in.before + in.after }
 
 // Insert types a text at the caret.
-func (in *Input) Insert(s string) { in.before += s }
+func (in *Input) Insert(s string) {
+	if in.Offered && s != "" {
+		*in = Input{}
+	}
+	in.before += s
+}
 
 // Press applies a key.
 func (in *Input) Press(key tea.KeyPressMsg) {
@@ -50,6 +58,7 @@ func (in *Input) Press(key tea.KeyPressMsg) {
 	default:
 		in.Insert(key.Text)
 	}
+	in.Offered = false
 }
 
 // View draws the text around the caret in no more than so many rows.

@@ -31,17 +31,23 @@ func index(s, query string) int {
 	return found
 }
 
-// highlight marks the query in a styled row.
+// highlight marks the query in a styled row. A match that is part of a grapheme marks all of it.
 func highlight(row, query string) string {
-	if query == "" {
-		return row
-	}
 	plain := ansi.Strip(row)
-	at := index(plain, query)
-	if at < 0 {
+	if query == "" || !Contains(plain, query) {
 		return row
 	}
-	match, from := plain[at:at+len(query)], text.Width(plain[:at])
-	rest := ansi.TruncateLeft(row, from+text.Width(match), "")
-	return ansi.Truncate(row, from, "") + ansi.ResetStyle + text.Theme.Warn.Reverse(true).Render(match) + highlight(rest, query)
+	marked, done := "", 0
+	for at := index(plain, query); at >= 0; at = index(plain[done:], query) {
+		start, end := done, done
+		for end < done+at+len(query) {
+			cluster, _ := ansi.FirstGraphemeCluster(plain[end:], ansi.GraphemeWidth)
+			if end += len(cluster); end <= done+at {
+				start = end
+			}
+		}
+		marked += ansi.Cut(row, text.Width(plain[:done]), text.Width(plain[:start])) + ansi.ResetStyle + text.Theme.Warn.Reverse(true).Render(plain[start:end])
+		done = end
+	}
+	return marked + ansi.TruncateLeft(row, text.Width(plain[:done]), "")
 }
