@@ -50,7 +50,7 @@ func TestScreenTakesACancellationCalmly(t *testing.T) {
 	for len(server.seen("tools/call")) == 0 && t.Context().Err() == nil {
 		s.atRest(5 * time.Millisecond)
 	}
-	s.press(esc).sees("read: Cancelled", "-✗", "r retry").press("6").sees("The chain holds", "Hosts, predicted").press("r").sees("✓ ok")
+	s.press(esc).sees("read: Cancelled", "-✗", "r retry").press("5").sees("Browser", "cancelled", "-✗").press("6").sees("The chain holds", "Hosts, predicted").press("r").sees("✓ ok")
 }
 
 func TestScreenQuitsDuringProgressAndDuringAForm(t *testing.T) {

@@ -219,6 +219,9 @@ func (s *terminal) checkFrame() error {
 			return fmt.Errorf("row %d does not end with its box", y)
 		}
 	}
+	if strings.Contains(strings.ReplaceAll(e.String(), " ", ""), "│←│") {
+		return errors.New("an arrow has a row to itself")
+	}
 	rows := strings.Split(e.String(), "\n")
 	if bar := rows[len(rows)-1]; !strings.HasPrefix(rows[0], " mcpwalk") || !strings.Contains(bar, "q quit") && !strings.Contains(bar, "esc ") {
 		return errors.New("the header or the key bar is not in its place")

@@ -110,7 +110,7 @@ func TestScreenTakesAPastedCallback(t *testing.T) {
 	t.Parallel()
 	s := onScreen(t, newMock(t).endpoint, "--authorize", "paste").sees("enter next").press("a").sees("address*", "/authorize?response_type=code").press("\x19")
 	_, callback := visit(t, s.copied("/authorize?"))
-	s.paste(callback + "\n").press(enter).sees("The chain holds")
+	s.press("oops", enter).sees("paste the whole address", "address*").press(ctrlU).paste(callback + "\n").press(enter).sees("The chain holds")
 }
 
 func TestScreenGoesOnWhenTheBrowserComesBack(t *testing.T) {

@@ -147,8 +147,10 @@ func (d *drawing) parties(x *trace.Exchange) (from, to Party) {
 func (d *drawing) failed(x *trace.Exchange) bool {
 	r, a := x.Response, d.attempt
 	switch {
-	case d.blamed[x.ID], r.Failure != nil && r.Failure.Kind != trace.FailCancelled:
+	case d.blamed[x.ID]:
 		return true
+	case r.Failure != nil:
+		return r.Failure.Kind != trace.FailCancelled
 	case r.Redirect != nil:
 		return !r.Redirect.Followed && r.Redirect.Reason != trace.AtCallback
 	case a.Outcome != trace.Failed && (a.Step != trace.StepCall || a.Outcome == trace.Deferred):

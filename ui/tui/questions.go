@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"errors"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -78,8 +79,13 @@ func (m *model) askCallback() {
 	intro := append(prose(m.Question.Prompt, ""), pane.Line{Text: url, Style: new(text.Theme.Accent.Hyperlink(url))})
 	m.dialog = &dialog{
 		title: "Log in", verb: "go on", asked: true, Form: pane.Form{Intro: intro, Fields: []*pane.Field{address}},
-		keys:   []binding{{keys: "ctrl+y", label: "copy URL", do: command(m.copyLoginURL)}},
-		submit: func() (tea.Cmd, error) { return m.answer(address.Value()), nil },
+		keys: []binding{{keys: "ctrl+y", label: "copy URL", do: command(m.copyLoginURL)}},
+		submit: func() (tea.Cmd, error) {
+			if !strings.Contains(address.Value(), "=") { // a slip of the hand should not cost the login
+				return nil, errors.New("that has no code or error parameter: paste the whole address")
+			}
+			return m.answer(address.Value()), nil
+		},
 	}
 }
 
