@@ -76,7 +76,7 @@ func (w *Walker) preview(t task) (notes []trace.Note) {
 		default:
 			add("POST", chain.Server.Text("registration_endpoint"), metadata)
 			add("redirect_uris", cmp.Or(w.config.RedirectURI, "http://127.0.0.1:<a free port>/callback"), "mcpwalk's listener")
-			add("token_endpoint_auth_method", oauth.PreferredAuth(chain.Server, oauth.AuthNone, oauth.AuthBasic, oauth.AuthPost), metadata)
+			add("token_endpoint_auth_method", oauth.AuthToRegister(chain.Server, w.config.ClientAuth), metadata)
 		}
 	case trace.StepAuthorize:
 		add("open", chain.Server.Text("authorization_endpoint"), metadata)

@@ -9,6 +9,7 @@ import (
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -135,6 +136,27 @@ func (w *Walker) probeMCP(p *probing, request wire.Request) {
 			p.leg.Do(p.ctx, w.mcp.End(trace.Chain{Session: &trace.Session{ID: id, Version: trace.LatestLegacy}, Token: &trace.Token{Access: request.Token}}))
 		}
 	})
+}
+
+// outwaitProbes plans a rate-limited step again, after a pause without probes, since their burst may be what tripped the limit.
+func (w *Walker) outwaitProbes(ctx context.Context, leg *wire.Leg, t task) bool {
+	const shortest, longest = 2 * time.Second, 5 * time.Second
+	var limited *trace.Exchange
+	leg.Read(func(walk *trace.Walk) {
+		for _, x := range walk.Attempt(leg.ID).Exchanges {
+			if !x.Purpose.Aside() && x.Throttled() {
+				limited = x
+			}
+		}
+	})
+	asked, _ := access.RetryAfter(limited)
+	if limited == nil || asked > longest || !spend(&w.paused) {
+		return false
+	}
+	w.finishProbes(false)
+	t.why = "after a pause"
+	w.first(t)
+	return Sleep(ctx, max(asked, shortest))
 }
 
 // finishProbes waits for the probes, or with abandon cuts them short, and has them judged.

@@ -69,7 +69,7 @@ func (w *Walker) register(ctx context.Context, leg *wire.Leg) (trace.Ended, erro
 func (w *Walker) registerDynamically(ctx context.Context, leg *wire.Leg, redirectURI string) (trace.Ended, error) {
 	before := leg.Chain()
 	w.allowed = w.scopesToRegister(before)
-	leg.Do(ctx, oauth.Registration(before.Server, redirectURI, w.allowed))
+	leg.Do(ctx, oauth.Registration(before.Server, redirectURI, w.config.ClientAuth, w.allowed))
 	if client := leg.Chain().Client; client != before.Client {
 		return passed("client " + client.ID)
 	}

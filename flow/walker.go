@@ -47,6 +47,7 @@ type Walker struct {
 	deadToken string          // a refresh token that was refused
 	listener  *oauth.Listener
 	probing   *probing
+	paused    bool // for a rate limit, which is done once
 }
 
 // New plans a walk and records its start. Nothing is sent before Step or Run.
@@ -120,6 +121,9 @@ func (w *Walker) step(ctx context.Context) error {
 		w.startProbes(ctx)
 	}
 	ended, err := w.perform(ctx, leg, t)
+	if err != nil && w.config.Probes && w.outwaitProbes(ctx, leg, t) {
+		ended, err = deferred("rate limited, perhaps over the side probes")
+	}
 	stop := w.end(leg, ended, err)
 	w.settleDraft(t, ended.Outcome == trace.Deferred, stop != nil)
 	if stop != nil {

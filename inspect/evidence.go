@@ -71,10 +71,10 @@ func weight(x *trace.Exchange) int {
 
 func isDocument(x *trace.Exchange) bool { return trace.ReadServer(x) != nil }
 
-// first returns the attempt's first final exchange of the purpose that matches, or nil.
+// first returns the attempt's first final exchange of the purpose that matches, or nil. A throttled one shows nothing.
 func (e *evidence) first(purpose trace.Purpose, matches func(*trace.Exchange) bool) *trace.Exchange {
 	for _, x := range e.attempt.Exchanges {
-		if x.Purpose == purpose && x.Done && !x.Followed() && x.Response.Status != 0 && matches(x) {
+		if x.Purpose == purpose && x.Done && !x.Followed() && x.Response.Status != 0 && !x.Throttled() && matches(x) {
 			return x
 		}
 	}

@@ -68,7 +68,7 @@ func (h *hit) blame(owner trace.Owner) *hit {
 var Rules = sync.OnceValue(func() []Rule {
 	return slices.Concat(
 		guessRules(), transportRules(), redirectRules(), gatewayRules(), challengeRules(), resourceRules(), serverRules(),
-		registerRules(), authorizeRules(), grantRules(), refusalRules(), scopeRules(), sessionRules(), toolRules(), probeRules(), auditRules(),
+		registerRules(), callbackRules(), authorizeRules(), grantRules(), refusalRules(), scopeRules(), sessionRules(), toolRules(), probeRules(), auditRules(),
 		scenarioRules(), lastResortRules(),
 	)
 })

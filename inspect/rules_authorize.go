@@ -12,88 +12,26 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// Stray is the finding for a request that reached the callback listener but is not the awaited one.
-func Stray(x *trace.Exchange, awaited *trace.Authorization) trace.Finding {
-	rule, _ := Lookup("stray-callback")
-	return rule.finding(found(x, "").saw(describeStray(x), "state "+awaited.Param("state")), trace.StepAuthorize)
-}
-
-func describeStray(x *trace.Exchange) string {
-	return x.Method + " " + parse.URL(x.URL).Path + ", state " + orNone(parse.Query(x.URL).Get("state"))
-}
-
 // refuses reports whether the authorization server turned the request down, by a callback or with a page, in such words.
 func (e *evidence) refuses(phrases ...string) bool {
 	onPage := e.Callback == nil && (e.status >= 400 || e.says("error", "invalid", "aadsts"))
 	return e.halt.Kind != "" && (e.failed || onPage) && e.status < 500 && e.says(phrases...)
 }
 
-func onCallback(check func(e *evidence, params parse.Fields) *hit) func(*evidence) *hit {
-	return func(e *evidence) *hit {
-		if e.Callback == nil {
-			return nil
-		}
-		return check(e, e.Callback.Params())
-	}
-}
-
 func authorizeRules() []Rule {
 	const step, rfc = trace.StepAuthorize, "RFC 6749 §4.1.2"
 	both := []trace.Step{step, trace.StepToken, trace.StepRefresh}
 	return []Rule{{
-		ID: "stray-callback", Step: step, Severity: trace.Warning, Owner: trace.Settings, Source: "RFC 6749 §10.12",
-		Summary: "A request reached the callback listener that is not the answer to this login. The wait goes on.",
-		Fix:     "Close the tabs of earlier logins. If this was the login just approved, the authorization server lost or changed state.",
-		check:   never, // Stray reports it at once, not at the attempt's end
-	}, {
-		ID: "callback-in-fragment", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: rfc,
-		Summary: "The response comes in the URL's fragment, which a browser never sends to the callback.",
-		Fix:     "Return code and state in the query.",
-		check: onCallback(func(e *evidence, params parse.Fields) *hit {
-			return found(e.x, "").when(!params.Has("code") && parse.Form(parse.URL(e.Callback.URL).Fragment).Has("code"))
-		}),
-	}, {
-		ID: "state-mismatch", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: rfc,
-		Summary: "The callback's state is not the one that was sent, so it may belong to another login.",
-		Fix:     "Return state exactly as it came, also through an upstream login. If you pasted the address, take it from this login's tab.",
+		ID: "upstream-login-refused", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: rfc + ".1",
+		Summary: "The authorization server passes the login on to another provider, which refuses it.",
+		Fix:     "Register the authorization server's own client and callback at that provider.",
 		check: func(e *evidence) *hit {
-			x, url := e.x, ""
-			if stray := e.first(trace.ForCallback, func(x *trace.Exchange) bool { return parse.Query(x.URL).Has("code") }); e.Callback != nil {
-				url = e.Callback.URL
-			} else if stray != nil {
-				x, url = stray, stray.URL
-			}
-			got, sent := parse.Query(url), e.Authorization.Param("state")
-			errorOnly := !got.Has("state") && !got.Has("code") // the error says more than its missing state
-			return found(x, "").saw(orNone(got.Get("state")), sent).when(got.Get("state") != sent && !errorOnly)
+			upstream := parse.Query(e.x.URL)
+			passedOn := upstream.Has("redirect_uri") && upstream.Get("redirect_uri") != e.sent("redirect_uri") && upstream.Get("client_id") != e.sent("client_id")
+			return e.reply("", "The authorization server passes the login on to %s, which refuses it.", host(e.x.URL)).
+				advise("At %s, register the client %s with the redirect URI %s, and let it have its scopes.", host(e.x.URL), upstream.Get("client_id"), upstream.Get("redirect_uri")).
+				when(passedOn && e.Callback == nil && e.refuses(""))
 		},
-	}, {
-		ID: "iss-mismatch", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 9207 §2.4",
-		Summary: "The callback's iss is not the issuer that the login was started with, so nothing in it was used.",
-		Fix:     "Send iss exactly as the metadata's issuer. A facade must rewrite the iss of the server behind it.",
-		check: onCallback(func(e *evidence, params parse.Fields) *hit {
-			issuer := e.Server.Text("issuer")
-			return found(e.x, "").saw(params.Get("iss"), issuer).when(issuer != "" && params.Has("iss") && params.Get("iss") != issuer)
-		}),
-	}, {
-		ID: "iss-missing", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 9207 §2.4",
-		Summary: "The metadata promises iss in the callback, and the callback has none.",
-		Fix:     "Send iss with every authorization response, or drop authorization_response_iss_parameter_supported.",
-		check: onCallback(func(e *evidence, params parse.Fields) *hit {
-			promised := e.Server.Field("authorization_response_iss_parameter_supported").Bool()
-			h := found(e.x, "").saw("(none)", "iss="+e.Server.Text("issuer"))
-			if params.Has("error") { // the error stops the login by itself, and came first
-				h.severity = trace.Warning
-			}
-			return h.when(promised && !params.Has("iss"))
-		}),
-	}, {
-		ID: "callback-post", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 9700 §4.12",
-		Summary: "The consent form is answered with 307, so the browser posts the form to the callback. Hosts answer 405.",
-		Fix:     "Redirect with 303 (the default of Next.js is 307).",
-		check: onCallback(func(e *evidence, _ parse.Fields) *hit {
-			return found(e.x, "").saw(e.Callback.Method+" to the callback", "GET").when(e.Callback.Method != http.MethodGet)
-		}),
 	}, {
 		ID: "resource-rejected", Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 8707 §2", at: both,
 		Summary: "The authorization server does not know the resource.",
@@ -180,7 +118,15 @@ func authorizeRules() []Rule {
 		Fix:     "Read its words above. Likely causes: a grant or response type that the client may not use, a parameter that it requires (--param adds one), or a policy on the user.",
 		check: func(e *evidence) *hit {
 			h := e.reply("a code", "")
-			if e.Callback == nil {
+			switch {
+			case e.Callback != nil:
+			case e.laterPage():
+				h.cause = "The login gets past the authorization endpoint, and fails at " + address(e.x.URL) + "."
+				h.advise("Check that the proxy routes that path and passes cookies both ways, and that all instances share the login's state.")
+			case e.says("client_id") && e.says("required", "missing"):
+				h.cause = "The authorization server misses client_id, which was sent."
+				h.blame(trace.Proxy).advise("Keep the query string when rewriting or forwarding the URL (nginx: add $is_args$args).")
+			default:
 				h.cause = "The authorization server refuses the request and does not redirect back, as it must when it distrusts the client or the redirect URI."
 				h.advise("Check that it knows the client %s, with exactly the redirect URI %s, port included.", e.sent("client_id"), e.sent("redirect_uri"))
 			}
@@ -217,6 +163,11 @@ func authorizeRules() []Rule {
 			return found(e.x, "").when(params.Has("iss") && e.Server != nil && !e.Server.Field("authorization_response_iss_parameter_supported").Bool())
 		}),
 	}}
+}
+
+// laterPage reports whether the deciding reply is from further on in the login than the authorization endpoint.
+func (e *evidence) laterPage() bool {
+	return e.attempt.Step == trace.StepAuthorize && e.Authorization != nil && address(e.x.URL) != address(e.Authorization.URL)
 }
 
 // registeredURI is the redirect URI that registration said it has on file.

@@ -65,11 +65,34 @@ func gatewayRules() []Rule {
 			return e.reply("", "The request's headers are too large; Authorization alone has %d bytes.", len(e.x.Headers.Get("Authorization"))).when(e.failed && tooLarge)
 		},
 	}, {
-		ID: "needs-tls", Step: trace.StepConnect, Severity: trace.Error, Owner: trace.Settings, Source: "RFC 9110 §4.2.2", at: mcpSteps,
+		ID: "needs-tls", Severity: trace.Error, Owner: trace.Settings, Source: "RFC 9110 §4.2.2",
 		Summary: "The URL says http, but the port speaks TLS.",
 		Fix:     "Write https:// in the URL.",
 		check: func(e *evidence) *hit {
-			return e.reply("", "%s expects TLS.", host(e.x.URL)).when(e.halt.Kind != "" && e.says("http request to an https", "sent to https port", "plain http to an ssl"))
+			h := e.reply("", "%s expects TLS.", host(e.x.URL))
+			if h.step = trace.StepConnect; e.x.Purpose != trace.ForMCP {
+				h = e.reply("", "%s is advertised with http, but its port speaks TLS.", address(e.x.URL)).blame(serverOf(e.attempt.Step)).advise("%s", publishHTTPS)
+			}
+			return h.when(e.halt.Kind != "" && e.says("http request to an https", "sent to https port", "plain http to an ssl"))
+		},
+	}, {
+		ID: "body-too-large", Severity: trace.Error, Owner: trace.Proxy, Source: "RFC 9110 §15.5.14",
+		Summary: "The request's body is larger than the server allows.",
+		Fix:     "Raise the limit (nginx: client_max_body_size).",
+		check: func(e *evidence) *hit {
+			return e.reply("", "%s refuses a body of %d bytes.", address(e.x.URL), len(e.x.Body)).when(e.halt.Kind != "" && e.status == http.StatusRequestEntityTooLarge)
+		},
+	}, {
+		ID: "proxy-refused", Severity: trace.Error, Owner: trace.Proxy, Source: "RFC 9110 §15.5.4", at: slices.Concat(mcpSteps, oauthSteps),
+		Summary: "The 403 is the proxy's own page, so the application probably never saw the request.",
+		Fix:     "Read the proxy's error log. Look for a rule on the source address, the method or the path, or a filter on loopback URLs in a query or a body.",
+		check: func(e *evidence) *hit {
+			return e.reply("the application's own answer", "The proxy itself refuses %s %s.", e.x.Method, address(e.x.URL)).when(e.halt.Kind != "" && e.status == http.StatusForbidden && isProxyPage(e.x))
 		},
 	}}
+}
+
+// isProxyPage knows the stock pages of nginx and Apache.
+func isProxyPage(x *trace.Exchange) bool {
+	return len(x.Response.Body) < 1000 && containsAny(x.Response.Body, "<center>nginx", "<center>openresty", "<address>Apache", "You don't have permission to access")
 }

@@ -56,7 +56,7 @@ func grantRules() []Rule {
 	}, {
 		ID: "client-auth-method", Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 6749 §2.3.1", at: grantSteps,
 		Summary: "The token endpoint refuses the client's authentication, although registration has just issued it.",
-		Fix:     "Accept the method that the registration reply names; better, accept both Basic and a secret in the body, and do not demand client_id in the body beside Basic.",
+		Fix:     "Accept the method that the registration reply names; better, accept both Basic and a secret in the body, and do not demand client_id in the body beside Basic. Meanwhile register the other with --client-auth.",
 		check: func(e *evidence) *hit {
 			fresh := e.Client != nil && e.Client.Identity == trace.Registered && e.authUsed() != "none"
 			return e.reply("", "The token endpoint refuses %s, the method that the client was registered with.", e.authUsed()).when(fresh && e.clientRefused())

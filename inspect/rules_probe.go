@@ -75,7 +75,7 @@ func probeRules() []Rule {
 		Summary: "A host's User-Agent is blocked, where other clients get through.",
 		Fix:     "Allow it in each of the CDN's switches (Cloudflare: Block AI bots, AI Crawl Control, WAF rules). Blocks by source address cannot be seen from here: check the CDN's log.",
 		check: onProbe(trace.ProbeAgent, func(e *evidence, x *trace.Exchange) *hit {
-			blocked := slices.Contains([]int{403, 406, 451, 503}, x.Response.Status) && x.Response.Status != e.firstStatus()
+			blocked := slices.Contains([]int{403, 406, 451}, x.Response.Status) && x.Response.Status != e.firstStatus()
 			return found(x, "User-Agent %s is blocked, where other clients get through.", x.Headers.Get("User-Agent")).saw(answer(x), "").when(blocked)
 		}),
 	}, {
@@ -121,13 +121,13 @@ func probeRules() []Rule {
 				headers := x.Response.Headers
 				exposed := strings.ToLower(strings.Join(headers.All("Access-Control-Expose-Headers"), ","))
 				hidden := x.Response.Status == http.StatusUnauthorized && x.Method == http.MethodPost && !containsAny(exposed, "www-authenticate", "*")
-				if (x.Method != http.MethodGet || x.OK()) && (hidden || !headers.Has("Access-Control-Allow-Origin")) {
+				if (x.Method != http.MethodGet || x.OK()) && (hidden || len(headers.All("Access-Control-Allow-Origin")) != 1) {
 					lacking, first = append(lacking, parse.URL(x.URL).Path), x
 				}
 				return false
 			})
 			slices.Sort(lacking)
-			return found(first, "A client in a browser cannot use %s: CORS headers are missing. Hosts do not need them.", list(slices.Compact(lacking))).when(first != nil)
+			return found(first, "A client in a browser cannot use %s: CORS headers are missing or repeated. Hosts do not need them.", list(slices.Compact(lacking))).when(first != nil)
 		},
 	}}
 }

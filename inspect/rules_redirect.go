@@ -83,12 +83,22 @@ func redirectRules() []Rule {
 		ID: "redirect-drops-post", Severity: trace.Error, Source: redirects, Firm: true,
 		Summary: "A POST is redirected with 301, 302 or 303, which would turn it into a GET with no body.",
 		Fix:     "Serve the URL directly or redirect with 307 or 308. Meanwhile use the redirect's target.",
-		check:   onRefusal(asItIs, trace.DropsPost),
+		check: onRefusal(func(e *evidence, h *hit, to string) *hit {
+			if isProxyPage(e.x) && to == address(e.x.URL)+"/" {
+				h.blame(trace.Proxy).advise("The proxy adds the slash. Match the path without it too (nginx: location /mcp, not location /mcp/).")
+			}
+			return h
+		}, trace.DropsPost),
 	}, {
 		ID: "redirect-loop", Severity: trace.Error, Owner: trace.Proxy, Source: redirects, Firm: true,
 		Summary: "The redirects do not end within 5 hops (20 in the browser's place).",
 		Fix:     "Look for two layers that undo each other: one adds a slash or https, and the other removes it.",
-		check:   onRefusal(asItIs, trace.TooManyHops),
+		check: onRefusal(func(e *evidence, h *hit, to string) *hit {
+			if to == address(e.x.URL) && strings.HasPrefix(to, "https:") {
+				h.advise("The app redirects to https, and does not see that it is there already: make it trust the proxy's X-Forwarded-Proto.")
+			}
+			return h
+		}, trace.TooManyHops),
 	}, {
 		ID: "redirect-invalid", Severity: trace.Error, Source: redirects, Firm: true,
 		Summary: "A redirect has no usable Location.",

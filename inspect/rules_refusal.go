@@ -119,6 +119,19 @@ func refusalRules() []Rule {
 			return e.reply("200 with isError, or 403 with insufficient_scope", "").when(accepted != nil && e.ending() == trace.CallUnauthorized)
 		}),
 	}, {
+		ID: "refusal-cached", Severity: trace.Error, Owner: trace.Proxy, Source: "RFC 9111 §3", at: mcpSteps,
+		Summary: "The refusal comes from a cache, so the server never saw the token.",
+		Fix:     "Turn off caching for the MCP path, and send Cache-Control: no-store with a 401.",
+		check: onRefusedToken(func(e *evidence, _ *parse.JWT) *hit {
+			i := slices.IndexFunc(e.x.Response.Headers, func(h parse.Field) bool {
+				return strings.Contains(strings.ToLower(h.Name), "cache") && strings.HasPrefix(strings.ToLower(h.Value), "hit")
+			})
+			if i < 0 {
+				return nil
+			}
+			return found(e.x, "").saw(e.x.Response.Headers[i].Name+": "+e.x.Response.Headers[i].Value, "")
+		}),
+	}, {
 		ID: "authorization-header-lost", Severity: trace.Error, Owner: trace.Proxy, Source: "RFC 6750 §2.1", at: mcpSteps,
 		Summary: "The server answers a request with a token as if it had none.",
 		Fix:     "Forward the Authorization header (Apache: CGIPassAuth On; CloudFront: add it to the origin request policy), and let no inner redirect drop it.",
@@ -229,7 +242,8 @@ func refusalRules() []Rule {
 			if jwt == nil && e.Server.Text("jwks_uri") != "" {
 				h.fix = forwardHeader + " The token is opaque, so check too that the server does not expect a JWT."
 			}
-			return h.when(e.unread() && !e.tokenGiven())
+			flawless := jwt != nil && e.attempt.Last(trace.ProbeKeys) != nil && e.alike(trace.ProbeMethod) && e.alike(trace.ProbeJunkToken)
+			return h.when((e.unread() || flawless) && !e.tokenGiven())
 		}),
 	}, {
 		ID: "opaque-token", Step: token, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 9068 §2", at: mcpSteps,
@@ -251,6 +265,9 @@ func refusalRules() []Rule {
 			if e.namesOtherReason() {
 				h.cause = "The MCP server refuses the token, for the reason that it gives."
 				return h.advise("Start from its words, in its log. If the user may not have access at all, answer 403: a 401 makes hosts log in again.")
+			}
+			if e.alike(trace.ProbeMethod) {
+				h.advise("No token gets the same answer, so first check that the proxy forwards Authorization. Then check that all instances share their tokens, and read the verifier's log.")
 			}
 			if e.tokenGiven() {
 				h.cause = "The MCP server refuses the token that was given."

@@ -13,6 +13,8 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
+const routeIt = "Route this path to the application. Some proxies, such as Caddy, answer 200 for a path that has no route."
+
 var metadataSteps = []trace.Step{trace.StepResourceMetadata, trace.StepServerMetadata}
 
 // elsewhere is a document that a failed search turned up where clients do not look.
@@ -104,7 +106,11 @@ func resourceRules() []Rule {
 		Fix:     "Write the document with a JSON encoder: no comments, trailing commas or double encoding.",
 		check: onMetadata("3.2", func(e *evidence) *hit {
 			if _, err := parse.Object(e.x.Response.Body); e.failed && e.x.OK() && !errors.Is(err, parse.ErrHTML) {
-				return e.reply("a JSON object", "%s answers %d, but %v.", address(e.x.URL), e.status, cmp.Or(err, errors.New("the body is an error, not metadata")))
+				h := e.reply("a JSON object", "%s answers %d, but %v.", address(e.x.URL), e.status, cmp.Or(err, errors.New("the body is an error, not metadata")))
+				if err == nil || errors.Is(err, parse.ErrEmpty) {
+					h.advise("%s", routeIt)
+				}
+				return h
 			}
 			return nil
 		}),

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -51,7 +52,7 @@ func stepUpStuck(e *evidence) *hit {
 	case e.halt.Kind == trace.HaltLoginLimit:
 		return e.scopeGap("The server asks for more after each of 3 authorizations.").blame(trace.MCPServer).advise("Name all the scopes that the call needs in one challenge.")
 	case len(call.Needed()) == 0:
-		return e.scopeGap("The server says insufficient_scope, but not which scope.").blame(trace.MCPServer).advise("Add scope=\"…\" to the challenge. Meanwhile pass --scope.")
+		return e.scopeGap("The challenge has no scope parameter, so a client cannot know what to ask for. It says: %s", cmp.Or(call.Challenge.Param("error_description"), "insufficient_scope")).blame(trace.MCPServer).advise("Add scope=\"…\" to the challenge. Meanwhile pass --scope.")
 	case len(call.Missing()) == 0:
 		return e.scopeGap("The server asks for scopes that the token already has.").blame(trace.MCPServer).
 			advise("Check which claim the verifier reads (scope or scp; a string or a list). If it is a per-resource denial, send it as isError.")

@@ -79,6 +79,9 @@ func serverRules() []Rule {
 			case strings.TrimSuffix(declared, "/") == strings.TrimSuffix(listed, "/"):
 				h.cause = "The issuer in the metadata is not the one that the resource named: a trailing slash."
 				h.advise("Copy the declared issuer into authorization_servers exactly.")
+				if strings.HasSuffix(listed, "/") {
+					h.fix += " If you did, a URL type adds the slash (pydantic's AnyHttpUrl): write it as a plain string."
+				}
 			case strings.Contains(declared, "{tenantid}"):
 				h.advise("Entra's common and organizations endpoints declare a placeholder. List your own tenant's issuer in authorization_servers.")
 			}
@@ -127,6 +130,14 @@ func serverRules() []Rule {
 		Summary: "There is no metadata at all. The walk guesses /register, /authorize and /token, as 2025-03-26 allowed.",
 		Fix:     "Serve resource and server metadata.",
 		check:   func(e *evidence) *hit { return found(e.x, "").when(e.Server != nil && e.Server.Guessed) },
+	}, {
+		ID: "endpoint-downgraded", Step: step, Severity: trace.Warning, Owner: trace.AuthServer, Source: mcpSecurity,
+		Summary: "The issuer is https, but an endpoint is http on loopback: usually the address behind a proxy, which no other machine can use.",
+		Fix:     publishHTTPS,
+		check: onServer(func(e *evidence, s *trace.Server) *hit {
+			endpoint := s.Text("token_endpoint")
+			return found(e.x, "").saw(endpoint, "an https URL").when(parse.URL(e.Issuer.URL).Scheme == "https" && parse.URL(endpoint).Scheme == "http" && parse.Secure(endpoint))
+		}),
 	}, {
 		ID: "oidc-fields", Step: step, Severity: trace.Warning, Owner: trace.AuthServer, Source: "OpenID Connect Discovery §3",
 		Summary: "The document at openid-configuration lacks fields that OpenID requires, and some SDKs validate by the file name.",

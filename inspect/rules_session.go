@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -15,7 +16,13 @@ import (
 // speaksMCP reports whether a probe was answered as by an MCP server.
 func speaksMCP(x *trace.Exchange) bool { return x.Call != nil && x.Call.Unread == nil }
 
-func streams(x *trace.Exchange) bool { return x != nil && x.Response.IsStream() }
+// streams reports whether a GET opened an event stream, or was held without an answer as a buffered one is.
+func streams(x *trace.Exchange) bool { return x != nil && (x.Response.IsStream() || isHeld(x)) }
+
+func isHeld(x *trace.Exchange) bool {
+	failure := x.Response.Failure
+	return x.Response.Status == 0 && failure != nil && (failure.Kind == trace.FailTimeout || failure.Kind == trace.FailCancelled)
+}
 
 func sessionRules() []Rule {
 	const step = trace.StepSession
@@ -24,13 +31,19 @@ func sessionRules() []Rule {
 		Summary: "A known session id gets 404: the session has expired, or the request went to another worker.",
 		Fix:     "With several workers, route by Mcp-Session-Id, share the sessions or go stateless. Check the idle timeout too.",
 		check: func(e *evidence) *hit {
-			if e.status != http.StatusNotFound || !e.x.Headers.Has("Mcp-Session-Id") || e.ending() != trace.CallFailed {
+			x := e.first(trace.ForMCP, func(x *trace.Exchange) bool {
+				return x.Response.Status == http.StatusNotFound && x.Headers.Has("Mcp-Session-Id") && (x.Call == nil || x.Call.Ending == trace.CallFailed)
+			})
+			switch {
+			case x == nil:
 				return nil
-			}
-			if e.failed {
+			case e.failed:
 				return e.reply("", "Even a session that was just opened gets 404: it expires at once, or requests go to another worker.")
 			}
-			h := e.reply("", "The session got 404: it has expired, or the request went to another worker. A new one is opened, once.")
+			h := found(x, "The session got 404: it has expired, or the request went to another worker. A new one is opened, once.").saw(answer(x), "")
+			if opened := e.walk.Exchange(cmp.Or(e.Session, &trace.Session{}).Exchange); opened != nil && x.At.Sub(opened.At) < 10*time.Second {
+				h.cause = "A session got 404 just after it was opened. Unless it expired that soon, requests go to another worker, and hosts will fail now and then."
+			}
 			h.severity = trace.Warning
 			return h
 		},
@@ -43,6 +56,9 @@ func sessionRules() []Rule {
 			if !e.x.Headers.Has("Mcp-Session-Id") {
 				h = e.reply("Mcp-Session-Id in the reply to initialize", "The server wants a session id, but none arrived with its reply to initialize.").
 					blame(trace.Proxy).advise("Let the Mcp-Session-Id header through in both directions.")
+			}
+			if e.x.Headers.Has("Mcp-Session-Id") && e.says("missing session", "header is required") {
+				h = e.reply("", "The request had Mcp-Session-Id, but the server says that none arrived.").blame(trace.Proxy).advise("Forward the Mcp-Session-Id header.")
 			}
 			return h.when(e.failed && e.x.DisownsSession())
 		},
@@ -63,7 +79,12 @@ func sessionRules() []Rule {
 		Fix:     "Accept POST (Streamable HTTP). For the old transport, send the endpoint event at once, unbuffered, with a relative URL.",
 		check: func(e *evidence) *hit {
 			x := e.attempt.Last(trace.ForStream)
-			return found(x, "").when(e.failed && streams(x) && e.status/100 == 4 && !speaksMCP(e.x))
+			h := found(x, "")
+			if x != nil && isHeld(x) {
+				h.cause = "POST is refused, and GET gets no answer in time, as when a proxy buffers the old transport's stream."
+				h.blame(trace.Proxy).advise("Turn off response buffering for this path (nginx: proxy_buffering off, or send X-Accel-Buffering: no).")
+			}
+			return h.when(e.failed && streams(x) && e.status/100 == 4 && !speaksMCP(e.x))
 		},
 	}, {
 		ID: "protocol-version", Step: step, Severity: trace.Error, Owner: trace.MCPServer, Source: "MCP Versioning", at: mcpSteps,
@@ -95,7 +116,9 @@ func sessionRules() []Rule {
 				return nil
 			}
 			h := e.reply("a JSON-RPC response", "%s answers %s with %d, but %v.", address(e.x.URL), e.x.RPC.Method, e.status, e.x.Call.Unread)
-			if isPage(e.x) {
+			if e.x.Response.Body == "" && e.status == http.StatusOK && !e.x.Response.IsStream() {
+				h.blame(trace.Proxy).advise("%s", routeIt)
+			} else if isPage(e.x) {
 				h.advise("This is a web page. Check the URL, and that the MCP path is routed before any catch-all or sign-in page.")
 			}
 			return h

@@ -10,6 +10,8 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
+const publishHTTPS = "Publish https URLs. Behind a TLS proxy, set the public base URL or trust X-Forwarded-Proto and X-Forwarded-Host."
+
 // onFailure matches an attempt whose deciding exchange broke off in this way.
 func onFailure(kind trace.FailureKind, describe func(e *evidence, h *hit) *hit, cause string) func(*evidence) *hit {
 	return func(e *evidence) *hit {
@@ -28,13 +30,17 @@ func onFailure(kind trace.FailureKind, describe func(e *evidence, h *hit) *hit, 
 // named blames the document that gave a dead address, unless the user typed it.
 func named(e *evidence, h *hit) *hit {
 	namer := map[trace.Step]string{trace.StepResourceMetadata: "resource_metadata in the challenge", trace.StepServerMetadata: "authorization_servers in the resource metadata"}[e.attempt.Step]
+	given := address(e.x.URL)
+	if e.attempt.Step == trace.StepServerMetadata && e.Issuer != nil {
+		given = e.Issuer.URL
+	}
 	switch {
 	case parse.Origin(e.x.URL) == parse.Origin(e.walk.Endpoint()):
 		return h
 	case namer != "":
-		return h.blame(trace.MCPServer).advise("Check %s: it names %s. Publish the public URL, not an internal one, and make sure that it is up.", namer, address(e.x.URL))
+		return h.blame(trace.MCPServer).advise("Check %s: it names %s. Publish the public URL, not an internal one, and make sure that it is up.", namer, given)
 	}
-	return h.advise("Check the server metadata: it names %s. Publish the public URL, not an internal one, and make sure that it is up.", address(e.x.URL))
+	return h.advise("Check the server metadata: it names %s. Publish the public URL, not an internal one, and make sure that it is up.", given)
 }
 
 func transportRules() []Rule {
@@ -92,7 +98,16 @@ func transportRules() []Rule {
 		ID: "tls-client-certificate", Severity: trace.Error, Owner: trace.Settings, Source: "RFC 8446 §4.3.2",
 		Summary: "The server wants a client certificate that it accepts.",
 		Fix:     "Pass --cert FILE and --key FILE. Most hosts cannot present one.",
-		check:   onFailure(trace.FailClientCert, nil, "%s wants a client certificate that it accepts."),
+		check: func(e *evidence) *hit {
+			const cause = "%s wants a client certificate that it accepts."
+			if h := e.reply("", cause, host(e.x.URL)); e.status/100 == 4 && e.says("required ssl certificate", "ssl certificate error") {
+				if e.x.Purpose == trace.ForMCP {
+					h.step = trace.StepConnect
+				}
+				return h
+			}
+			return onFailure(trace.FailClientCert, nil, cause)(e)
+		},
 	}, {
 		ID: "tls-failed", Severity: trace.Error, Source: "RFC 8446 §6",
 		Summary: "The TLS handshake fails.",
@@ -111,7 +126,7 @@ func transportRules() []Rule {
 	}, {
 		ID: "insecure-url", Severity: trace.Error, Source: mcpSecurity, Firm: true,
 		Summary: "An OAuth URL is neither https nor loopback.",
-		Fix:     "Publish https URLs. Behind a TLS proxy, set the public base URL or trust X-Forwarded-Proto and X-Forwarded-Host.",
+		Fix:     publishHTTPS,
 		check:   insecureURL,
 	}, {
 		ID: "invalid-url", Severity: trace.Error, Source: "RFC 3986 §4.3",

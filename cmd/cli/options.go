@@ -201,8 +201,8 @@ func (o *options) validate(c flow.Config) error {
 		return errors.New("a client secret or key needs --client-id")
 	case c.ClientCredentials && !hasCredentials:
 		return errors.New("--grant " + machineGrant + " needs --client-id, with --client-secret or --client-key")
-	case strings.HasPrefix(c.ClientAuth, "client_secret") && c.ClientSecret == "":
-		return errors.New("--client-auth " + c.ClientAuth + " needs --client-id and --client-secret")
+	case strings.HasPrefix(c.ClientAuth, "client_secret") && c.ClientID != "" && c.ClientSecret == "":
+		return errors.New("--client-auth " + c.ClientAuth + " needs --client-secret")
 	case c.ClientMetadataURL != "" && (!parse.Secure(c.ClientMetadataURL) || len(parse.URL(c.ClientMetadataURL).Path) < 2):
 		return errors.New("--client-metadata-url must be an https URL with a path, such as https://app.example/client.json")
 	case c.Issuer != "" && parse.URL(c.Issuer).Host == "":

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -22,8 +23,13 @@ func PreferredAuth(server *trace.Server, methods ...string) string {
 	return methods[max(0, slices.IndexFunc(methods, func(m string) bool { return slices.Contains(listed, m) }))]
 }
 
+// AuthToRegister puts a secret in the body before Basic: the Python SDK's server, for one, refuses Basic without client_id in the body.
+func AuthToRegister(server *trace.Server, chosen string) string {
+	return cmp.Or(chosen, PreferredAuth(server, AuthNone, AuthPost, AuthBasic))
+}
+
 // Registration is the request of RFC 7591 §3.1.
-func Registration(server *trace.Server, redirectURI string, scopes []string) wire.Request {
+func Registration(server *trace.Server, redirectURI, authMethod string, scopes []string) wire.Request {
 	grants := []string{"authorization_code"}
 	if listed := server.List("grant_types_supported"); len(listed) == 0 || slices.Contains(listed, "refresh_token") {
 		grants = append(grants, "refresh_token")
@@ -38,6 +44,6 @@ func Registration(server *trace.Server, redirectURI string, scopes []string) wir
 		Scope         string   `json:"scope,omitempty"`
 	}{
 		"mcpwalk", "native", []string{redirectURI}, grants, []string{"code"},
-		PreferredAuth(server, AuthNone, AuthBasic, AuthPost), strings.Join(scopes, " "),
+		AuthToRegister(server, authMethod), strings.Join(scopes, " "),
 	}))
 }

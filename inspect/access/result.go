@@ -88,7 +88,7 @@ func (r Result) Kind() string {
 
 // RetryAfter is how long a 429 or a 503 asks to be left alone (RFC 9110 §10.2.3). A bare 429 gets a second.
 func RetryAfter(x *trace.Exchange) (wait time.Duration, asked bool) {
-	if x == nil || x.Response.Status != http.StatusTooManyRequests && x.Response.Status != http.StatusServiceUnavailable {
+	if x == nil || !x.Throttled() {
 		return 0, false
 	}
 	headers := x.Response.Headers

@@ -198,6 +198,11 @@ func (x *Exchange) Outage() bool {
 	return x.Response.Failure != nil || x.Response.Status >= 500 || x.Response.Status == http.StatusTooManyRequests
 }
 
+// Throttled reports whether the status is one that rate limiters use.
+func (x *Exchange) Throttled() bool {
+	return x.Response.Status == http.StatusTooManyRequests || x.Response.Status == http.StatusServiceUnavailable
+}
+
 // DisownsSession reports whether a 400 says, in words or by its code, that the server knows no such session.
 func (x *Exchange) DisownsSession() bool {
 	if x.Response.Status != http.StatusBadRequest || x.RPC.Method == "initialize" {
