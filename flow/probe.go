@@ -154,9 +154,12 @@ func (w *Walker) outwaitProbes(ctx context.Context, leg *wire.Leg, t task) bool 
 		return false
 	}
 	w.finishProbes(false)
+	if !Sleep(ctx, max(asked, shortest)) {
+		return false
+	}
 	t.why = "after a pause"
 	w.first(t)
-	return Sleep(ctx, max(asked, shortest))
+	return true
 }
 
 // finishProbes waits for the probes, or with abandon cuts them short, and has them judged.

@@ -121,11 +121,11 @@ func (w *Walker) step(ctx context.Context) error {
 		w.startProbes(ctx)
 	}
 	ended, err := w.perform(ctx, leg, t)
-	if err != nil && w.config.Probes && w.outwaitProbes(ctx, leg, t) {
-		ended, err = deferred("rate limited, perhaps over the side probes")
-	}
 	stop := w.end(leg, ended, err)
 	w.settleDraft(t, ended.Outcome == trace.Deferred, stop != nil)
+	if stop != nil && w.config.Probes && w.outwaitProbes(ctx, leg, t) {
+		return nil
+	}
 	if stop != nil {
 		w.failure = &failure{task: t, stop: stop, halted: err != nil}
 		w.finishProbes(t.step == trace.StepConnect || ctx.Err() != nil)

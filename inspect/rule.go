@@ -29,7 +29,7 @@ type Rule struct {
 // hit is a rule's match. What it leaves empty is the rule's.
 type hit struct {
 	exchange       *trace.Exchange
-	cause          string
+	cause, quote   string // the quote follows the cause
 	seen, expected string
 	fix, source    string
 	step           trace.Step
@@ -120,7 +120,7 @@ func (r *Rule) looksAt(step trace.Step) bool {
 
 func (r *Rule) finding(h *hit, step trace.Step) trace.Finding {
 	f := trace.Finding{
-		Step: cmp.Or(h.step, r.Step, step), Rule: r.ID, Severity: cmp.Or(h.severity, r.Severity), Cause: clip(cmp.Or(h.cause, r.Summary), 1000),
+		Step: cmp.Or(h.step, r.Step, step), Rule: r.ID, Severity: cmp.Or(h.severity, r.Severity), Cause: clip(cmp.Or(h.cause, r.Summary)+h.quote, 1000),
 		Seen: clip(h.seen, 1000), Expected: clip(h.expected, 1000), Owner: cmp.Or(h.owner, r.Owner, serverOf(step)),
 		Fix: clip(cmp.Or(h.fix, r.Fix), 1000), Source: cmp.Or(h.source, r.Source),
 	}

@@ -31,7 +31,7 @@ func onRefusedToken(check func(e *evidence, jwt *parse.JWT) *hit) func(*evidence
 			return nil
 		}
 		if h.seen != e.answer && e.said != "" {
-			h.cause += " The MCP server says: " + e.words()
+			h.quote = " The MCP server says: " + e.words()
 		}
 		return h
 	}

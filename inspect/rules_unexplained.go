@@ -29,6 +29,9 @@ func lastResortRules() []Rule {
 			if e.hadToken() && e.x.Purpose == trace.ForMCP {
 				h.advise("Find this request in the server's log. It carried a token, so suspect the verifier too: can it reach the keys or the introspection endpoint?")
 			}
+			if e.x.Throttled() && isProxyPage(e.x) {
+				h.blame(trace.Proxy).advise("Read the proxy's error log. Its 503 means a rate limit (nginx: limit_req), or no application behind it.")
+			}
 			return h.when(e.halt.Kind != "" && e.status >= 500)
 		},
 	}, {

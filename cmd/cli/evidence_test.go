@@ -45,7 +45,7 @@ func TestVerdictsFromEvidenceAlone(t *testing.T) {
 		"challenge login-as-tool-error": func(m *mock) {
 			m.on("/mcp", m.serveOpenly).on("tools/call", byToken(answer(`{"content":[]}`), toolError("Who are you?")))
 		},
-		"session refusal-cached":         func(m *mock) { m.on("/mcp", send(401, "", "X-Cache-Status", "HIT")) },
+		"session refusal-cached":         func(m *mock) { m.on("/mcp", send(401, "Who?", "X-Cache-Status", "HIT")) },
 		"connect proxy-refused":          func(m *mock) { m.on("/mcp", send(403, "<h1>403 Forbidden</h1><hr><center>nginx</center>")) },
 		"connect tls-client-certificate": func(m *mock) { m.on("/mcp", send(400, "No required SSL certificate was sent")) },
 		"register body-too-large":        func(m *mock) { m.on("/register", send(413, "")) },
@@ -82,7 +82,7 @@ func TestOddButHealthyServersRaiseNoAlarm(t *testing.T) {
 		"a secret that was not asked for": func(m *mock) {
 			m.on("/register", send(201, `{"client_id":"c","client_secret":"given-secret-77"}`)).on("/token", byToken(m.route("/token", nil), send(401, "")))
 		},
-		"a rate limit that the probes trip": func(m *mock) { m.on("/register", inTurn(send(429, ""), m.route("/register", nil))) },
+		"a rate limit that the probes trip": func(m *mock) { m.on("/token", inTurn(send(429, ""), m.route("/token", nil))) },
 		"Basic that needs client_id in the body": func(m *mock) {
 			m.on(serverPath, serverMetadata(`"token_endpoint_auth_methods_supported":["client_secret_post","client_secret_basic"],`))
 			m.on("/register", send(201, `{"client_id":"c","client_secret":"given-secret-77"}`)).on("/token", byToken(send(401, ""), m.route("/token", nil)))

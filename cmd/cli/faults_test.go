@@ -104,7 +104,7 @@ func (r result) blames(want string) report.Document {
 	if got := string(v.Step) + " " + v.Rule; got != want {
 		r.Errorf("the verdict is %s, want %s: %s", got, want, v.Cause)
 	}
-	if v.Cause == "" || v.Fix == "" || v.Source == "" || v.Owner == "" || strings.Contains(v.Cause+v.Fix, "%!") {
+	if v.Cause == "" || v.Fix == "" || v.Source == "" || v.Owner == "" || strings.Contains(v.Cause+v.Fix, "%!") || v.Cause[0] == ' ' {
 		r.Errorf("the verdict is incomplete: %+v", v)
 	}
 	return d
