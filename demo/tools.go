@@ -129,7 +129,7 @@ func (b *notebook) shareNote(_ context.Context, c call[noteArgs]) (*mcp.CallTool
 	case capabilities == nil || capabilities.Elicitation == nil:
 		return nil, errors.New("elicitation_required: the client did not declare the elicitation capability")
 	case !answered:
-		question := &mcp.ElicitParams{Mode: "form", Message: fmt.Sprintf("Who should see %q?", n.Text), RequestedSchema: object(shareFields, "")}
+		question := &mcp.ElicitParams{Mode: "form", Message: `Who should see "` + n.Text + `"?`, RequestedSchema: object(shareFields, "")}
 		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{"share": question}}, nil
 	case answer.Action != "accept":
 		return textResult("not shared"), nil

@@ -22,7 +22,7 @@ const browserPatience = 10 * time.Minute
 func (w *Walker) chooseScopes(chain trace.Chain) (scopes []string, from string) {
 	switch {
 	case w.scopes != nil:
-		return w.scopes, "the earlier scopes and the new ones"
+		return w.scopes, "those wanted so far"
 	case w.config.Scopes != nil:
 		return *w.config.Scopes, "--scope"
 	case len(chain.Challenge.Scopes()) > 0:
@@ -96,6 +96,11 @@ func (w *Walker) authorize(ctx context.Context, leg *wire.Leg) (trace.Ended, err
 func (w *Walker) awaitPerson(parent context.Context, leg *wire.Leg, authorization *trace.Authorization) (*trace.Callback, error) {
 	if err := leg.Admit(parent, authorization.URL); err != nil {
 		return nil, &trace.Halt{Kind: trace.HaltPrivate, Detail: err.Error()}
+	}
+	if w.config.Mode == Browser {
+		if err := w.listen(leg.Chain().Client.RedirectURI); err != nil {
+			return nil, err
+		}
 	}
 	ctx, cancel := context.WithTimeout(parent, browserPatience)
 	defer cancel()

@@ -28,7 +28,7 @@ func (w *Walker) register(ctx context.Context, leg *wire.Leg) (trace.Ended, erro
 	chain := leg.Chain()
 	redirectURI, err := w.redirectURI()
 	if err != nil {
-		return halted(trace.HaltSettings, err.Error())
+		return trace.Ended{}, err
 	}
 	client := &trace.Client{RedirectURI: redirectURI, Issuer: chain.Issuer.URL, Identity: trace.PreRegistered}
 	switch w.identity(chain.Server) {
@@ -116,20 +116,3 @@ func (w *Walker) bindCredentials(ctx context.Context, leg *wire.Leg, issuer stri
 	return nil
 }
 
-// redirectURI opens the callback's port, unless no browser will come to it.
-func (w *Walker) redirectURI() (string, error) {
-	if w.config.ClientCredentials {
-		return "", nil
-	}
-	if w.config.RedirectURI != "" && w.config.Mode != Browser {
-		return w.config.RedirectURI, nil
-	}
-	if w.listener == nil {
-		listener, err := oauth.Listen(w.config.RedirectURI)
-		if err != nil {
-			return "", err
-		}
-		w.listener = listener
-	}
-	return w.listener.RedirectURI, nil
-}

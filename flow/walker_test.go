@@ -210,3 +210,24 @@ func TestRetryRunsAWriteOnce(t *testing.T) {
 		t.Errorf("the write ran %d times", len(served))
 	}
 }
+
+func TestLoginAfterThePortWasFreedListensAgain(t *testing.T) {
+	r := newRig(t, demo.Options{}, func(c *flow.Config) {
+		c.Mode, c.OpenBrowser = flow.Browser, func(string) error { return nil }
+		c.Ask = func(ctx context.Context, q trace.Question) (string, error) {
+			browser := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+			page, err := browser.Get(q.URL)
+			if err != nil {
+				return "", err
+			}
+			<-ctx.Done() // the callback ends the wait
+			return "", page.Body.Close()
+		}
+	})
+	r.must(r.Run(t.Context()))
+	r.FreePort()
+	r.Relogin([]string{"notes:run"})
+	if r.must(r.Run(t.Context())); !slices.Contains(r.Chain().Token.Granted, "notes:run") {
+		t.Errorf("granted %v", r.Chain().Token.Granted)
+	}
+}
