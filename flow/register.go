@@ -115,4 +115,3 @@ func (w *Walker) bindCredentials(ctx context.Context, leg *wire.Leg, issuer stri
 	w.boundTo = issuer
 	return nil
 }
-

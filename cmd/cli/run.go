@@ -8,6 +8,7 @@ import (
 	"io/fs"
 
 	"mcpwalk/flow"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 )
@@ -62,6 +63,9 @@ func (a *app) start(ctx context.Context, o *options, progress bool) (r *run, err
 func (r *run) walker(c flow.Config) *flow.Walker {
 	c.Attended = r.forms != ""
 	c.Ask = func(ctx context.Context, q trace.Question) (string, error) { return r.answer(ctx, c.Mode, q) }
+	if len(r.walkers) == 0 && !parse.Secure(c.Endpoint) && (c.Token != "" || len(c.Headers) > 0) {
+		r.say("The token and the headers are not sent over plain http, except to this machine.")
+	}
 	walker := flow.New(c, r.log)
 	r.walkers = append(r.walkers, walker)
 	return walker

@@ -54,10 +54,10 @@ func pages(tools int) http.HandlerFunc {
 	}
 }
 
-// withMemoryCap gives the command 512 MiB, where the system enforces that.
+// withMemoryCap gives the command 1 GiB, thread stacks and garbage included, where the system enforces that.
 func withMemoryCap(cmd *exec.Cmd) *exec.Cmd {
 	if runtime.GOOS == "linux" {
-		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -d 524288 && exec "$@"`, "sh"}, cmd.Args...)
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -d 1048576 && exec "$@"`, "sh"}, cmd.Args...)
 	}
 	return cmd
 }
