@@ -6,7 +6,7 @@ import "mcpwalk/inspect/trace"
 func (w *Walker) recorderFor(t task) *trace.Recorder {
 	switch {
 	case w.draft != nil && t.request.Keep == nil && t.why != whyNewSession:
-		w.record.Keep(w.draft)
+		w.draft.Keep()
 		w.draft = nil
 	case w.draft == nil && t.request.Keep != nil:
 		w.draft = w.record.Draft()
@@ -23,9 +23,9 @@ func (w *Walker) settleDraft(t task, deferred, stopped bool) {
 	case w.draft == nil, goesOn:
 		return
 	case isCall && !deferred && !t.request.Keep(w.last):
-		w.record.Discard(w.draft)
+		w.draft.Discard()
 	default:
-		w.record.Keep(w.draft)
+		w.draft.Keep()
 	}
 	w.draft = nil
 }

@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -143,8 +144,11 @@ func (w *Walker) outwaitProbes(ctx context.Context, leg *wire.Leg, t task) bool 
 	const shortest, longest = 2 * time.Second, 5 * time.Second
 	var limited *trace.Exchange
 	leg.Read(func(walk *trace.Walk) {
+		// A 503 may be an outage, and at the token endpoint may have spent the code.
+		limiter := t.step != trace.StepToken && t.step != trace.StepRefresh &&
+			slices.ContainsFunc(walk.Exchanges, func(x *trace.Exchange) bool { return x.Step == trace.StepProbe && x.Throttled() })
 		for _, x := range walk.Attempt(leg.ID).Exchanges {
-			if !x.Purpose.Aside() && x.Throttled() {
+			if !x.Purpose.Aside() && (x.Response.Status == http.StatusTooManyRequests || limiter && x.Throttled()) {
 				limited = x
 			}
 		}

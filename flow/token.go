@@ -72,11 +72,14 @@ func (w *Walker) refresh(ctx context.Context, leg *wire.Leg, t task) (trace.Ende
 		w.loginInstead(t)
 		return skipped("the issuer has changed")
 	}
-	if t.latest != nil && t.latest.Refresh != chain.Token.Refresh { // ours is spent, and a strict server would end the grant over it
+	if t.latest != nil && t.latest.Refresh != w.lastKept && t.latest.Refresh != chain.Token.Refresh { // ours is spent, and a strict server would end the grant over it
 		leg.Learn(trace.Facts{Token: t.latest})
 		if chain.Token, w.proven = t.latest, t.latest.Access; !t.latest.Expired() {
 			return passed("another process has refreshed it")
 		}
+	}
+	if t.latest != nil {
+		w.lastKept = t.latest.Refresh
 	}
 	ended, err := w.grant(ctx, leg, w.grantor, oauth.RefreshGrant(chain.Token))
 	var refused bool

@@ -45,6 +45,7 @@ type Walker struct {
 	scopes    []string        // what a step-up asks for
 	allowed   []string        // the scopes that the client registered with
 	deadToken string          // a refresh token that was refused
+	lastKept  string          // the kept refresh token as last seen: still there, it was not replaced, only spent
 	listener  *oauth.Listener
 	probing   *probing
 	paused    bool // for a rate limit, which is done once
@@ -117,7 +118,7 @@ func (w *Walker) step(ctx context.Context) error {
 		t.latest, release = w.config.Hold(ctx)
 		defer release() // after conclude has had the new token kept
 	}
-	if w.config.Probes && t.step == trace.StepConnect {
+	if w.config.Probes && t.step == trace.StepConnect && !w.paused {
 		w.startProbes(ctx)
 	}
 	ended, err := w.perform(ctx, leg, t)

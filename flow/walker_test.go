@@ -231,3 +231,22 @@ func TestLoginAfterThePortWasFreedListensAgain(t *testing.T) {
 		t.Errorf("granted %v", r.Chain().Token.Granted)
 	}
 }
+
+func TestFormOfAnUnrecordedCallReachesTheLog(t *testing.T) {
+	var r *rig
+	r = newRig(t, demo.Options{}, func(c *flow.Config) {
+		c.Scopes, c.Attended = &[]string{"notes:write"}, true
+		c.Ask = func(context.Context, trace.Question) (string, error) {
+			if r.walk().Question == nil {
+				t.Error("a screen would not see the question")
+			}
+			return "{}", nil
+		}
+	})
+	r.must(r.Run(t.Context()))
+	_, err := r.Call(t.Context(), flow.Request{Request: mcp.ToolCall("share_note", `{"id":"note-a1"}`), Keep: func(*trace.Exchange) bool { return true }})
+	r.must(err)
+	if a := r.walk().Latest(trace.StepCall); len(a.Exchanges) != 2 || a.Outcome != trace.Passed {
+		t.Errorf("recorded %d exchanges, and the outcome %q", len(a.Exchanges), a.Outcome)
+	}
+}

@@ -41,7 +41,7 @@ func grantRules() []Rule {
 		Summary: "The token endpoint itself asks for a Bearer token, or for a browser's CSRF token.",
 		Fix:     "Exempt it from the application's login and CSRF middleware.",
 		check: func(e *evidence) *hit {
-			wantsBearer := strings.HasPrefix(e.x.Response.Headers.Get("WWW-Authenticate"), "Bearer") && !e.says("invalid_client", "invalid_grant")
+			wantsBearer := e.status == http.StatusUnauthorized && strings.HasPrefix(e.x.Response.Headers.Get("WWW-Authenticate"), "Bearer") && !e.says("invalid_client", "invalid_grant")
 			return e.reply("a token", "").when(e.failed && (wantsBearer || e.says("csrf")))
 		},
 	}, {

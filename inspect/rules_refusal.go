@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/tidwall/gjson"
@@ -62,8 +63,11 @@ func (e *evidence) unread() bool {
 
 // namesOtherReason reports whether the server's words are about something else than verifying the token.
 func (e *evidence) namesOtherReason() bool {
-	return e.says("introspect", "member", "workspace", "tenant", "organi", "account", "subscri", "permission", "role", "suspend", "disabled", "revoked", "scope") &&
-		!e.says("audience")
+	return e.says("introspect", "member", "workspace", "tenant", "organi", "user account", "your account", "subscri", "suspend", "disabled", "revoked") && !e.namesAudience()
+}
+
+func (e *evidence) namesAudience() bool {
+	return e.says("audience") || slices.Contains(strings.FieldsFunc(e.said, func(r rune) bool { return !unicode.IsLetter(r) }), "aud")
 }
 
 // workedBefore reports whether the refused token has passed a request that gets 401 without one.
@@ -183,10 +187,10 @@ func refusalRules() []Rule {
 			}
 			switch {
 			case jwt == nil:
-				return e.reply("", "").when(e.says("audience"))
+				return e.reply("", "").when(e.namesAudience())
 			case slices.Contains(audience, resource):
 				return e.reply("", "The token's audience is the advertised resource, %s, yet the server expects another.", resource).
-					blame(trace.MCPServer).advise("Verify the audience against the resource that the metadata publishes.").when(e.says("audience", `"aud"`))
+					blame(trace.MCPServer).advise("Verify the audience against the resource that the metadata publishes.").when(e.namesAudience())
 			case e.tokenGiven():
 				h.blame(trace.Settings).advise("Get a token for this server: mcpwalk token URL.")
 			case e.Token.Resource != resource:
@@ -195,7 +199,7 @@ func refusalRules() []Rule {
 			if e.unread() && !e.tokenGiven() {
 				h.fix = cmp.Or(h.fix, setAudience) + " If that audience is meant, check that the proxy forwards Authorization: no token gets the same answer."
 			}
-			return h.when(!e.says("issuer", "signature") && !e.namesOtherReason() || e.says("audience"))
+			return h.when(!e.says("issuer", "signature") && !e.namesOtherReason() && !e.says("scope") || e.namesAudience())
 		}),
 	}, {
 		ID: "token-issuer", Step: token, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 9068 §4", at: mcpSteps,
@@ -224,7 +228,8 @@ func refusalRules() []Rule {
 				granted, stated = parse.Strings(claim), true
 			}
 			missing := trace.Without(e.x.Call.Needed(), granted)
-			return found(e.x, "The token lacks %s, and gets 401 for it.", list(missing)).saw("granted "+orNone(list(granted)), "needed "+list(e.x.Call.Needed())).when(stated && len(missing) > 0)
+			return found(e.x, "The token lacks %s, and gets 401 for it.", list(missing)).saw("granted "+orNone(list(granted)), "needed "+list(e.x.Call.Needed())).
+				when(stated && len(missing) > 0 && (e.says("scope") || len(granted) == 0 && !e.unread() && !e.namesOtherReason()))
 		}),
 	}, {
 		ID: "token-unsteady", Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTokens, at: mcpSteps,

@@ -37,7 +37,10 @@ func TestVerdictsFromEvidenceAlone(t *testing.T) {
 			issuing(m, unsigned(`{"iss":"`+m.URL+`","aud":"api://1"}`)).on("/mcp", byToken(refusing(`, error_description="not a member"`), challenge))
 		},
 		"session scope-as-401": func(m *mock) {
-			issuing(m, unsigned(`{"iss":"`+m.URL+`","aud":"`+m.endpoint+`","scope":""}`)).on("/mcp", refusing(`, scope="read"`))
+			issuing(m, unsigned(`{"iss":"`+m.URL+`","aud":"`+m.endpoint+`","scope":""}`)).on("/mcp", refusing(`, scope="read", error="invalid_token", error_description="no"`))
+		},
+		"token wrong-audience": func(m *mock) {
+			issuing(m, unsigned(`{"aud":"tenant"}`)).on("/mcp", byToken(refusing(`, error_description="unexpected aud claim: tenant"`), challenge))
 		},
 		"token token-malformed":          func(m *mock) { issuing(m, "Bearer "+mockToken) },
 		"token token-endpoint-protected": func(m *mock) { m.on("/token", refusing("")) },
@@ -81,6 +84,9 @@ func TestOddButHealthyServersRaiseNoAlarm(t *testing.T) {
 		},
 		"a secret that was not asked for": func(m *mock) {
 			m.on("/register", send(201, `{"client_id":"c","client_secret":"given-secret-77"}`)).on("/token", byToken(m.route("/token", nil), send(401, "")))
+		},
+		"a tool that wants a session_id": func(m *mock) {
+			m.on("tools/call", send(400, `{"jsonrpc":"2.0","id":null,"error":{"code":-32602,"message":"missing session_id"}}`))
 		},
 		"a rate limit that the probes trip": func(m *mock) { m.on("/token", inTurn(send(429, ""), m.route("/token", nil))) },
 		"Basic that needs client_id in the body": func(m *mock) {

@@ -55,3 +55,12 @@ func TestJUnitDestroysNoOtherFile(t *testing.T) {
 		m.do(t, "check", "--junit", report).exits(0)
 	}
 }
+
+func TestOrdinaryTextInAResultIsNotMasked(t *testing.T) {
+	const said = "user_01HXAMPLE0123456789 deployed PROJ-12 with oauth2"
+	m := newMock(t).open().on("tools/call", answer(`{"content":[{"type":"text","text":"`+said+`"}]}`))
+	r := mcpwalk(t, "call", m.endpoint+"?auth=oauth2&projectKey=PROJ-12", "read", "--token", "user_01HXAMPLE0123456789:grant:s3cret")
+	if r.exits(0).stdout != said {
+		t.Errorf("printed %q", r.stdout)
+	}
+}

@@ -55,6 +55,7 @@ func TestFaultsThatTheDemoLacks(t *testing.T) {
 		{"other id", "tools/list", send(200, `{"jsonrpc":"2.0","id":9999,"result":{}}`), "tools not-mcp"},
 		{"scope unnamed", "tools/call", send(403, "", "WWW-Authenticate", `Bearer error="insufficient_scope"`), "call step-up-stuck"},
 		{"denial as 401", "tools/call", send(401, `{"error":"You may not read this project"}`), "call denial-as-401"},
+		{"crash with a code", "tools/call", send(500, `{"jsonrpc":"2.0","id":null,"error":{"code":-32602,"message":"x"}}`), "call server-error"},
 		{"tool crashes", "tools/call", send(500, "boom"), "call server-error"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -42,7 +42,8 @@ func (f file) server(value gjson.Result, app string) Server {
 		e.complain(url, "the URL is not a valid http:// or https:// one")
 	}
 	for _, value := range e.filledIn {
-		if len(value) >= 8 && !strings.Contains(value, "://") && !strings.Contains(parse.URL(usable.URL).Host, value) {
+		isWord := len(value) < 20 && !strings.ContainsAny(value, "0123456789") // such as a stage's name
+		if len(value) >= 8 && !isWord && !strings.Contains(value, "://") && !strings.Contains(parse.URL(usable.URL).Host, value) {
 			usable.Secrets = append(usable.Secrets, value)
 		}
 	}

@@ -105,7 +105,8 @@ func readCall(x *Exchange, reply parse.Message, unread error) *Call {
 		c.Ending, c.Challenge = CallNeedsScope, challenge
 	case challenged || c.Status == http.StatusUnauthorized:
 		c.Ending, c.Challenge = CallUnauthorized, challenge
-	case reply.Error != nil && (c.Status/100 == 2 || c.Status == http.StatusBadRequest || reply.Error.Code == parse.CodeMethodNotFound || reply.Error.Code == parse.CodeInvalidParams):
+	case reply.Error != nil && (c.Status/100 == 2 || c.Status == http.StatusBadRequest || reply.Error.Code == parse.CodeMethodNotFound),
+		reply.Error != nil && reply.Error.Code == parse.CodeInvalidParams && (c.Status == http.StatusNotFound || c.Status == http.StatusUnprocessableEntity):
 		c.Ending = CallRPCError
 	case c.Status/100 != 2 || unread != nil:
 		c.Ending, c.failure = CallFailed, describeFailure(x.Response, reply, unread)

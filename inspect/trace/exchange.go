@@ -208,8 +208,15 @@ func (x *Exchange) DisownsSession() bool {
 	if x.Response.Status != http.StatusBadRequest || x.RPC.Method == "initialize" {
 		return false
 	}
-	said := strings.ToLower(x.Response.Body[:min(len(x.Response.Body), 1000)])
-	byCode := x.Headers.Has("Mcp-Session-Id") && x.Call != nil && x.Call.Reply.Error != nil && x.Call.Reply.Error.Code == parse.CodeServerError
+	said, code := x.Response.Body, int64(0)
+	if x.Call != nil && x.Call.Reply.Error != nil {
+		said, code = x.Call.Reply.Error.Message, x.Call.Reply.Error.Code
+	}
+	if code == parse.CodeInvalidParams { // a tool may have an argument of that name
+		return false
+	}
+	said = strings.ToLower(said[:min(len(said), 1000)])
+	byCode := x.Headers.Has("Mcp-Session-Id") && code == parse.CodeServerError
 	return strings.Contains(said, "session") || strings.Contains(said, "not initialized") || byCode && !strings.Contains(said, "version")
 }
 

@@ -39,7 +39,7 @@ func (s *Secrets) maskEvent(e Event, userData bool) Event {
 		text = s.Mask(text)
 		if isStream := e.Response != nil && field.Name == "Body" && e.Response.IsStream(); isStream || e.Message != nil {
 			text = s.maskPieces(text, isStream)
-		} else if e.Response != nil || e.Finding != nil {
+		} else if e.Finding != nil || e.Response != nil && (!userData || reportsError(text)) {
 			text = s.maskClipped(text)
 		}
 		if utf8.ValidString(text) { // much quicker than the repair
@@ -101,7 +101,7 @@ func (s *Secrets) AddHeader(name, value string) {
 func (s *Secrets) AddURL(url string) {
 	for _, param := range parse.Query(url) {
 		if hasAnySuffix(strings.ToLower(param.Name), "token", "key", "secret", "password", "auth", "sig", "signature") || isJumble(param.Value, 16) {
-			s.addLikely("key", param.Value)
+			s.addPossible("key", param.Value)
 		}
 	}
 	for segment := range strings.SplitSeq(parse.URL(url).Path, "/") {

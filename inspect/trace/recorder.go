@@ -12,11 +12,13 @@ type Recorder struct {
 	// Clock, if set, dates the events. It is for traffic that happened earlier.
 	Clock func() time.Time
 
-	log   *Log
-	mu    sync.Mutex
-	walk  Walk
-	draft bool
-	held  []Event
+	log  *Log
+	mu   sync.Mutex
+	walk Walk
+
+	parent *Recorder // of a draft
+	held   []Event
+	shown  bool // the draft has asked the person something, so it can hold nothing back
 }
 
 // NewRecorder starts a login's record in the log.
@@ -38,8 +40,10 @@ func (r *Recorder) append(e Event) {
 		e.At = now()
 	}
 	r.walk.Apply(e)
-	if r.draft {
-		r.held = append(r.held, e)
+	if r.parent != nil {
+		if r.held, r.shown = append(r.held, e), r.shown || e.Question != nil; r.shown {
+			r.release()
+		}
 		return
 	}
 	r.log.append(r.log.Secrets.maskEvent(e, r.carriesUserData(e)))
@@ -72,24 +76,23 @@ func (r *Recorder) Read(read func(*Walk)) {
 func (r *Recorder) Draft() *Recorder {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return &Recorder{log: r.log, draft: true, walk: Walk{Start: r.walk.Start, Chain: r.walk.Chain}}
+	return &Recorder{log: r.log, parent: r, walk: Walk{Start: r.walk.Start, Chain: r.walk.Chain}}
 }
 
 // Keep records what a draft holds.
-func (r *Recorder) Keep(draft *Recorder) {
-	draft.Read(func(*Walk) {
-		for _, e := range draft.held {
-			r.Append(e)
-		}
-	})
+func (r *Recorder) Keep() { r.Read(func(*Walk) { r.release() }) }
+
+func (r *Recorder) release() {
+	for _, e := range r.held {
+		r.parent.Append(e)
+	}
+	r.held = nil
 }
 
 // Discard forgets a draft, but for the session that it may have opened.
-func (r *Recorder) Discard(draft *Recorder) {
-	session := draft.Chain().Session
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.walk.Session = session
+func (r *Recorder) Discard() {
+	session := r.Chain().Session
+	r.parent.Read(func(walk *Walk) { walk.Session = session })
 }
 
 // Span records one attempt. It is safe for concurrent use.

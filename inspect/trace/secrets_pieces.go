@@ -3,6 +3,8 @@ package trace
 import (
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // Any stretch of a secret that has shortestPiece bytes holds one of the samples, which are taken at each sampleStep.
@@ -110,9 +112,11 @@ func (s *Secrets) maskPieces(text string, isStream bool) string {
 	return replace(text, changed)
 }
 
+const longestReply = 64 << 10 // in which to look for a clipped secret
+
 // maskClipped masks a secret that a short reply echoes without its end, as error messages do.
 func (s *Secrets) maskClipped(text string) string {
-	const shortestStart, longestReply = 16, 64 << 10
+	const shortestStart = 16
 	if len(text) < shortestStart || len(text) > longestReply {
 		return text
 	}
@@ -124,4 +128,8 @@ func (s *Secrets) maskClipped(text string) string {
 		common := !strings.ContainsAny(echoed, "0123456789") || strings.HasPrefix(echoed, "eyJ") // words, or a JWT's header
 		return common || len(echoed) < shortestStart || !strings.HasPrefix(s.values[piece.mask], echoed)
 	}))
+}
+
+func reportsError(reply string) bool {
+	return len(reply) <= longestReply && (gjson.Get(reply, "result.isError").Bool() || gjson.Get(reply, "error").Exists())
 }
