@@ -48,8 +48,6 @@ func (w *Walker) anticipate() {
 func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exchange) (trace.Ended, error) {
 	status, failure := x.Response.Status, x.Call.Reply.Error
 	again := task{step: t.step, request: t.request, edit: t.edit}
-	expected := t.request.rough && (slices.Contains([]int{400, 422, 500}, status) || status == http.StatusNotFound && !x.Headers.Has("Mcp-Session-Id") ||
-		status == http.StatusForbidden && x.Call.Name == noSuchTool && x.Headers.Has("Authorization"))
 	mismatch := failure != nil && failure.Code == parse.CodeHeaderMismatch
 	mayRefresh := x.Call.Ending == trace.CallUnauthorized && x.Headers.Has("Authorization") && w.stale() && w.canRefresh() && !w.spent.renewed
 	switch {
@@ -75,12 +73,25 @@ func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exc
 	case mismatch && t.step == trace.StepCall && spend(&w.spent.listed):
 		w.first(task{step: trace.StepTools, why: "header mismatch"}, again)
 		return deferred("the tool's headers may have changed")
-	case x.Call.Ending == trace.CallFailed && !expected, mismatch, x.DisownsSession():
+	case x.Call.Ending == trace.CallFailed && (!t.request.rough || !faultsTheCall(x)), mismatch, x.DisownsSession():
 		w.investigate(ctx, leg, x)
 		return trace.Ended{}, errReply
 	}
 	w.prove(x)
 	return passed("")
+}
+
+// faultsTheCall reports whether a status is one that healthy servers give to a made-up name or to missing arguments.
+func faultsTheCall(x *trace.Exchange) bool {
+	switch x.Response.Status {
+	case http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError:
+		return true
+	case http.StatusNotFound:
+		return !x.Headers.Has("Mcp-Session-Id")
+	case http.StatusForbidden:
+		return x.Call.Name == noSuchTool && x.Headers.Has("Authorization")
+	}
+	return false
 }
 
 // mayHaveWritten reports whether a tool that is not read-only calls its own result a success, challenge or no.

@@ -72,14 +72,10 @@ func (w *Walker) refresh(ctx context.Context, leg *wire.Leg, t task) (trace.Ende
 		w.loginInstead(t)
 		return skipped("the issuer has changed")
 	}
-	if t.latest != nil && t.latest.Refresh != w.lastKept && t.latest.Refresh != chain.Token.Refresh { // ours is spent, and a strict server would end the grant over it
-		leg.Learn(trace.Facts{Token: t.latest})
-		if chain.Token, w.proven = t.latest, t.latest.Access; !t.latest.Expired() {
+	if w.adoptKept(leg, t.latest) {
+		if chain.Token = t.latest; !t.latest.Expired() {
 			return passed("another process has refreshed it")
 		}
-	}
-	if t.latest != nil {
-		w.lastKept = t.latest.Refresh
 	}
 	ended, err := w.grant(ctx, leg, w.grantor, oauth.RefreshGrant(chain.Token))
 	var refused bool
@@ -98,6 +94,20 @@ func (w *Walker) refresh(ctx context.Context, leg *wire.Leg, t task) (trace.Ende
 		w.loginInstead(t)
 	}
 	return deferred("refused: a new login is needed")
+}
+
+// adoptKept takes over the kept token, which may be nil, if another process has replaced it.
+// Ours is spent then, and a strict server would end the grant over it.
+func (w *Walker) adoptKept(leg *wire.Leg, kept *trace.Token) bool {
+	if kept == nil {
+		return false
+	}
+	replaced := kept.Refresh != w.lastKept && kept.Refresh != leg.Chain().Token.Refresh
+	if w.lastKept = kept.Refresh; replaced {
+		leg.Learn(trace.Facts{Token: kept})
+		w.proven = kept.Access
+	}
+	return replaced
 }
 
 func (w *Walker) loginInstead(t task) {

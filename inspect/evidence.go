@@ -170,12 +170,6 @@ func (e *evidence) reply(expected, format string, args ...any) *hit {
 	return found(e.x, format, args...).saw(seen, expected)
 }
 
-// address is a URL without its query, to name it in a sentence.
-func address(rawURL string) string {
-	base, _, _ := strings.Cut(rawURL, "?")
-	return base
-}
-
 func host(rawURL string) string { return parse.URL(rawURL).Host }
 
 func (e *evidence) hadToken() bool { return e.x.Headers.Has("Authorization") }

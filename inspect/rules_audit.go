@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
@@ -20,7 +21,7 @@ func auditRules() []Rule {
 			if r == nil || r.Reason != trace.AtCallback {
 				return nil
 			}
-			return found(x, "").saw("a redirect to "+address(r.To), "an error page")
+			return found(x, "").saw("a redirect to "+parse.Address(r.To), "an error page")
 		}),
 	}, {
 		ID: "audit-redirect-unclear", Step: trace.StepAuthorize, Severity: trace.Warning, Owner: trace.AuthServer, Source: "OAuth 2.1 §2.3.1", at: atAudit,

@@ -121,7 +121,7 @@ func authorizeRules() []Rule {
 			switch {
 			case e.Callback != nil:
 			case e.laterPage():
-				h.cause = "The login gets past the authorization endpoint, and fails at " + address(e.x.URL) + "."
+				h.cause = "The login gets past the authorization endpoint, and fails at " + parse.Address(e.x.URL) + "."
 				h.advise("Check that the proxy routes that path and passes cookies both ways, and that all instances share the login's state.")
 			case e.says("client_id") && e.says("required", "missing"):
 				h.cause = "The authorization server misses client_id, which was sent."
@@ -167,7 +167,7 @@ func authorizeRules() []Rule {
 
 // laterPage reports whether the deciding reply is from further on in the login than the authorization endpoint.
 func (e *evidence) laterPage() bool {
-	return e.attempt.Step == trace.StepAuthorize && e.Authorization != nil && address(e.x.URL) != address(e.Authorization.URL)
+	return e.attempt.Step == trace.StepAuthorize && e.Authorization != nil && parse.Address(e.x.URL) != parse.Address(e.Authorization.URL)
 }
 
 // registeredURI is the redirect URI that registration said it has on file.

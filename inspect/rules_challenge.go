@@ -25,7 +25,7 @@ func challengeRules() []Rule {
 		Summary: "The endpoint wants a token over plain http, where anyone on the way can read it.",
 		Fix:     "Serve it over https. For a server of your own, forward its port to localhost.",
 		check: onChallenge(func(_ *evidence, _ *trace.Challenge, x *trace.Exchange) *hit {
-			return found(x, "").saw(address(x.URL), strings.Replace(address(x.URL), "http:", "https:", 1)).when(!parse.Secure(x.URL))
+			return found(x, "").saw(parse.Address(x.URL), strings.Replace(parse.Address(x.URL), "http:", "https:", 1)).when(!parse.Secure(x.URL))
 		}),
 	}, {
 		ID: "challenge-not-401", Step: trace.StepChallenge, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpErrors, at: mcpSteps,

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
@@ -26,14 +27,14 @@ func gatewayRules() []Rule {
 			marked := headers.Has("Cf-Mitigated") || headers.Has("X-Amzn-Waf-Action") || headers.Has("X-Vercel-Mitigated") || headers.Has("X-Datadome")
 			worded := slices.Contains([]int{403, 406, 429, 503}, e.status) && e.says("just a moment", "captcha", "attention required", "been blocked", "request blocked", "was blocked", "error code: 10", "checking your browser", "are you a robot")
 			cdn := e.status == http.StatusForbidden && isPage(e.x) && containsAny(headers.Get("Server"), "cloudflare", "CloudFront", "Akamai", "awselb")
-			return e.reply("the application's own answer", "A CDN or firewall blocked the request to %s before it reached the application.", address(e.x.URL)).when(e.halt.Kind != "" && (marked || worded || cdn))
+			return e.reply("the application's own answer", "A CDN or firewall blocked the request to %s before it reached the application.", parse.Address(e.x.URL)).when(e.halt.Kind != "" && (marked || worded || cdn))
 		},
 	}, {
 		ID: "rate-limited", Severity: trace.Error, Source: "RFC 6585 §4",
 		Summary: "The server answers 429. That is a failure, never a sign that a document is absent.",
 		Fix:     "Wait, or raise the limit. A hosted client sends all its users' requests from a few addresses.",
 		check: func(e *evidence) *hit {
-			h := e.reply("", "%s is rate limited.", address(e.x.URL))
+			h := e.reply("", "%s is rate limited.", parse.Address(e.x.URL))
 			if wait := e.x.Response.Headers.Get("Retry-After"); wait != "" {
 				h.seen += " (Retry-After: " + wait + ")"
 			}
@@ -53,7 +54,7 @@ func gatewayRules() []Rule {
 		Fix:     "Check that the application is running, and the proxy's upstream address, port and time limit.",
 		check: func(e *evidence) *hit {
 			upstream := e.status == http.StatusBadGateway || e.status == http.StatusGatewayTimeout || e.status >= 520
-			return e.reply("", "The proxy in front of %s got no answer from the application.", address(e.x.URL)).when(e.halt.Kind != "" && upstream)
+			return e.reply("", "The proxy in front of %s got no answer from the application.", parse.Address(e.x.URL)).when(e.halt.Kind != "" && upstream)
 		},
 	}, {
 		ID: "header-too-large", Severity: trace.Error, Owner: trace.Proxy, Source: "RFC 6585 §5",
@@ -71,7 +72,7 @@ func gatewayRules() []Rule {
 		check: func(e *evidence) *hit {
 			h := e.reply("", "%s expects TLS.", host(e.x.URL))
 			if h.step = trace.StepConnect; e.x.Purpose != trace.ForMCP {
-				h = e.reply("", "%s is advertised with http, but its port speaks TLS.", address(e.x.URL)).blame(serverOf(e.attempt.Step)).advise("%s", publishHTTPS)
+				h = e.reply("", "%s is advertised with http, but its port speaks TLS.", parse.Address(e.x.URL)).blame(serverOf(e.attempt.Step)).advise("%s", publishHTTPS)
 			}
 			return h.when(e.halt.Kind != "" && e.says("http request to an https", "sent to https port", "plain http to an ssl"))
 		},
@@ -80,14 +81,14 @@ func gatewayRules() []Rule {
 		Summary: "The request's body is larger than the server allows.",
 		Fix:     "Raise the limit (nginx: client_max_body_size).",
 		check: func(e *evidence) *hit {
-			return e.reply("", "%s refuses a body of %d bytes.", address(e.x.URL), len(e.x.Body)).when(e.halt.Kind != "" && e.status == http.StatusRequestEntityTooLarge)
+			return e.reply("", "%s refuses a body of %d bytes.", parse.Address(e.x.URL), len(e.x.Body)).when(e.halt.Kind != "" && e.status == http.StatusRequestEntityTooLarge)
 		},
 	}, {
 		ID: "proxy-refused", Severity: trace.Error, Owner: trace.Proxy, Source: "RFC 9110 §15.5.4", at: slices.Concat(mcpSteps, oauthSteps),
 		Summary: "The 403 is the proxy's own page, so the application probably never saw the request.",
 		Fix:     "Read the proxy's error log. Look for a rule on the source address, the method or the path, or a filter on loopback URLs in a query or a body.",
 		check: func(e *evidence) *hit {
-			return e.reply("the application's own answer", "The proxy itself refuses %s %s.", e.x.Method, address(e.x.URL)).when(e.halt.Kind != "" && e.status == http.StatusForbidden && isProxyPage(e.x))
+			return e.reply("the application's own answer", "The proxy itself refuses %s %s.", e.x.Method, parse.Address(e.x.URL)).when(e.halt.Kind != "" && e.status == http.StatusForbidden && isProxyPage(e.x))
 		},
 	}}
 }

@@ -97,7 +97,7 @@ func probeRules() []Rule {
 		Fix:     "Make the app trust the proxy's X-Forwarded headers, or serve both spellings directly.",
 		check: onProbe(trace.ProbeSlash, func(_ *evidence, x *trace.Exchange) *hit {
 			r := x.Response.Redirect
-			return found(x, "%s redirects away from its origin, so a user who spells it so cannot connect.", address(x.URL)).when(r != nil && parse.Origin(r.To) != parse.Origin(x.URL))
+			return found(x, "%s redirects away from its origin, so a user who spells it so cannot connect.", parse.Address(x.URL)).when(r != nil && parse.Origin(r.To) != parse.Origin(x.URL))
 		}),
 	}, {
 		ID: "origin-unchecked", Step: trace.StepConnect, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Security", at: atProbe,

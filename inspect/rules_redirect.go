@@ -18,8 +18,8 @@ func onRefusal(describe func(e *evidence, h *hit, to string) *hit, reasons ...tr
 		if r == nil || e.halt.Kind == "" || reasons != nil && !slices.Contains(reasons, r.Reason) || r.Reason == trace.AtCallback {
 			return nil
 		}
-		h := found(e.x, "%s answers %d to %s. The redirect was refused: %s.", address(e.x.URL), e.status, orNone(address(r.To)), r.Reason)
-		return describe(e, h, address(r.To))
+		h := found(e.x, "%s answers %d to %s. The redirect was refused: %s.", parse.Address(e.x.URL), e.status, orNone(parse.Address(r.To)), r.Reason)
+		return describe(e, h, parse.Address(r.To))
 	}
 }
 
@@ -44,7 +44,7 @@ func redirectRules() []Rule {
 			}
 			for _, x := range e.attempt.Exchanges {
 				if r := x.Response.Redirect; r != nil && !x.Purpose.Aside() && (x.Response.Headers.Has("WWW-Authenticate") || isSignIn(r.To) && !isSignIn(x.URL) || isDetour(x)) {
-					return found(x, "%s redirects to a sign-in page, which only a browser can use.", address(x.URL)).saw(answer(x)[:3]+" to "+address(r.To), "401 with WWW-Authenticate: Bearer")
+					return found(x, "%s redirects to a sign-in page, which only a browser can use.", parse.Address(x.URL)).saw(answer(x)[:3]+" to "+parse.Address(r.To), "401 with WWW-Authenticate: Bearer")
 				}
 			}
 			return nil
@@ -55,8 +55,8 @@ func redirectRules() []Rule {
 		Fix:     "The app behind the TLS proxy builds http URLs. Trust X-Forwarded-Proto (uvicorn: --forwarded-allow-ips), and serve the path with and without a trailing slash.",
 		check: onRefusal(func(e *evidence, h *hit, to string) *hit {
 			secure := strings.Replace(to, "http://", "https://", 1)
-			h.cause = address(e.x.URL) + " redirects from https to plain http, so it was not followed."
-			if secure == address(e.x.URL) || !strings.HasPrefix(to, "http://") {
+			h.cause = parse.Address(e.x.URL) + " redirects from https to plain http, so it was not followed."
+			if secure == parse.Address(e.x.URL) || !strings.HasPrefix(to, "http://") {
 				return h
 			}
 			return h.advise("Make the app trust the proxy's X-Forwarded-Proto (uvicorn: --forwarded-allow-ips), or drop the trailing-slash redirect. Meanwhile try %s.", secure)
@@ -84,7 +84,7 @@ func redirectRules() []Rule {
 		Summary: "A POST is redirected with 301, 302 or 303, which would turn it into a GET with no body.",
 		Fix:     "Serve the URL directly or redirect with 307 or 308. Meanwhile use the redirect's target.",
 		check: onRefusal(func(e *evidence, h *hit, to string) *hit {
-			if isProxyPage(e.x) && to == address(e.x.URL)+"/" {
+			if isProxyPage(e.x) && to == parse.Address(e.x.URL)+"/" {
 				h.blame(trace.Proxy).advise("The proxy adds the slash. Match the path without it too (nginx: location /mcp, not location /mcp/).")
 			}
 			return h
@@ -94,7 +94,7 @@ func redirectRules() []Rule {
 		Summary: "The redirects do not end within 5 hops (20 in the browser's place).",
 		Fix:     "Look for two layers that undo each other: one adds a slash or https, and the other removes it.",
 		check: onRefusal(func(e *evidence, h *hit, to string) *hit {
-			if to == address(e.x.URL) && strings.HasPrefix(to, "https:") {
+			if to == parse.Address(e.x.URL) && strings.HasPrefix(to, "https:") {
 				h.advise("The app redirects to https, and does not see that it is there already: make it trust the proxy's X-Forwarded-Proto.")
 			}
 			return h
@@ -114,7 +114,7 @@ func redirectRules() []Rule {
 				return nil
 			}
 			x := e.attempt.Exchanges[i]
-			return found(x, "%s redirects (%d) to %s. Some hosts stop there.", address(x.URL), x.Response.Status, address(x.Response.Redirect.To))
+			return found(x, "%s redirects (%d) to %s. Some hosts stop there.", parse.Address(x.URL), x.Response.Status, parse.Address(x.Response.Redirect.To))
 		},
 	}}
 }

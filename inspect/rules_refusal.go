@@ -92,7 +92,7 @@ func (e *evidence) resource() string {
 	if e.Resource != nil {
 		return e.Resource.Resource
 	}
-	return address(e.walk.Endpoint())
+	return parse.Address(e.walk.Endpoint())
 }
 
 func (e *evidence) tokenGiven() bool { return e.Token == nil || e.Token.Source == trace.FromUser }

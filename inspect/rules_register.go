@@ -5,6 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
@@ -59,7 +60,7 @@ func registerRules() []Rule {
 		Fix:     "Route it, or correct its URL in the metadata: a path prefix is often missing behind a proxy.",
 		check: func(e *evidence) *hit {
 			dead := e.status == http.StatusNotFound || e.status == http.StatusMethodNotAllowed
-			return e.reply("", "The metadata advertises %s, but it answers %d.", address(e.x.URL), e.status).when(e.halt.Kind != "" && dead && !e.says("client") && !e.laterPage())
+			return e.reply("", "The metadata advertises %s, but it answers %d.", parse.Address(e.x.URL), e.status).when(e.halt.Kind != "" && dead && !e.says("client") && !e.laterPage())
 		},
 	}, {
 		ID: "registration-reply-invalid", Step: step, Severity: trace.Error, Owner: trace.AuthServer, Source: rfc + "1",

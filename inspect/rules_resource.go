@@ -75,7 +75,7 @@ func resourceRules() []Rule {
 		Summary: "A metadata URL answers with a 5xx. That is a failure, never a sign that there is no metadata.",
 		Fix:     "Find this request in the server's log. Hosts cache discovery for some minutes, so a fix may not show there at once.",
 		check: func(e *evidence) *hit {
-			return e.reply("200 with a JSON document", "%s is failing.", address(e.x.URL)).when(e.failed && e.status >= 500)
+			return e.reply("200 with a JSON document", "%s is failing.", parse.Address(e.x.URL)).when(e.failed && e.status >= 500)
 		},
 	}, {
 		ID: "metadata-protected", Severity: trace.Error, Source: rfc + "3.1", at: metadataSteps,
@@ -83,7 +83,7 @@ func resourceRules() []Rule {
 		Fix:     "Exempt /.well-known/ from authentication, and from rules that deny paths with a leading dot.",
 		check: onMetadata("3.1", func(e *evidence) *hit {
 			denied := e.status == http.StatusUnauthorized || e.status == http.StatusForbidden
-			return e.reply("200 with a JSON document", "%s is not public, and a client has no token yet when it asks.", address(e.x.URL)).when(e.failed && denied)
+			return e.reply("200 with a JSON document", "%s is not public, and a client has no token yet when it asks.", parse.Address(e.x.URL)).when(e.failed && denied)
 		}),
 	}, {
 		ID: "metadata-is-html", Severity: trace.Error, Source: rfc + "3.2", at: metadataSteps,
@@ -94,7 +94,7 @@ func resourceRules() []Rule {
 			if x == nil {
 				return nil
 			}
-			h := found(x, "%s answers with a web page, not with JSON.", address(x.URL)).saw("200 "+x.Response.MediaType(), "a JSON document, or 404")
+			h := found(x, "%s answers with a web page, not with JSON.", parse.Address(x.URL)).saw("200 "+x.Response.MediaType(), "a JSON document, or 404")
 			if !e.failed {
 				h.severity = trace.Warning
 			}
@@ -106,7 +106,7 @@ func resourceRules() []Rule {
 		Fix:     "Write the document with a JSON encoder: no comments, trailing commas or double encoding.",
 		check: onMetadata("3.2", func(e *evidence) *hit {
 			if _, err := parse.Object(e.x.Response.Body); e.failed && e.x.OK() && !errors.Is(err, parse.ErrHTML) {
-				h := e.reply("a JSON object", "%s answers %d, but %v.", address(e.x.URL), e.status, cmp.Or(err, errors.New("the body is an error, not metadata")))
+				h := e.reply("a JSON object", "%s answers %d, but %v.", parse.Address(e.x.URL), e.status, cmp.Or(err, errors.New("the body is an error, not metadata")))
 				if err == nil || errors.Is(err, parse.ErrEmpty) {
 					h.advise("%s", routeIt)
 				}
@@ -141,7 +141,7 @@ func resourceRules() []Rule {
 		Summary: "The resource metadata has no resource field.",
 		Fix:     "Add \"resource\" with the endpoint's full URL.",
 		check: onResource(func(e *evidence, r *trace.Resource) *hit {
-			h := found(e.x, "").saw(clip(r.JSON, 200), `"resource": "`+address(e.walk.Endpoint())+`"`)
+			h := found(e.x, "").saw(clip(r.JSON, 200), `"resource": "`+parse.Address(e.walk.Endpoint())+`"`)
 			if gjson.Get(r.JSON, "token_endpoint").Exists() {
 				h.advise("This is authorization server metadata. Serve a resource document here, with \"resource\" and \"authorization_servers\".")
 			}
@@ -152,7 +152,7 @@ func resourceRules() []Rule {
 		Summary: "The metadata's resource has another scheme, host or port than the endpoint: often the address behind a proxy.",
 		Fix:     "Set the server's public base URL, or trust the proxy's X-Forwarded-Proto and X-Forwarded-Host. If both names are right, connect by the one in the metadata.",
 		check: onResource(func(e *evidence, r *trace.Resource) *hit {
-			endpoint := address(e.walk.Endpoint())
+			endpoint := parse.Address(e.walk.Endpoint())
 			return found(e.x, "The metadata's resource is %s, but this server is %s.", r.Resource, endpoint).saw(r.Resource, endpoint).when(r.Resource != "" && resourceFit(r.Resource, endpoint) == otherOrigin)
 		}),
 	}, {
@@ -160,7 +160,7 @@ func resourceRules() []Rule {
 		Summary: "The metadata describes another path than the endpoint's.",
 		Fix:     "Set resource to the endpoint's full URL. If that path is the real endpoint, connect to it.",
 		check: onResource(func(e *evidence, r *trace.Resource) *hit {
-			endpoint := address(e.walk.Endpoint())
+			endpoint := parse.Address(e.walk.Endpoint())
 			return found(e.x, "The metadata's resource is %s, but this server is %s.", r.Resource, endpoint).saw(r.Resource, endpoint).when(resourceFit(r.Resource, endpoint) == otherPath)
 		}),
 	}, {
@@ -183,7 +183,7 @@ func resourceRules() []Rule {
 		Summary: "The resource is only the start of the endpoint's URL. Some clients demand that they are equal.",
 		Fix:     "Set resource to the endpoint's full URL.",
 		check: onResource(func(e *evidence, r *trace.Resource) *hit {
-			endpoint := address(e.walk.Endpoint())
+			endpoint := parse.Address(e.walk.Endpoint())
 			return found(e.x, "").saw(r.Resource, endpoint).when(resourceFit(r.Resource, endpoint) == prefix)
 		}),
 	}, {
@@ -191,8 +191,8 @@ func resourceRules() []Rule {
 		Summary: "The resource differs from the URL as given, by a slash, by case or by a default port. Some clients compare them exactly.",
 		Fix:     "Give clients the URL exactly as the metadata spells it.",
 		check: onResource(func(e *evidence, r *trace.Resource) *hit {
-			endpoint := address(e.walk.Endpoint())
-			return found(e.x, "").saw(r.Resource, endpoint).when(resourceFit(r.Resource, endpoint) == exact && address(r.Resource) != endpoint && len(parse.URL(endpoint).Path) > 1)
+			endpoint := parse.Address(e.walk.Endpoint())
+			return found(e.x, "").saw(r.Resource, endpoint).when(resourceFit(r.Resource, endpoint) == exact && parse.Address(r.Resource) != endpoint && len(parse.URL(endpoint).Path) > 1)
 		}),
 	}, {
 		ID: "resource-bare-origin", Step: step, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpAuth + ", Canonical Server URI",
@@ -219,7 +219,7 @@ func resourceRules() []Rule {
 					problems = append(problems, name.Str+" is a string")
 				}
 			}
-			return found(e.x, "Strict clients will refuse %s: %s.", address(e.x.URL), list(problems)).when(len(problems) > 0)
+			return found(e.x, "Strict clients will refuse %s: %s.", parse.Address(e.x.URL), list(problems)).when(len(problems) > 0)
 		}),
 	}, {
 		ID: "no-challenge", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpErrors,

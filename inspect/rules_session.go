@@ -68,10 +68,10 @@ func sessionRules() []Rule {
 		Fix:     "Give the endpoint's full URL, which often ends in /mcp (or /sse on old servers). Check that the proxy routes POST to it.",
 		check: func(e *evidence) *hit {
 			if x := e.first(trace.ProbePath, func(x *trace.Exchange) bool { return speaksMCP(x) || x.Call != nil && x.Call.Challenge != nil }); e.failed && x != nil {
-				return found(e.x, "%s is not the MCP endpoint: it answers %d. %s is.", address(e.x.URL), e.status, x.URL).saw(address(e.x.URL), x.URL).advise("Use %s.", x.URL)
+				return found(e.x, "%s is not the MCP endpoint: it answers %d. %s is.", parse.Address(e.x.URL), e.status, x.URL).saw(parse.Address(e.x.URL), x.URL).advise("Use %s.", x.URL)
 			}
 			absent := e.status == http.StatusNotFound || e.status == http.StatusMethodNotAllowed
-			return e.reply("a JSON-RPC reply", "There is no MCP endpoint at %s.", address(e.x.URL)).when(e.failed && absent && !speaksMCP(e.x) && !streams(e.attempt.Last(trace.ForStream)))
+			return e.reply("a JSON-RPC reply", "There is no MCP endpoint at %s.", parse.Address(e.x.URL)).when(e.failed && absent && !speaksMCP(e.x) && !streams(e.attempt.Last(trace.ForStream)))
 		},
 	}, {
 		ID: "sse-no-endpoint", Step: trace.StepConnect, Severity: trace.Error, Owner: trace.MCPServer, Source: "MCP 2024-11-05 Transports, HTTP with SSE", at: mcpSteps,
@@ -115,7 +115,7 @@ func sessionRules() []Rule {
 			if !e.failed || !e.x.OK() || e.x.Call == nil || e.x.Call.Unread == nil {
 				return nil
 			}
-			h := e.reply("a JSON-RPC response", "%s answers %s with %d, but %v.", address(e.x.URL), e.x.RPC.Method, e.status, e.x.Call.Unread)
+			h := e.reply("a JSON-RPC response", "%s answers %s with %d, but %v.", parse.Address(e.x.URL), e.x.RPC.Method, e.status, e.x.Call.Unread)
 			if e.x.Response.Body == "" && e.status == http.StatusOK && !e.x.Response.IsStream() {
 				h.blame(trace.Proxy).advise("%s", routeIt)
 			} else if isPage(e.x) {

@@ -30,7 +30,7 @@ func onFailure(kind trace.FailureKind, describe func(e *evidence, h *hit) *hit, 
 // named blames the document that gave a dead address, unless the user typed it.
 func named(e *evidence, h *hit) *hit {
 	namer := map[trace.Step]string{trace.StepResourceMetadata: "resource_metadata in the challenge", trace.StepServerMetadata: "authorization_servers in the resource metadata"}[e.attempt.Step]
-	given := address(e.x.URL)
+	given := parse.Address(e.x.URL)
 	if e.attempt.Step == trace.StepServerMetadata && e.Issuer != nil {
 		given = e.Issuer.URL
 	}
@@ -187,7 +187,7 @@ func transportRules() []Rule {
 			if e.attempt.Step == trace.StepRefresh {
 				patience *= 3
 			}
-			return found(e.x, "%s took %v to answer.", address(e.x.URL), took.Round(100*time.Millisecond)).when(e.x.OK() && took > patience)
+			return found(e.x, "%s took %v to answer.", parse.Address(e.x.URL), took.Round(100*time.Millisecond)).when(e.x.OK() && took > patience)
 		},
 	}, {
 		ID: "private-address-only", Step: trace.StepConnect, Severity: trace.Warning, Owner: trace.MCPServer, Source: "Claude's connector documentation",
@@ -225,7 +225,7 @@ func insecureURL(e *evidence) *hit {
 	case e.halt.Kind == trace.HaltUnsafeURL:
 		return h(nil, "The authorization endpoint", e.halt.Detail)
 	case failure != nil && failure.Kind == trace.FailInsecure:
-		return h(e.x, "The "+string(e.x.Purpose)+" URL", address(e.x.URL))
+		return h(e.x, "The "+string(e.x.Purpose)+" URL", parse.Address(e.x.URL))
 	case e.attempt.Step == trace.StepResourceMetadata && e.Resource != nil && len(e.Resource.Servers) > 0 && !slices.ContainsFunc(e.Resource.Servers, parse.Secure):
 		return h(e.x, "The authorization server's URL", e.Resource.Servers[0])
 	case e.attempt.Step == trace.StepServerMetadata:

@@ -3,6 +3,7 @@ package inspect
 import (
 	"slices"
 
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
@@ -25,7 +26,7 @@ func lastResortRules() []Rule {
 		Summary: "The server answers with a 5xx.",
 		Fix:     "Find this request in the server's log.",
 		check: func(e *evidence) *hit {
-			h := e.reply("", "%s failed with %d.", address(e.x.URL), e.status)
+			h := e.reply("", "%s failed with %d.", parse.Address(e.x.URL), e.status)
 			if e.hadToken() && e.x.Purpose == trace.ForMCP {
 				h.advise("Find this request in the server's log. It carried a token, so suspect the verifier too: can it reach the keys or the introspection endpoint?")
 			}
@@ -39,7 +40,7 @@ func lastResortRules() []Rule {
 		Summary: "The step failed in a way that no other rule knows.",
 		Fix:     "Read the server's words above and its log. Likely causes: a proxy rule on this path or method, a missing header (-H adds one), or a request that the server parses more strictly than the specification.",
 		check: func(e *evidence) *hit {
-			return e.reply("a successful reply", "%s %s did not give what the step needs.", e.x.Method, address(e.x.URL)).when(e.halt.Kind != "")
+			return e.reply("a successful reply", "%s %s did not give what the step needs.", e.x.Method, parse.Address(e.x.URL)).when(e.halt.Kind != "")
 		},
 	}}
 }

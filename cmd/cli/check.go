@@ -1,14 +1,11 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -112,46 +109,6 @@ func (a *app) report(walk *trace.Walk, asJSON bool) error {
 func exitOf(walk *trace.Walk) error {
 	if walk.Verdict() != nil {
 		return exitBroken
-	}
-	return nil
-}
-
-func junitFlag(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "junit", "", "also write JUnit XML to `FILE`, or only that to - for stdout")
-}
-
-// checkJUnit finds out, before anything is sent, whether the report can be written without destroying another file.
-func checkJUnit(path string, o *options) error {
-	if path == "" || path == "-" {
-		return nil
-	}
-	if o.save != "" && filepath.Clean(path) == filepath.Clean(o.save) {
-		return errors.New("--junit and --save name the same file")
-	}
-	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return fmt.Errorf("--junit: %w", err)
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > 0 && !o.overwrite {
-		if head, _ := io.ReadAll(io.LimitReader(file, 512)); !bytes.Contains(head, []byte("<testsuite")) {
-			return fmt.Errorf("--junit: %s exists and is no JUnit report; choose another name, or add --overwrite", path)
-		}
-	}
-	return nil
-}
-
-// writeJUnit writes to the file of a --junit flag, if there is one.
-func (a *app) writeJUnit(path string, write func(io.Writer) error) error {
-	switch path {
-	case "":
-		return nil
-	case "-":
-		return write(a.out)
-	}
-	var xml bytes.Buffer
-	if err := cmp.Or(write(&xml), os.WriteFile(path, xml.Bytes(), 0o600)); err != nil {
-		return fmt.Errorf("--junit: %w", err)
 	}
 	return nil
 }

@@ -128,7 +128,7 @@ func workspaceOf(path string) string {
 
 // Shown is the URL without the parts that may hold a key. It is not parsed, since it may have unfilled variables.
 func (s Server) Shown() string {
-	url, _, _ := strings.Cut(s.URL, "?")
+	url := parse.Address(s.URL)
 	for _, secret := range s.Secrets {
 		url = strings.ReplaceAll(url, secret, "…")
 	}

@@ -71,6 +71,6 @@ func (r Request) WithParams(changes parse.Fields) Request {
 // WithQuery sets parameters in a URL's query and leaves the rest of it as it was written.
 func WithQuery(url string, changes parse.Fields) string {
 	url, _, _ = strings.Cut(url, "#")
-	base, _, _ := strings.Cut(url, "?")
+	base := parse.Address(url)
 	return base + "?" + parse.Query(url).With(changes...).Encode()
 }

@@ -86,7 +86,7 @@ func (r reader) exchange(x *trace.Exchange) fact {
 	}
 	f := r.value("status", status)
 	f.request = strings.TrimSpace(x.Method + " " + cmp.Or(parse.URL(x.URL).EscapedPath(), "/") + " " + x.RPC.Method)
-	place, _, _ := strings.Cut(x.URL, "?")
+	place := parse.Address(x.URL)
 	f.id = string(x.Purpose) + x.Method + withoutIDs(r.steady(place)) + x.RPC.Method
 	if x.Purpose.Aside() {
 		f.request += " (" + string(x.Purpose) + ")"

@@ -34,6 +34,12 @@ func Origin(raw string) string {
 	return u.Scheme + "://" + strings.TrimSuffix(host, ":"+Port(&url.URL{Scheme: u.Scheme}))
 }
 
+// Address is a URL as it was written, without its query.
+func Address(raw string) string {
+	address, _, _ := strings.Cut(raw, "?")
+	return address
+}
+
 // Loopback reports whether a host name or address means this machine.
 func Loopback(host string) bool {
 	addr, err := netip.ParseAddr(host)

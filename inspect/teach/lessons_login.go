@@ -11,7 +11,7 @@ import (
 
 func (s scene) authorize() lesson {
 	request := s.Authorization
-	page, _, _ := strings.Cut(request.URL, "?")
+	page := parse.Address(request.URL)
 	l := lesson{
 		title:  "Authorize: the person says yes",
 		source: "MCP Authorization, Authorization Flow Steps; RFC 7636; RFC 8707; RFC 9207",

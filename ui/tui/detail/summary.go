@@ -211,7 +211,7 @@ func (s *sheet) authorization(a *trace.Attempt) {
 		s.heading("The browser came back with")
 		s.fields(callback.Params())
 	}
-	endpoint, _, _ := strings.Cut(request.URL, "?")
+	endpoint := parse.Address(request.URL)
 	s.heading("The authorization URL")
 	s.say(endpoint)
 	s.notes(withOrigins(parse.Query(request.URL), a.Notes))
