@@ -51,20 +51,6 @@ func (w *Walk) begin(e Event) *Attempt {
 	return a
 }
 
-// supersede sets aside the failures of a step, and of the steps that follow from it.
-func (w *Walk) supersede(step Step) {
-	later := []Step{step}
-	if i := slices.Index(ChainSteps, step); i >= 0 && i <= slices.Index(ChainSteps, StepToken) {
-		later = ChainSteps[i:]
-	}
-	for _, step := range later {
-		for _, a := range w.unsettled[step] {
-			a.Superseded = true
-		}
-		delete(w.unsettled, step)
-	}
-}
-
 func (w *Walk) advance(a *Attempt, e Event) {
 	switch {
 	case e.Request != nil:
@@ -91,8 +77,8 @@ func (w *Walk) advance(a *Attempt, e Event) {
 		a.Halt = e.Halt
 	case e.Finding != nil:
 		a.Findings = append(a.Findings, *e.Finding)
-	case e.Ended != nil && e.Ended.Outcome == Failed:
-		w.unsettled[a.Step] = append(w.unsettled[a.Step], a)
+	case e.Ended != nil:
+		w.end(a, e.Ended.Outcome)
 	}
 }
 
