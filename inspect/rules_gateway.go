@@ -11,7 +11,7 @@ import (
 // gatewayRules cover what stands between the client and the application, at any step.
 func gatewayRules() []Rule {
 	return []Rule{{
-		ID: "host-header-refused", Severity: trace.Error, Source: mcpTransport + ", Security",
+		ID: "host-header-refused", Severity: trace.Error, Source: "RFC 9110 §7.4",
 		Summary: "A DNS-rebinding guard does not know the public host name.",
 		Fix:     "Add the public host name to the allowed hosts (Python SDK: TransportSecuritySettings), or have the proxy send the Host that the app expects.",
 		check: func(e *evidence) *hit {
@@ -19,7 +19,7 @@ func gatewayRules() []Rule {
 			return e.reply("", "The server refuses the host name %s.", host(e.x.URL)).when(e.failed && refused)
 		},
 	}, {
-		ID: "bot-block", Severity: trace.Error, Owner: trace.Proxy, Source: mcpErrors,
+		ID: "bot-block", Severity: trace.Error, Owner: trace.Proxy, Source: "RFC 9110 §15.5.4",
 		Summary: "A CDN or a firewall blocks clients that are not browsers.",
 		Fix:     "Exempt the MCP, well-known and OAuth paths from bot rules. Cloudflare has separate switches: Bot Fight Mode, Block AI bots, AI Crawl Control and WAF rules. Blocks by source address cannot be seen from here: check the CDN's log.",
 		check: func(e *evidence) *hit {
@@ -41,7 +41,7 @@ func gatewayRules() []Rule {
 			return h.when(e.halt.Kind != "" && e.status == http.StatusTooManyRequests)
 		},
 	}, {
-		ID: "session-cap", Step: trace.StepSession, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpSessions, at: mcpSteps,
+		ID: "session-cap", Step: trace.StepSession, Severity: trace.Error, Owner: trace.MCPServer, Source: "RFC 9110 §15.6.4", at: mcpSteps,
 		Summary: "initialize gets 503: the server may hold as many sessions as it allows.",
 		Fix:     "Have clients DELETE their sessions, shorten the idle timeout or raise the cap (Python SDK: max_sessions, 10,000 by default), or go stateless.",
 		check: func(e *evidence) *hit {

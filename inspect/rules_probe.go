@@ -39,14 +39,25 @@ func served(x *trace.Exchange) bool {
 	return x.OK() && x.Call != nil && x.Call.Challenge == nil && (x.Call.Ending == trace.CallOK || x.Call.Unread == nil && !wantsLogin(strings.ToLower(words(x))))
 }
 
+// handshakeIsPublic reports whether initialize has been served without any token.
+func (e *evidence) handshakeIsPublic() bool {
+	return slices.ContainsFunc(e.walk.Exchanges, func(x *trace.Exchange) bool {
+		return x.RPC.Method == "initialize" && !x.Headers.Has("Authorization") && served(x)
+	})
+}
+
 func probeRules() []Rule {
 	return []Rule{{
 		ID: "accepts-any-token", Step: trace.StepChallenge, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTokens, at: atProbe,
 		Summary: "A request that is refused without a token is served with a made-up one.",
 		Fix:     "Verify every token, its signature or introspection, issuer, audience and expiry, in the HTTP layer, and answer 401 when that fails.",
 		check: func(e *evidence) *hit {
-			succeeded := e.first(trace.ProbeJunkToken, func(x *trace.Exchange) bool { return served(x) && x.Call.Ending == trace.CallOK })
-			x := cmp.Or(succeeded, e.first(trace.ProbeJunkToken, served))
+			letIn := func(x *trace.Exchange) bool {
+				needsNoToken := x.RPC.Method == "initialize" && e.handshakeIsPublic()
+				return served(x) && !needsNoToken
+			}
+			succeeded := e.first(trace.ProbeJunkToken, func(x *trace.Exchange) bool { return letIn(x) && x.Call.Ending == trace.CallOK })
+			x := cmp.Or(succeeded, e.first(trace.ProbeJunkToken, letIn))
 			if x == nil {
 				return nil
 			}
@@ -71,7 +82,7 @@ func probeRules() []Rule {
 			return h.when(asToolError || status/100 == 3 || slices.Contains([]int{400, 403, 500}, status) && !pastTheGate)
 		}),
 	}, {
-		ID: "agent-block", Step: trace.StepConnect, Severity: trace.Warning, Owner: trace.Proxy, Source: mcpErrors, at: atProbe,
+		ID: "agent-block", Step: trace.StepConnect, Severity: trace.Warning, Owner: trace.Proxy, Source: "RFC 9110 §15.5.4", at: atProbe,
 		Summary: "A host's User-Agent is blocked, where other clients get through.",
 		Fix:     "Allow it in each of the CDN's switches (Cloudflare: Block AI bots, AI Crawl Control, WAF rules). Blocks by source address cannot be seen from here: check the CDN's log.",
 		check: onProbe(trace.ProbeAgent, func(e *evidence, x *trace.Exchange) *hit {
@@ -100,12 +111,15 @@ func probeRules() []Rule {
 			return found(x, "%s redirects away from its origin, so a user who spells it so cannot connect.", parse.Address(x.URL)).when(r != nil && parse.Origin(r.To) != parse.Origin(x.URL))
 		}),
 	}, {
-		ID: "origin-unchecked", Step: trace.StepConnect, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Security", at: atProbe,
+		ID: "origin-unchecked", Step: trace.StepConnect, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Security & Endpoint", at: atProbe,
 		Summary: "A request from a foreign Origin is served, so a web page could reach the server by DNS rebinding.",
 		Fix:     "Answer 403 when Origin is present and not one of yours.",
 		check: onProbe(trace.ProbeOrigin, func(e *evidence, x *trace.Exchange) *hit {
 			h := found(x, "").saw(answer(x), "403")
-			if !parse.Loopback(parse.URL(e.walk.URL).Hostname()) { // a public server may mean to serve every origin
+			// The server must validate Origin, but a public one may hold every origin valid, and says so with CORS.
+			allowed := x.Response.Headers.Get("Access-Control-Allow-Origin")
+			invited := allowed == "*" || allowed == x.Headers.Get("Origin")
+			if invited && !parse.Loopback(parse.URL(e.walk.URL).Hostname()) {
 				h.severity = trace.Info
 			}
 			return h.when(x.OK())

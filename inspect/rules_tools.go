@@ -27,6 +27,7 @@ func onTools(cause string, matches func(e *evidence, tool trace.Tool) bool) func
 
 func toolRules() []Rule {
 	const step, convention = trace.StepTools, "ChatGPT's authentication guide"
+	const scopeChallenge = mcpAuth + ", Scope Challenge Handling"
 	const fixHeader = "Use a unique header token, on a string, integer or boolean that is reached through properties alone."
 	// A public list comes before the resource metadata, so it is looked at again then.
 	withResource := []trace.Step{step, trace.StepResourceMetadata}
@@ -42,7 +43,7 @@ func toolRules() []Rule {
 			return found(e.x, "").saw(clip(result, 200), `{"tools": […]}`).when(!gjson.Get(result, "tools").IsArray())
 		},
 	}, {
-		ID: "tool-header-invalid", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Custom Headers",
+		ID: "tool-header-invalid", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Custom Headers from Tool Parameters",
 		Summary: "A tool has an invalid x-mcp-header, so clients must leave it out of the list.",
 		Fix:     fixHeader,
 		check: func(e *evidence) *hit {
@@ -56,7 +57,7 @@ func toolRules() []Rule {
 			return found(e.x, "Left out of the list, as clients must: %s.", list(reasons))
 		},
 	}, {
-		ID: "tool-not-callable", Step: trace.StepCall, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTransport + ", Custom Headers",
+		ID: "tool-not-callable", Step: trace.StepCall, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTransport + ", Custom Headers from Tool Parameters",
 		Summary: "The tool has an invalid x-mcp-header, so no client may call it.",
 		Fix:     fixHeader,
 		check: func(e *evidence) *hit {
@@ -122,14 +123,14 @@ func toolRules() []Rule {
 			return tool.Destructive && !gjson.Get(tool.JSON, "annotations.idempotentHint").Bool() && !containsAny(strings.ToLower(tool.Schema), "version", "idempot", "etag", "revision")
 		}),
 	}, {
-		ID: "scope-error-unnamed", Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpErrors, at: mcpSteps,
+		ID: "scope-error-unnamed", Severity: trace.Warning, Owner: trace.MCPServer, Source: scopeChallenge, at: mcpSteps,
 		Summary: "The 403 names a scope, but not error=\"insufficient_scope\", so hosts will not step up.",
 		Fix:     "Add error=\"insufficient_scope\" to WWW-Authenticate (go-sdk's RequireBearerToken leaves it out).",
 		check: func(e *evidence) *hit {
 			return found(e.x, "").when(e.ending() == trace.CallNeedsScope && e.x.Call.Challenge.Param("error") == "")
 		},
 	}, {
-		ID: "step-up-no-pointer", Step: trace.StepCall, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpErrors,
+		ID: "step-up-no-pointer", Step: trace.StepCall, Severity: trace.Warning, Owner: trace.MCPServer, Source: scopeChallenge,
 		Summary: "The insufficient_scope challenge has no resource_metadata.",
 		Fix:     "Send it as on the 401, so that a client with no saved discovery can step up.",
 		check: func(e *evidence) *hit {
