@@ -20,23 +20,26 @@ const (
 
 // connect makes first contact. It passes once the server speaks JSON-RPC or asks for a token.
 func (w *Walker) connect(ctx context.Context, leg *wire.Leg, t task) (trace.Ended, error) {
-	x, err := w.mcp.Open(ctx, leg), error(nil)
-	if w.opening = x; x.Call.Unread != nil && x.Call.Challenge == nil && x.Response.Status != http.StatusBadRequest {
-		w.opening = nil
-		if x, err = w.mcp.Negotiate(ctx, leg, x); err != nil {
+	w.opening = nil
+	x := w.mcp.Open(ctx, leg)
+	unreadable := x.Call.Unread != nil && x.Call.Challenge == nil && x.Response.Status != http.StatusBadRequest
+	inDoubt := unreadable || w.mcp.MayBeGated(leg, x)
+	if inDoubt {
+		var err error
+		x, err = w.mcp.Negotiate(ctx, leg, x)
+		if err != nil {
 			return trace.Ended{}, err
 		}
 	}
 	summary := describeConnection(x)
 	switch {
 	case x.Call.Challenge != nil:
-		w.opening = nil
 		ended, err := w.settle(ctx, leg, t, x)
 		if ended.Outcome == trace.Deferred {
 			return passed(summary)
 		}
 		return ended, err
-	case x.Call.Unread != nil && w.opening == nil, x.Call.Ending == trace.CallFailed && x.Response.Status == http.StatusForbidden:
+	case x.Call.Unread != nil && inDoubt, x.Call.Ending == trace.CallFailed && x.Response.Status == http.StatusForbidden:
 		w.investigate(ctx, leg, x)
 		return trace.Ended{}, errReply
 	}

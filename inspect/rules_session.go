@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -24,9 +25,14 @@ func isHeld(x *trace.Exchange) bool {
 	return x.Response.Status == 0 && failure != nil && (failure.Kind == trace.FailTimeout || failure.Kind == trace.FailCancelled)
 }
 
+// failedOn reports whether the flow halted on a result that is invalid for this reason.
+func (e *evidence) failedOn(reason error) bool {
+	return e.failed && e.x.Call != nil && errors.Is(e.x.Call.Invalid, reason)
+}
+
 func sessionRules() []Rule {
 	const step = trace.StepSession
-	return []Rule{{
+	return append(streamRules(), []Rule{{
 		ID: "session-expired", Step: step, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpSessions, at: mcpSteps,
 		Summary: "A known session id gets 404: the session has expired, or the request went to another worker.",
 		Fix:     "With several workers, route by Mcp-Session-Id, share the sessions or go stateless. Check the idle timeout too.",
@@ -124,6 +130,26 @@ func sessionRules() []Rule {
 			return h
 		},
 	}, {
+		ID: "result-type-unknown", Severity: trace.Error, Owner: trace.MCPServer, Source: mcpResults, at: mcpSteps,
+		Summary: "A result has a resultType that the client did not offer, so it must be taken as invalid.",
+		Fix:     "Use an extension's result type only with clients that declare the extension, and input_required only from 2026-07-28 on.",
+		check: func(e *evidence) *hit {
+			if !e.failedOn(trace.ErrResultType) {
+				return nil
+			}
+			if !e.x.IsModern() {
+				return found(e.x, "").saw(e.x.Call.ResultType, "a complete result")
+			}
+			return found(e.x, "").saw(e.x.Call.ResultType, "complete or input_required")
+		},
+	}, {
+		ID: "input-required-empty", Severity: trace.Error, Owner: trace.MCPServer, Source: "MCP Multi Round-Trip Requests, Server Requirements", at: mcpSteps,
+		Summary: "An input_required result has neither inputRequests nor requestState. A retry would be the very same request, so none is sent.",
+		Fix:     "Say what is needed in inputRequests, or send a requestState. If the work is done, send resultType complete.",
+		check: func(e *evidence) *hit {
+			return found(e.x, "").when(e.failedOn(trace.ErrAsksNothing))
+		},
+	}, {
 		ID: "request-refused", Severity: trace.Error, Owner: trace.MCPServer, Source: "JSON-RPC 2.0 §5.1", at: mcpSteps,
 		Summary: "The server answers the handshake or the tool list with an error.",
 		Fix:     "Read its words above and its log. To try another era, pass --protocol.",
@@ -131,14 +157,7 @@ func sessionRules() []Rule {
 			return e.reply("a result", "The server answers %s with an error.", e.x.RPC.Method).when(e.failed && speaksMCP(e.x) && e.status < 500 && e.x.Response.Failure == nil)
 		},
 	}, {
-		ID: "result-type-unknown", Severity: trace.Error, Owner: trace.MCPServer, Source: mcpResults, at: mcpSteps,
-		Summary: "A result has a resultType that the client did not offer, so it must be taken as invalid.",
-		Fix:     "Use an extension's result type only with clients that declare the extension.",
-		check: func(e *evidence) *hit {
-			return found(e.x, "").saw(e.halt.Detail, "complete or input_required").when(e.halt.Kind == trace.HaltResultType)
-		},
-	}, {
-		ID: "result-fields-missing", Step: trace.StepTools, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpResults + "; MCP Caching",
+		ID: "result-fields-missing", Step: trace.StepTools, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpResults + "; MCP Caching, Cacheable Results",
 		Summary: "The tool list lacks fields that 2026-07-28 requires, and strict clients may refuse it.",
 		Fix:     "Send resultType, ttlMs and cacheScope.",
 		check: func(e *evidence) *hit {
@@ -173,7 +192,7 @@ func sessionRules() []Rule {
 		Fix:     "Pass the answer with --input JSON (or decline), or make the call on the screen.",
 		check:   func(e *evidence) *hit { return found(e.x, "%s", e.halt.Detail).when(e.halt.Kind == trace.HaltInput) },
 	}, {
-		ID: "sloppy-rpc-reply", Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Sending Messages", at: mcpSteps,
+		ID: "sloppy-rpc-reply", Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpResults + "; " + mcpTransport + ", Sending Messages", at: mcpSteps,
 		Summary: "A JSON-RPC reply is readable, but strict clients will refuse it.",
 		Fix:     "Send \"jsonrpc\": \"2.0\" and the request's id, as application/json or text/event-stream.",
 		check: func(e *evidence) *hit {
@@ -185,6 +204,21 @@ func sessionRules() []Rule {
 				problems = append([]string{"its Content-Type is " + orNone(r.MediaType())}, problems...)
 			}
 			return found(e.x, "Strict clients will refuse the server's replies: %s.", list(problems)).when(len(problems) > 0)
+		},
+	}, {
+		ID: "discover-refused", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: "MCP Versioning, Backward Compatibility; " + mcpErrors,
+		at:      []trace.Step{trace.StepConnect, step},
+		Summary: "server/discover gets 401 or 403, although initialize is served. A client that tries server/discover first may take that for a failed login.",
+		Fix:     "Answer a method that the server does not know with error -32601 and status 400 or 404. Keep 401 and 403 for the token.",
+		check: func(e *evidence) *hit {
+			refusal := e.first(trace.ForMCP, func(x *trace.Exchange) bool {
+				refused := x.Response.Status == http.StatusUnauthorized || x.Response.Status == http.StatusForbidden
+				return refused && x.RPC.Method == "server/discover"
+			})
+			if refusal == nil || e.x.RPC.Method != "initialize" || e.ending() != trace.CallOK {
+				return nil
+			}
+			return found(refusal, "").saw(answer(refusal), "400 or 404")
 		},
 	}, {
 		ID: "notification-status", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Sending Messages",
@@ -213,5 +247,5 @@ func sessionRules() []Rule {
 		Summary: "The server speaks only the deprecated HTTP+SSE transport of 2024-11-05. A client set to Streamable HTTP fails.",
 		Fix:     "Move to Streamable HTTP. Until then, set the transport type to SSE in each client.",
 		check:   func(e *evidence) *hit { return found(e.x, "").when(e.Session != nil && e.Session.OverSSE) },
-	}}
+	}}...)
 }

@@ -19,6 +19,9 @@ func onFailure(kind trace.FailureKind, describe func(e *evidence, h *hit) *hit, 
 		if failure == nil || failure.Kind != kind || e.halt.Kind == "" || e.x.Purpose.Aside() {
 			return nil
 		}
+		if speaksMCP(e.x) && e.x.Response.Status/100 == 2 && kind != trace.FailTooLarge { // the response came first
+			return nil
+		}
 		h := found(e.x, cause, host(e.x.URL)).saw(failure.Detail, "")
 		if describe != nil {
 			return describe(e, h)
@@ -153,7 +156,13 @@ func transportRules() []Rule {
 		ID: "timeout", Severity: trace.Error, Source: ownLimits,
 		Summary: "The server takes the request and does not finish its answer in time.",
 		Fix:     "See in the server's log where the request hangs. If it is only slow, raise --timeout; hosts wait about 10 s.",
-		check:   onFailure(trace.FailTimeout, nil, "%s took the request, but did not finish its answer in time."),
+		check: func(e *evidence) *hit {
+			const cause = "%s took the request, but did not finish its answer in time."
+			if seen, ok := noted(e.attempt.Notes, trace.NoteTimedOut); ok && e.failed {
+				return found(e.x, cause, host(e.x.URL)).saw(seen, "")
+			}
+			return onFailure(trace.FailTimeout, nil, cause)(e)
+		},
 	}, {
 		ID: "connection-cut", Severity: trace.Error, Source: "RFC 9112 §8",
 		Summary: "The connection closes before the reply is complete.",

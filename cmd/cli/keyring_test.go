@@ -107,7 +107,7 @@ func TestCommandsAtOnceSpendARefreshTokenOnce(t *testing.T) {
 	do := keeping(t, m)
 	do("login").exits(0)
 	m.on("/mcp", func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") == "Bearer stale-access-1" {
+		if r.Header.Get("Authorization") == "Bearer stale-access-1" && r.Header.Get("Mcp-Method") == "server/discover" {
 			loaded.Done()
 			loaded.Wait() // each has read the old login by now
 		}

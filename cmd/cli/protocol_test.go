@@ -42,6 +42,7 @@ func TestOddRequests(t *testing.T) {
 func TestMissingScopeExitsFourAtAnyStep(t *testing.T) {
 	newMock(t).on("tools/list", needsWrite).do(t, "tools", "--no-step-up").exits(4)
 	newMock(t).on("initialize", needsWrite).do(t, "call", "read", "--no-step-up").exits(4)
+	newMock(t).on("tools/call", needsWrite).do(t, "call", "read", "--no-step-up", "--json").exits(4).warnsOf("step-up-no-pointer")
 }
 
 func TestCheckAwaitsAResponseOnAResumedStream(t *testing.T) {
@@ -69,7 +70,7 @@ func TestModernRequirements(t *testing.T) {
 		do(t, "call", "t", "a=x", "--json").blames("call tool-not-callable")
 
 	paged := modern("tools/list", inTurn(answer(`{"tools":[{"name":"a"}],"nextCursor":""}`), answer(`{"tools":[{"name":"a"}]}`))).do(t, "tools", "--json").exits(0)
-	found := rulesOf(paged.document(), trace.Warning, trace.Info)
+	found := rulesOf(paged.document(), trace.Warning)
 	if gjson.Get(paged.stdout, "tools.#").Int() != 2 || !slices.Contains(found, "tool-name-repeated") || !slices.Contains(found, "result-fields-missing") {
 		t.Errorf("listed %s, and found %v", gjson.Get(paged.stdout, "tools"), found)
 	}

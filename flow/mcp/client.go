@@ -118,7 +118,7 @@ func (c *Client) post(chain trace.Chain, m message) wire.Request {
 	// Without a reader of its own, as in a probe, a stream is read up to its first response.
 	var stream parse.Stream
 	r.OnStream = func(_ int, text string) bool {
-		return slices.ContainsFunc(stream.Read(text, false), func(e parse.Event) bool { return isResponse(e.Data) })
+		return slices.ContainsFunc(stream.Read(text, false), holdsResponse)
 	}
 	return r
 }

@@ -55,7 +55,9 @@ func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *trace.Exchange
 	if slices.Contains(offered(x), trace.Modern) && x.Call.Ending == trace.CallRPCError {
 		x = c.send(ctx, leg, Request{Method: "server/discover"})
 	}
-	if x.RPC.Method == "server/discover" && !Agreed(leg, x) && leavesRoom(x) {
+	gated := c.MayBeGated(leg, x)
+	mayMeanTheToken := gated && x.Call.Challenge != nil && !lacksMethod(x)
+	if gated || x.RPC.Method == "server/discover" && !Agreed(leg, x) && leavesRoom(x) {
 		version, versions := trace.LatestLegacy, offered(x)
 		if i := slices.IndexFunc(Versions[1:], func(v string) bool { return slices.Contains(versions, v) }); i >= 0 {
 			version = Versions[1+i]
@@ -67,6 +69,10 @@ func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *trace.Exchange
 	}
 	if leavesRoom(x) && x.Call.Unread != nil && slices.Contains([]int{400, 404, 405}, x.Response.Status) {
 		x = cmp.Or(c.openOld(ctx, leg), x)
+	}
+	if mayMeanTheToken && !Agreed(leg, x) && x.Call.Challenge == nil {
+		// The server is of no earlier era, so its refusal stands. The record takes the last reply for the deciding one.
+		x = c.send(ctx, leg, Request{Method: "server/discover"})
 	}
 	if !Agreed(leg, x) {
 		if versions := offered(x); len(versions) > 0 {
@@ -84,6 +90,27 @@ func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *trace.Exchange
 	return x, nil
 }
 
+// MayBeGated reports whether a refusal of server/discover may be an earlier era's gate, which turns away methods
+// that it does not know. Only initialize can tell. A plain 401 to a request without credentials is a call for a login.
+func (c *Client) MayBeGated(leg *wire.Leg, x *trace.Exchange) bool {
+	if x.RPC.Method != "server/discover" || c.Protocol == trace.Modern {
+		return false
+	}
+	switch x.Response.Status {
+	case http.StatusForbidden:
+		return true
+	case http.StatusUnauthorized:
+		hadCredentials := x.Headers.Has("Authorization") || len(leg.Headers) > 0
+		return hadCredentials || lacksMethod(x)
+	}
+	return false
+}
+
+func lacksMethod(x *trace.Exchange) bool {
+	failure := x.Call.Reply.Error
+	return failure != nil && failure.Code == parse.CodeMethodNotFound
+}
+
 // Agreed reports whether the exchange gave the chain its session.
 func Agreed(leg *wire.Leg, x *trace.Exchange) bool {
 	session := leg.Chain().Session
@@ -97,7 +124,8 @@ func leavesRoom(x *trace.Exchange) bool {
 		return false
 	}
 	r := x.Response
-	return endedByServer(x) && r.Redirect == nil && x.Call.Challenge == nil && r.Status != http.StatusTooManyRequests && r.Status <= http.StatusBadGateway
+	answered := endedByServer(x) || x.Call.Unread == nil
+	return answered && r.Redirect == nil && x.Call.Challenge == nil && r.Status != http.StatusTooManyRequests && r.Status <= http.StatusBadGateway
 }
 
 // offered lists the versions that a reply names.

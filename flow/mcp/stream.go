@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpwalk/flow/wire"
@@ -63,13 +64,16 @@ func (c *Client) listen(ctx context.Context, leg *wire.Leg) func() {
 type oldTransport struct {
 	*standing
 	postURL string
+	text    *atomic.Pointer[string] // all that has come on the stream
 }
 
 // openOld tries the old transport. It returns the exchange of initialize or of a 401, or else nil.
 func (c *Client) openOld(parent context.Context, leg *wire.Leg) *trace.Exchange {
 	var stream parse.Stream
+	var streamed atomic.Pointer[string]
 	named, request := make(chan string, 1), c.Stream(trace.Chain{Token: leg.Chain().Token})
 	request.OnStream = func(exchange int, text string) bool {
+		streamed.Store(&text)
 		for _, event := range stream.Read(text, false) {
 			if event.Type == "endpoint" {
 				offer(named, event.Data)
@@ -85,7 +89,7 @@ func (c *Client) openOld(parent context.Context, leg *wire.Leg) *trace.Exchange 
 	select {
 	case reference := <-named:
 		if to, err := parse.URL(c.Endpoint).Parse(reference); err == nil && parse.Origin(to.String()) == parse.Origin(c.Endpoint) {
-			c.old = &oldTransport{s, to.String()}
+			c.old = &oldTransport{s, to.String(), &streamed}
 			return c.send(parent, leg, c.Initialize(trace.OldSSE))
 		}
 	case <-s.ended:

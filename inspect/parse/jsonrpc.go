@@ -2,6 +2,8 @@ package parse
 
 import (
 	"errors"
+	"iter"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -17,6 +19,36 @@ type Message struct {
 	Result   string
 	Error    *RPCError
 	Problems []string
+	Framing  Framing
+}
+
+// Framing is what was unusual about the way in which a message came. It is zero for a message that every client reads.
+type Framing struct {
+	EventName  string // of its server-sent event, unless that is the default
+	Unfinished bool   // no blank line closed its event
+	Batched    bool   // it was one of an array
+}
+
+// Messages yields the text of each message that an event holds: its data, or else the members of a batch.
+func (e Event) Messages() iter.Seq2[string, Framing] {
+	framing := Framing{Unfinished: e.Unfinished, Batched: isBatch(e.Data)}
+	if e.Type != "message" {
+		framing.EventName = e.Type
+	}
+	return func(yield func(string, Framing) bool) {
+		if !framing.Batched {
+			yield(e.Data, framing)
+			return
+		}
+		gjson.Parse(e.Data).ForEach(func(_, member gjson.Result) bool { return yield(member.Raw, framing) })
+	}
+}
+
+func isBatch(text string) bool {
+	if !strings.HasPrefix(strings.TrimSpace(text), "[") || TooDeep(text) {
+		return false
+	}
+	return gjson.Valid(text) && gjson.Get(text, "0").IsObject()
 }
 
 // RPCError is the error member of a response. Data is raw JSON.

@@ -54,11 +54,11 @@ func FuzzChallenges(f *testing.F) {
 	})
 }
 
-const stream = "\uFEFF: hello\r\nevent: a\r\nid: 7\r\nretry: 50\r\ndata: 1\r\ndata:2\r\n\r\ndata: 3\r\rdata\n\ndata: cut"
+const stream = "\uFEFF: hello\r\nevent: a\r\nid: 7\r\nretry: 50\r\ndata: 1\r\ndata:2\r\n\r\ndata: 3\r\rdata\n\nid: \x00\n\nid: 8\ndata: cut"
 
 func TestStream(t *testing.T) {
 	var s parse.Stream
-	want := []parse.Event{{Type: "a", Data: "1\n2"}, {Data: "3"}, {Data: "cut"}}
+	want := []parse.Event{{Type: "a", Data: "1\n2"}, {Data: "3"}, {Data: "cut", Unfinished: true}}
 	if got := s.Read(stream, true); !slices.Equal(got, want) || s.LastID != "7" || s.Retry.Milliseconds() != 50 {
 		t.Errorf("read %+v, with %+v", got, s)
 	}

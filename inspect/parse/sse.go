@@ -10,20 +10,23 @@ import (
 type Event struct {
 	Type string
 	Data string
+	// Unfinished says that no blank line closed the event. The SSE standard has clients discard it.
+	Unfinished bool
 }
 
 // Stream reads server-sent events from a text that grows. It copies no single-line data.
 type Stream struct {
-	LastID string
+	LastID string // of the last event that was finished, so that a resumed stream repeats one that was not
 	Retry  time.Duration
 
 	lineStart, scanned int
+	id                 *string // of the event that is being read, if it has one
 	eventType          string
 	data               []string
 }
 
 // Read returns the events completed since the last call. The text is all that has
-// arrived so far; ended says that no more will, so that an event which was cut short counts too.
+// arrived so far; ended says that no more will, so that an unfinished event is returned too.
 func (s *Stream) Read(text string, ended bool) (events []Event) {
 	for s.scanned < len(text) {
 		if s.scanned > 0 && text[s.scanned-1:s.scanned+1] == "\r\n" {
@@ -38,7 +41,10 @@ func (s *Stream) Read(text string, ended bool) (events []Event) {
 		if line := text[s.lineStart:end]; line != "" {
 			s.field(line)
 		} else {
-			events = s.dispatch(events)
+			if s.id != nil {
+				s.LastID = *s.id
+			}
+			events = s.dispatch(events, false)
 		}
 		s.scanned++
 		s.lineStart = s.scanned
@@ -46,7 +52,7 @@ func (s *Stream) Read(text string, ended bool) (events []Event) {
 	if ended {
 		s.field(text[s.lineStart:])
 		s.lineStart = len(text)
-		events = s.dispatch(events)
+		events = s.dispatch(events, true)
 	}
 	return events
 }
@@ -72,7 +78,9 @@ func (s *Stream) field(line string) {
 	case "data":
 		s.data = append(s.data, value)
 	case "id":
-		s.LastID = value
+		if !strings.Contains(value, "\x00") {
+			s.id = &value
+		}
 	case "retry":
 		if ms, err := strconv.ParseUint(value, 10, 31); err == nil {
 			s.Retry = time.Duration(ms) * time.Millisecond
@@ -80,10 +88,10 @@ func (s *Stream) field(line string) {
 	}
 }
 
-func (s *Stream) dispatch(events []Event) []Event {
+func (s *Stream) dispatch(events []Event, unfinished bool) []Event {
 	if data := strings.Join(s.data, "\n"); data != "" {
-		events = append(events, Event{s.eventType, data})
+		events = append(events, Event{s.eventType, data, unfinished})
 	}
-	s.eventType, s.data = "", nil
+	s.id, s.eventType, s.data = nil, "", nil
 	return events
 }

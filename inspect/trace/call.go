@@ -29,6 +29,15 @@ const (
 // ErrNoResponse says that a reply ended without the response to its request.
 var ErrNoResponse = errors.New("the reply held no response to the request")
 
+// Why a result is invalid.
+var (
+	ErrResultType  = errors.New("the result has a type that the client did not offer")
+	ErrAsksNothing = errors.New("the result is input_required, but has neither inputRequests nor requestState")
+)
+
+// InputRequired is the type of a result that asks for the request again, with more.
+const InputRequired = "input_required"
+
 // Call is how a JSON-RPC request ended.
 type Call struct {
 	Exchange  int
@@ -40,6 +49,9 @@ type Call struct {
 	Reply     parse.Message
 	Unread    error      // why Reply is empty
 	Challenge *Challenge // with CallUnauthorized and CallNeedsScope
+
+	ResultType string // as the result gives it
+	Invalid    error  // why no client can use the result
 
 	Granted []string // the token's scopes when the call ended
 	failure string
@@ -89,17 +101,24 @@ func readCall(x *Exchange, reply parse.Message, unread error) *Call {
 		switch key.Str {
 		case "isError":
 			isError = value.Bool()
+		case "resultType":
+			c.ResultType = value.Str
 		case "_meta":
 			for _, challenge := range value.Get("mcp/www_authenticate").Array() {
 				inMeta = append(inMeta, challenge.String())
 			}
 		}
 	}
+	c.Invalid = checkResultType(c, x.IsModern())
 	challenge := readChallenge(x, inMeta)
 	challenge.Tool = c.Name
 	challenged := c.Status/100 == 2 && len(inMeta) > 0
 	forbidden, named := c.Status == http.StatusForbidden, challenge.Param("error")
+	// Some older servers give 401 to any method that they do not know. That is no call for a login.
+	lacksDiscovery := c.Method == "server/discover" && reply.Error != nil && reply.Error.Code == parse.CodeMethodNotFound
 	switch {
+	case lacksDiscovery && len(challenge.Headers) == 0:
+		c.Ending = CallRPCError
 	case (challenged || forbidden) && named == "insufficient_scope",
 		forbidden && named == "" && len(challenge.Scopes()) > 0 && x.Headers.Has("Authorization"):
 		c.Ending, c.Challenge = CallNeedsScope, challenge
@@ -110,12 +129,36 @@ func readCall(x *Exchange, reply parse.Message, unread error) *Call {
 		c.Ending = CallRPCError
 	case c.Status/100 != 2 || unread != nil:
 		c.Ending, c.failure = CallFailed, describeFailure(x.Response, reply, unread)
+	case c.Invalid != nil:
+		c.Ending, c.failure = CallFailed, c.Invalid.Error()
 	case isError:
 		c.Ending = CallIsError
 	default:
 		c.Ending = CallOK
 	}
 	return c
+}
+
+// IsModern reports whether the request was made in the era that has no handshake.
+func (x *Exchange) IsModern() bool { return x.Headers.Get("MCP-Protocol-Version") >= Modern }
+
+// checkResultType lets an earlier era's result have a member of that name for a purpose of its own.
+func checkResultType(c *Call, modern bool) error {
+	switch {
+	case c.ResultType == InputRequired && modern:
+		result := gjson.Parse(c.Reply.Result)
+		requests := result.Get("inputRequests")
+		hasRequests := requests.IsObject() && len(requests.Map()) > 0
+		if !hasRequests && result.Get("requestState").String() == "" {
+			return ErrAsksNothing
+		}
+		return nil
+	case c.ResultType == InputRequired:
+		return ErrResultType
+	case modern && c.ResultType != "" && c.ResultType != "complete":
+		return ErrResultType
+	}
+	return nil
 }
 
 func describeFailure(r Response, reply parse.Message, unread error) string {
@@ -130,26 +173,6 @@ func describeFailure(r Response, reply parse.Message, unread error) string {
 		return fmt.Sprintf("HTTP %d %s", r.Status, http.StatusText(r.Status))
 	}
 	return unread.Error()
-}
-
-// readReply finds the response to the exchange's request in a JSON or SSE body.
-func readReply(x *Exchange) (parse.Message, error) {
-	texts := []parse.Event{{Data: x.Response.Body}}
-	if x.Response.IsStream() {
-		texts = new(parse.Stream).Read(x.Response.Body, true)
-	}
-	unread := ErrNoResponse
-	for _, event := range slices.Backward(texts) {
-		message, err := parse.RPC(event.Data)
-		if message.Answers(x.RPC.ID) || message.Error != nil && !x.OK() {
-			if message.ID != "" && message.ID != x.RPC.ID {
-				message.Problems = append(message.Problems, "the id comes back as another type")
-			}
-			return message, nil
-		}
-		unread = cmp.Or(err, unread)
-	}
-	return parse.Message{}, unread
 }
 
 // Challenge is a server's demand for a token, or for a wider one.

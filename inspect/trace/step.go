@@ -78,7 +78,6 @@ const (
 	HaltVersion        HaltKind = "version"         // no protocol version in common
 	HaltLimit          HaltKind = "limit"           // a stated limit, named in Detail
 	HaltInvalidTool    HaltKind = "invalid-tool"    // the tool had to be left out of the list; Detail says why
-	HaltResultType     HaltKind = "result-type"     // Detail is a resultType that is not known
 	HaltInput          HaltKind = "input"           // the server asked for input that cannot be given
 )
 
