@@ -58,13 +58,8 @@ func (a *app) gridCommand(o *options) *cobra.Command {
 
 func (a *app) readIDs(values []string) (all []string, err error) {
 	for _, value := range values {
-		if value == "-" {
-			value, err = readText(a.in)
-		} else if path, isFile := strings.CutPrefix(value, "@"); isFile {
-			value, err = readFile(path)
-		}
-		ids, tooMany := access.IDs(value)
-		if err = cmp.Or(err, tooMany); err != nil {
+		ids, err := a.idsIn(value)
+		if err != nil {
 			return nil, fmt.Errorf("--ids: %w", err)
 		}
 		all = append(all, ids...)
@@ -73,6 +68,18 @@ func (a *app) readIDs(values []string) (all []string, err error) {
 		return nil, fmt.Errorf("--ids needs from 1 to %d resource ids, such as --ids note-a1,note-b1", access.MaxIDs)
 	}
 	return all, nil
+}
+
+func (a *app) idsIn(value string) (ids []string, err error) {
+	if value == "-" {
+		value, err = readText(a.in)
+	} else if path, isFile := strings.CutPrefix(value, "@"); isFile {
+		value, err = readFile(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return access.IDs(value)
 }
 
 func (g gridOptions) identities() (all []survey.Identity, err error) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/flow"
@@ -38,21 +37,15 @@ func (a *app) readObject(flag, value string) (object string, err error) {
 	return object, nil
 }
 
-// asObject allows the comments and trailing commas that people write.
 func asObject(written string) (string, error) {
-	if parse.TooDeep(written) {
-		return "", parse.ErrTooDeep
-	}
-	standard, err := hujson.Standardize([]byte(written + "\n"))
-	switch {
-	case strings.TrimSpace(written) == "":
+	if strings.TrimSpace(written) == "" {
 		return "", errors.New("it is empty")
-	case err != nil:
-		return "", errors.New("it is not JSON: " + strings.TrimPrefix(err.Error(), "hujson: "))
-	case !gjson.ParseBytes(standard).IsObject():
+	}
+	standard, err := parse.HandWritten(written)
+	if err == nil && !gjson.Parse(standard).IsObject() {
 		return "", errors.New(`it is JSON, but not an object such as {"id": 1}`)
 	}
-	return string(standard), nil
+	return standard, err
 }
 
 // toolArguments are a call's arguments as the command line gives them.

@@ -1,7 +1,6 @@
 package access
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,9 +9,6 @@ import (
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
-
-// MaxIDs bounds a grid's rows.
-const MaxIDs = 1000
 
 // Grid is one tool, called with each id by each login.
 type Grid struct {
@@ -36,29 +32,6 @@ func (g *Grid) Cell(row, column int) *Cell {
 		return &g.Cells[i]
 	}
 	return nil
-}
-
-// IDs reads a JSON array, one id a line, or else one line of ids between commas. Repeats are dropped.
-func IDs(typed string) (ids []string, err error) {
-	typed = strings.TrimSpace(typed)
-	all := strings.FieldsFunc(typed, func(r rune) bool { return r == '\n' || r == '\r' })
-	if list := gjson.Parse(typed); list.IsArray() && gjson.Valid(typed) {
-		all = nil
-		for _, id := range list.ForEach {
-			all = append(all, id.String())
-		}
-	} else if len(all) == 1 {
-		all = strings.Split(typed, ",")
-	}
-	for _, id := range all {
-		if id = strings.TrimSpace(id); id != "" && !slices.Contains(ids, id) {
-			ids = append(ids, id)
-		}
-		if len(ids) > MaxIDs {
-			return nil, fmt.Errorf("a grid takes at most %d ids", MaxIDs)
-		}
-	}
-	return ids, nil
 }
 
 // Key names the argument that a tool takes its id in, if its schema leaves no doubt.

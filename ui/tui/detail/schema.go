@@ -39,11 +39,8 @@ func describe(root, schema gjson.Result) Property {
 		types = append(types, parse.Strings(schema.Get("type"))...)
 		options := slices.DeleteFunc(slices.Concat(schema.Get("anyOf").Array(), schema.Get("oneOf").Array(), schema.Get("allOf").Array()),
 			func(option gjson.Result) bool { return option.Get("type").Str == "null" })
-		if pointer, local := strings.CutPrefix(schema.Get("$ref").Str, "#"); local {
-			schema = root
-			for _, name := range strings.Split(pointer, "/")[1:] {
-				schema = schema.Get(gjson.Escape(strings.NewReplacer("~1", "/", "~0", "~").Replace(name)))
-			}
+		if reference := schema.Get("$ref"); reference.Exists() {
+			schema = parse.Referenced(root, reference.Str)
 		} else if schema = (gjson.Result{}); len(options) == 1 {
 			schema = options[0]
 		}
