@@ -159,6 +159,14 @@ func (s *Server) Close() error {
 	return err
 }
 
+// CA is the certificate of the CA, in PEM, even if the fault is that clients do not know it. It is nil over plain http.
+func (s *Server) CA() []byte {
+	if s.ca == nil {
+		return nil
+	}
+	return s.ca.pem()
+}
+
 // Era reports the era being served, which a fault may have chosen.
 func (s *Server) Era() Era { return s.opts.Era }
 

@@ -65,16 +65,27 @@ var editing atomic.Bool
 
 func untilSignalled() (context.Context, func()) {
 	ctx, stop := context.WithCancel(context.Background())
+	interrupt := func() {
+		signal.Ignore(syscall.SIGPIPE) // the same signal has ended the rest of a pipeline, and the session is still to be closed
+		stop()
+	}
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// A closing terminal and its shell each send a hangup, so a second one must not cut the goodbye to the server short.
+	hangups := make(chan os.Signal, 1)
+	if !signal.Ignored(syscall.SIGHUP) { // it is under nohup
+		signal.Notify(hangups, syscall.SIGHUP)
+	}
 	go func() {
 		defer signal.Stop(signals) // a second Ctrl-C does not wait for the first
 		for ctx.Err() == nil {
 			select {
 			case received := <-signals:
 				if received != os.Interrupt || !editing.Load() {
-					stop()
+					interrupt()
 				}
+			case <-hangups:
+				interrupt()
 			case <-ctx.Done():
 			}
 		}
@@ -84,7 +95,8 @@ func untilSignalled() (context.Context, func()) {
 
 // Command is the tree of commands.
 func Command(in io.Reader, out, errOut io.Writer) *cobra.Command {
-	a, o := &app{in: in, out: out, errOut: errOut}, newOptions()
+	a := &app{in: in, out: out, errOut: errOut}
+	o := newOptions(a.say)
 	root := &cobra.Command{
 		Use:   "mcpwalk [URL]",
 		Short: "Debug the login to a remote MCP server",

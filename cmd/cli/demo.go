@@ -100,17 +100,12 @@ func (a *app) serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if certFile != "" && server.CertPEM != nil {
-				err = os.WriteFile(certFile, server.CertPEM, 0o600)
-			}
+			err = a.handOutCA(server.CA(), certFile)
 			if err == nil {
 				_, err = fmt.Fprintln(a.out, server.URL)
 			}
 			if err == nil {
 				a.tell("authorization server  "+server.Issuer, "owner's page          "+server.OwnerURL, "Ctrl-C stops it.")
-				if server.CertPEM != nil && certFile == "" {
-					a.say("This server uses https with its own CA. Start it with --cert-out FILE, and give clients --cacert FILE.")
-				}
 				<-cmd.Context().Done()
 			}
 			return cmp.Or(err, server.Close())
@@ -119,6 +114,19 @@ func (a *app) serveCommand() *cobra.Command {
 	demoFlags(cmd.Flags(), &options)
 	cmd.Flags().StringVar(&certFile, "cert-out", "", "for a fault that uses https, write the CA to `FILE`, for --cacert")
 	return cmd
+}
+
+// handOutCA writes the demo's CA to the file, and says so if there is only one of the two.
+func (a *app) handOutCA(ca []byte, file string) error {
+	switch {
+	case ca != nil && file != "":
+		return os.WriteFile(file, ca, 0o600)
+	case ca != nil:
+		a.say("This server uses https with its own CA. Start it with --cert-out FILE, and give clients --cacert FILE.")
+	case file != "":
+		a.say("--cert-out: %s is not written, because this demo uses plain http and has no certificate.", file)
+	}
+	return nil
 }
 
 func (a *app) listCommand(name, short string, list func() []demo.Fault) *cobra.Command {

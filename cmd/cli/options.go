@@ -26,6 +26,7 @@ import (
 type options struct {
 	flags *pflag.FlagSet
 	base  flow.Config // the flags that need no reading
+	say   func(format string, args ...any)
 
 	json, verbose, overwrite    bool
 	save, file, server          string
@@ -41,8 +42,8 @@ const (
 	machineGrant = "client-credentials"
 )
 
-func newOptions() *options {
-	o := &options{flags: pflag.NewFlagSet("common", pflag.ContinueOnError)}
+func newOptions(say func(format string, args ...any)) *options {
+	o := &options{flags: pflag.NewFlagSet("common", pflag.ContinueOnError), say: say}
 	f, c := o.flags, &o.base
 	f.SortFlags = false
 	f.BoolVar(&o.json, "json", false, "print one JSON object")
@@ -108,17 +109,24 @@ func (o *options) target(cmd *cobra.Command, args []string, least, most int) (c 
 
 // config describes a walk to a URL as it was typed, or to the server that --config and --server name.
 func (o *options) config(typed string) (flow.Config, error) {
-	if !o.fromFile() {
-		return o.configFor(config.Server{URL: typed})
-	}
-	if typed != "" {
-		return flow.Config{}, errors.New("give either a URL or --config and --server, not both")
-	}
-	server, err := config.Find(o.file, o.server)
+	server, err := o.find(typed)
 	if err != nil {
 		return flow.Config{}, err
 	}
+	for _, remark := range server.Remarks {
+		o.say("%s", remark)
+	}
 	return o.configFor(server)
+}
+
+func (o *options) find(typed string) (config.Server, error) {
+	if !o.fromFile() {
+		return config.Server{URL: typed}, nil
+	}
+	if typed != "" {
+		return config.Server{}, errors.New("give either a URL or --config and --server, not both")
+	}
+	return config.Find(o.file, o.server)
 }
 
 // configFor lays the flags over a server's own settings.
@@ -130,9 +138,11 @@ func (o *options) configFor(server config.Server) (c flow.Config, err error) {
 	if c.Endpoint, err = cleanURL(server.URL); err != nil {
 		return c, err
 	}
-	if c.ClientID = strings.TrimSpace(c.ClientID); c.ClientID == "" {
-		c.ClientID, c.ClientSecret = server.ClientID, cmp.Or(c.ClientSecret, server.ClientSecret)
+	c.ClientID = cmp.Or(strings.TrimSpace(c.ClientID), server.ClientID)
+	if server.ClientID == "" || server.ClientID == c.ClientID { // the file's secret is not for another client
+		c.ClientSecret = cmp.Or(c.ClientSecret, server.ClientSecret)
 	}
+	c.RedirectURI = cmp.Or(c.RedirectURI, server.RedirectURI)
 	if c.ClientID != "" {
 		c.ClientSecret = strings.TrimSpace(cmp.Or(c.ClientSecret, os.Getenv("MCPWALK_CLIENT_SECRET")))
 	}
@@ -208,7 +218,7 @@ func (o *options) validate(c flow.Config) error {
 	case c.Issuer != "" && parse.URL(c.Issuer).Host == "":
 		return errors.New("--issuer must be a whole URL, such as https://auth.example")
 	case c.RedirectURI != "" && (parse.URL(c.RedirectURI).Scheme == "" || c.Mode == flow.Browser && !parse.Loopback(parse.URL(c.RedirectURI).Hostname())):
-		return errors.New("--redirect-uri must be a loopback URL, such as http://127.0.0.1:8976/callback; any other needs --authorize paste")
+		return errors.New("--redirect-uri, or a configuration's redirectUri, must be a loopback URL, such as http://127.0.0.1:8976/callback; any other needs --authorize paste")
 	}
 	return cmp.Or(
 		oneOf("--authorize", c.Mode, flow.Browser, flow.Follow, flow.Paste),

@@ -20,14 +20,14 @@ func (a *app) walkScreen(ctx context.Context, o *options, target string) error {
 	if target == "" && !o.fromFile() {
 		return a.screen(ctx, o, demo.Options{}, nil, false)
 	}
-	c, err := o.config(target)
+	server, err := o.find(target)
+	if err == nil {
+		_, err = o.configFor(server) // a mistake in the flags must not cost the file that --save would replace
+	}
 	if err != nil {
 		return err
 	}
-	return a.screen(ctx, o, demo.Options{}, func(l *launcher) (tui.Walk, error) {
-		l.origin = parse.Origin(c.Endpoint)
-		return l.walk(c), nil
-	}, false)
+	return a.screen(ctx, o, demo.Options{}, func(l *launcher) (tui.Walk, error) { return l.open(server) }, false)
 }
 
 func (a *app) demoScreen(ctx context.Context, o *options, server demo.Options, tour bool) error {
@@ -131,7 +131,9 @@ func (l *launcher) open(server config.Server) (tui.Walk, error) {
 	if !l.meant(c.Endpoint) {
 		c = withCredentialsOf(server, c)
 	}
-	return l.walk(c), nil
+	walk := l.walk(c)
+	walk.Remarks = server.Remarks
+	return walk, nil
 }
 
 func (l *launcher) Open(url string) (tui.Walk, error) { return l.open(config.Server{URL: url}) }

@@ -28,6 +28,8 @@ type Server struct {
 	ClientID      string
 	ClientSecret  string
 	Scopes        []string
+	RedirectURI   string
+	Remarks       []string // on login settings that mcpwalk and the app do not treat alike
 }
 
 const (

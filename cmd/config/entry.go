@@ -1,9 +1,7 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -17,6 +15,7 @@ type entry struct {
 	file
 	app      string
 	problem  string
+	remarks  []string
 	filledIn []string // the values of its variables so far
 }
 
@@ -51,12 +50,8 @@ func (f file) server(value gjson.Result, app string) Server {
 	if helper := get(value, "headersHelper"); helper.Str != "" {
 		e.complain(helper, "its headers come from a command, which mcpwalk does not run; give the URL and -H instead")
 	}
-	oauth, auth := get(value, "oauth"), get(value, "auth") // Cursor's is the second
-	usable.ClientID = cmp.Or(e.text(get(oauth, "clientId"), "the client id"), e.text(get(auth, "CLIENT_ID"), "the client id"))
-	usable.ClientSecret = e.text(get(auth, "CLIENT_SECRET"), "the client secret")
-	for _, scopes := range slices.Concat(get(oauth, "scopes").Array(), get(auth, "scopes").Array()) {
-		usable.Scopes = append(usable.Scopes, strings.Fields(e.text(scopes, "a scope"))...)
-	}
+	e.login(value, &usable)
+	usable.Remarks = e.remarks
 	if e.problem != "" {
 		s.URL, s.NotApplicable = url.Str, e.problem
 		return s

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -98,6 +99,9 @@ func (m *model) enter(walk Walk, concealed bool) tea.Cmd {
 	closing := m.leave()
 	m.session = newSession(m.root, walk)
 	m.opened = append(m.opened, m.session)
+	if len(walk.Remarks) > 0 {
+		m.notice = cannot(strings.Join(walk.Remarks, " "))
+	}
 	if walk.Walker == nil {
 		return closing
 	}

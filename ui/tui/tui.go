@@ -62,7 +62,8 @@ type Walk struct {
 	Answers chan<- string // to the log's open question
 	Closer  io.Closer     // closed after the Walker
 	// Reopen starts over at another URL, with the same settings. Credentials stay with their origin.
-	Reopen func(url string) (Walk, error)
+	Reopen  func(url string) (Walk, error)
+	Remarks []string // on its settings, shown as it opens
 
 	Demo              Demo // nil for any other server
 	Faulty, TokenOnly bool // how the demo starts
