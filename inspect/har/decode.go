@@ -28,6 +28,7 @@ var ErrNotHAR = errors.New("not a HAR file")
 type exchange struct {
 	trace.Exchange
 	bodyMissing bool       // the archive was saved without it
+	mediaType   string     // as the archive gives it, for a 304 that has no Content-Type
 	jwt         *parse.JWT // of a masked token
 	calledBack  bool       // the browser followed its redirect to the callback
 }
@@ -59,6 +60,7 @@ func decode(r io.Reader) (exchanges []*exchange, damage string, err error) {
 	if !slices.ContainsFunc(exchanges, func(x *exchange) bool { return x.At.IsZero() }) {
 		slices.SortStableFunc(exchanges, func(a, b *exchange) int { return a.At.Compare(b.At) })
 	}
+	resolveCached(exchanges)
 	restoreClaims(exchanges)
 	return exchanges, damage, nil
 }
@@ -102,6 +104,7 @@ func readEntry(entry gjson.Result) *exchange {
 		Headers: readFields(response.Get("headers")), Normalised: true, Body: readContent(response.Get("content")),
 		Timing: readTiming(entry), Peer: trace.Peer{Address: entry.Get("serverIPAddress").Str},
 	}
+	x.mediaType = response.Get("content.mimeType").Str
 	failure := cmp.Or(response.Get("_error").Str, response.Get("_failureText").Str)
 	if x.Response.Status == 0 || failure != "" && failure != "net::ERR_ABORTED" { // a client aborts a stream once it has its reply
 		x.Response.Failure = readFailure(cmp.Or(failure, "the archive holds no reply"))
