@@ -9,9 +9,10 @@ import (
 
 // lastResortRules give every halt that no other rule explains its step, the server's words and the likely causes.
 func lastResortRules() []Rule {
+	cancellation := trace.Cancellation
 	return []Rule{{
-		ID: "cancelled", Severity: trace.Error, Owner: trace.Settings, Source: ownLimits,
-		Summary: "The step was cancelled.", Fix: "Run it again.",
+		ID: cancellation.Rule, Severity: cancellation.Severity, Owner: cancellation.Owner, Source: cancellation.Source,
+		Summary: cancellation.Cause, Fix: cancellation.Fix,
 		check: func(e *evidence) *hit {
 			failure := e.x.Response.Failure
 			cancelled := e.halt.Kind == trace.HaltCancelled || e.failed && failure != nil && failure.Kind == trace.FailCancelled

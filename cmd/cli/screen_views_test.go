@@ -31,7 +31,7 @@ func atEverySize(t *testing.T, story func(t *testing.T, open func(args ...string
 func TestScreenViewsOfALoginFit(t *testing.T) {
 	atEverySize(t, func(_ *testing.T, open func(...string) *terminal) {
 		s := open("demo", "--quirk", "slash-307").shot("01-preview", "Next: Connect")
-		s.press("a").shot("02-consent", "waiting for you", "code_challenge").press(enter).shot("03-chain", "The chain holds", "enter tools")
+		s.press("a").shot("02-consent", "waiting for you", "code_challenge").press(enter).shot("03-chain", "the token has not passed", "enter tools")
 		s.press("/Challenge", enter).shot("04-challenge", "›✓ Challenge", "WWW-Authenticate", "Parsed: Bearer").press(esc)
 		s.press(tab).shot("05-wire", "→ POST").press(right, down, down).shot("06-definition", "╌╌", "esc back").press(left)
 		s.press(tab).shot("07-timing", "total", "-→ POST").press(down, tab).shot("08-why", "What is asked")
@@ -71,7 +71,7 @@ func TestScreenViewsOfAFaultFit(t *testing.T) {
 func TestScreenTooSmallSaysSoAndRecovers(t *testing.T) {
 	t.Parallel()
 	s := onScreen(t, "demo").loggedIn()
-	s.resize(60, 20).sees("mcpwalk needs 80x24", "60x20").resize(120, 40).sees("The chain holds", "Resource metadata").quits("q")
+	s.resize(60, 20).sees("mcpwalk needs 80x24", "60x20").resize(120, 40).sees("the token has not passed", "Resource metadata").quits("q")
 }
 
 func TestScreenWithoutColourTellsTheSame(t *testing.T) {

@@ -126,7 +126,7 @@ func (a *app) fold(r record) *trace.Walk {
 	if r.damage != "" {
 		a.say("mcpwalk: %s: %s. Only what comes before is read.", r.name, r.damage)
 	}
-	walk := trace.Reduce(r.events)
+	walk := trace.Reduce(r.events).AsRecord()
 	walk.Damage = r.damage
 	return walk
 }

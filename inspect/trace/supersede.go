@@ -16,9 +16,90 @@ func (w *Walk) supersede(step Step) {
 	}
 }
 
-// end keeps a failed attempt for a later one to supersede.
+// end lets an attempt replace what earlier ones found, and keeps it for a later one to supersede.
 func (w *Walk) end(a *Attempt, outcome Outcome) {
+	w.nameInterruption(a)
 	if outcome == Failed {
 		w.unsettled[a.Step] = append(w.unsettled[a.Step], a)
 	}
+	if a.Why == "retry" || a.Why == "new login" {
+		w.retried = a.ID
+	}
+	if w.remarked == nil {
+		w.remarked = map[topic][]*Attempt{}
+	}
+	about := topicOf(a)
+	if a.Halt == nil && (outcome == Passed || outcome == Skipped) {
+		w.outdate(about, a)
+		if a.Step == StepRefresh {
+			w.outdate(topic{step: StepToken, login: a.Login}, a)
+		}
+	}
+	if a.Why == "retry" && outcome == Skipped {
+		w.dropEchoes(a)
+	}
+	if len(a.Findings) > 0 {
+		w.remarked[about] = append(w.remarked[about], a)
+	}
+}
+
+// topic is what an attempt looked at.
+type topic struct {
+	step                    Step
+	login                   string
+	method, name, arguments string // of a call
+}
+
+func topicOf(a *Attempt) topic {
+	about := topic{step: a.Step, login: a.Login}
+	if a.Step == StepCall && a.Call != nil {
+		about.method, about.name, about.arguments = a.Call.Method, a.Call.Name, a.Call.Arguments
+	}
+	return about
+}
+
+// outdate sets aside the findings that an attempt has taken a second look at, be they warnings or notes.
+func (w *Walk) outdate(about topic, newer *Attempt) {
+	var standing []*Attempt
+	for _, older := range w.remarked[about] {
+		if w.replaces(newer, older) {
+			older.Superseded = true
+		} else {
+			standing = append(standing, older)
+		}
+	}
+	delete(w.remarked, about)
+	if standing != nil {
+		w.remarked[about] = standing
+	}
+}
+
+// replaces reports whether an attempt is a second look at the same thing. A repeat that the flow makes
+// by itself is not: it has another token or session, and what the first one met can be met again.
+func (w *Walk) replaces(newer, older *Attempt) bool {
+	switch {
+	case newer.Edited && !older.Edited:
+		return false
+	case newer.Step != older.Step:
+		return older.ID < w.retried && grantDiffers(older.Chain.Token, newer.Chain.Token)
+	case older.ID < w.retried, newer.Step == StepProbe:
+		return true
+	}
+	return newer.Step == StepCall && older.Outcome == Passed && older.Chain.Token == newer.Chain.Token
+}
+
+// grantDiffers reports whether a refresh has brought a token for another audience or other scopes.
+func grantDiffers(before, after *Token) bool {
+	if before == nil || after == nil {
+		return false
+	}
+	return before.JWT.Claim("aud").Raw != after.JWT.Claim("aud").Raw || !slices.Equal(before.Granted, after.Granted)
+}
+
+// dropEchoes takes out what a retry that met nothing has found only in the replies of earlier attempts.
+func (w *Walk) dropEchoes(a *Attempt) {
+	a.Findings = slices.DeleteFunc(a.Findings, func(f Finding) bool {
+		x := w.Exchange(f.Exchange)
+		return x != nil && x.Attempt < a.ID
+	})
 }

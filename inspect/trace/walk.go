@@ -19,25 +19,28 @@ type Walk struct {
 
 	attempts  map[int]*Attempt
 	exchanges map[int]*Exchange
-	unsettled map[Step][]*Attempt // attempts whose errors a repeat of the step would supersede
+	unsettled map[Step][]*Attempt  // attempts whose errors a repeat of the step would supersede
+	remarked  map[topic][]*Attempt // attempts with findings that a second look would replace
+	retried   int                  // the latest attempt that the person asked to have repeated
 }
 
 // Attempt is one try at a step.
 type Attempt struct {
 	Began
 	Ended
-	ID         int
-	At         time.Time
-	Elapsed    time.Duration // without Person
-	Person     time.Duration // spent waiting for the person
-	Exchanges  []*Exchange
-	Messages   []Message // notifications and requests from the server
-	Notes      []Note
-	Findings   []Finding
-	Halt       *Halt
-	Call       *Call // the last JSON-RPC request of the chain that the attempt made
-	Chain      Chain // as the attempt left it
-	Superseded bool  // it did not pass, and the step was tried again
+	ID          int
+	At          time.Time
+	Elapsed     time.Duration // without Person
+	Person      time.Duration // spent waiting for the person
+	Exchanges   []*Exchange
+	Messages    []Message // notifications and requests from the server
+	Notes       []Note
+	Findings    []Finding
+	Halt        *Halt
+	Call        *Call // the last JSON-RPC request of the chain that the attempt made
+	Chain       Chain // as the attempt left it
+	Superseded  bool  // the step was tried again, and what this attempt found has no bearing any more
+	Interrupted bool  // the person stopped it; see AsRecord
 
 	askedAt time.Time
 }

@@ -11,10 +11,15 @@ import (
 	"mcpwalk/ui/text"
 )
 
+const didNotFinish = "No error so far, but the walk did not finish the %s step."
+
 // Headline says in one sentence how the walk ended, and gives the mark that goes with it.
 func Headline(w *trace.Walk) (text.Mark, string) {
 	good, verdict, stopped := text.Outcome(trace.Passed), w.Verdict(), unfinished(w)
+	loggedIn := w.Token != nil || w.Callback != nil
 	switch {
+	case verdict != nil && w.Interrupts(*verdict):
+		return text.Severity(trace.Warning), fmt.Sprintf(didNotFinish, verdict.Step)
 	case verdict != nil && shownAt(w, verdict) != verdict.Step && slices.Contains(trace.ChainSteps, shownAt(w, verdict)):
 		return text.Outcome(trace.Failed), fmt.Sprintf("The chain breaks at the %s step, and it shows at the %s step.", verdict.Step, shownAt(w, verdict))
 	case verdict != nil && slices.Contains(trace.ChainSteps, verdict.Step):
@@ -24,14 +29,16 @@ func Headline(w *trace.Walk) (text.Mark, string) {
 	case len(w.Attempts) == 0:
 		return text.Severity(trace.Warning), "Nothing was tried."
 	case stopped != "":
-		return text.Severity(trace.Warning), fmt.Sprintf("No error so far, but the walk did not finish the %s step.", stopped)
+		return text.Severity(trace.Warning), fmt.Sprintf(didNotFinish, stopped)
 	case w.Damage != "":
 		return text.Severity(trace.Warning), "No error so far, but the record ends early."
 	case slices.ContainsFunc(w.Findings(), func(f trace.Finding) bool { return f.Severity == trace.Error }):
 		return text.Severity(trace.Warning), "The walk went on only because an error was ignored."
+	case loggedIn && !w.TokenPassed():
+		return text.Severity(trace.Warning), "No error so far, but the token has not passed a request that needs one."
 	case w.Token != nil && w.Token.Source == trace.FromUser:
 		return good, "The chain holds with the given token."
-	case w.Token != nil || w.Callback != nil:
+	case loggedIn:
 		return good, "The chain holds, login included."
 	case w.Session == nil && w.Challenge == nil && w.Resource == nil:
 		return good, "No error was found. The record has no MCP request that got an answer."
@@ -61,11 +68,12 @@ func shownAt(w *trace.Walk, f *trace.Finding) trace.Step {
 	return f.Step
 }
 
-// unfinished names the step of the chain at which a record ends early, if it does.
+// unfinished names the step at which a record ends early, if it does.
 func unfinished(w *trace.Walk) trace.Step {
 	for _, a := range w.Attempts {
-		open := a.Outcome == trace.Running || a.Outcome == trace.Failed && !a.Superseded && len(a.Findings) == 0
-		if open && slices.Contains(trace.ChainSteps, a.Step) {
+		open := a.Outcome == trace.Running || a.Outcome == trace.Failed && len(a.Findings) == 0
+		matters := a.Interrupted || slices.Contains(trace.ChainSteps, a.Step)
+		if open && matters && !a.Superseded {
 			return a.Step
 		}
 	}

@@ -20,7 +20,7 @@ func (s *snapshot) adjust(e *trace.Event) (shown bool) {
 	case e.Plan != nil && s.joining:
 		s.joining = len(e.Plan.Preview) > 0
 		return false
-	case e.Finding != nil && e.Finding.Rule == "cancelled": // the person knows, and the server is not at fault
+	case e.Finding != nil && s.Interrupts(*e.Finding): // the person knows, and the server is not at fault
 		s.cancelled = e.Attempt
 		return false
 	case e.Finding != nil:

@@ -71,5 +71,5 @@ func write(log *trace.Log, path string, overwrite bool) error {
 		return err
 	}
 	events, _ := log.Since(0)
-	return errors.Join(export.Formats[format].Write(file, trace.Reduce(events)), file.Close())
+	return errors.Join(export.Formats[format].Write(file, trace.Reduce(events).AsRecord()), file.Close())
 }
