@@ -63,7 +63,8 @@ type Config struct {
 	Stored *trace.Facts // a kept login
 	// OnToken hears of each new token, with what is needed to refresh it.
 	OnToken func(trace.Facts)
-	// Hold keeps other processes from refreshing the kept login until release, and returns its token as it is now, or nil.
+	// Hold keeps other processes from changing the kept login until release, which comes after OnToken.
+	// It returns the login's token as it is now, or nil if the login has been forgotten or replaced by another.
 	Hold func(context.Context) (latest *trace.Token, release func())
 
 	// Ask puts a question to the person, and gives up when the context ends.

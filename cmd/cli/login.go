@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,20 +32,11 @@ func (a *app) withKeptLogin(c flow.Config) flow.Config {
 		c.Scopes != nil && len(trace.Without(*c.Scopes, kept.Token.Requested))+len(trace.Without(kept.Token.Requested, *c.Scopes)) > 0:
 	default:
 		c = asKeptClient(c, kept.Client)
-		c.Stored, c.OnToken = kept, func(renewed trace.Facts) {
-			if _, err := os.Stat(slot.Path()); err != nil {
-				return // logged out meanwhile
-			}
-			if err := slot.Keep(renewed); err != nil {
+		c.Stored, c.Hold = &kept.Facts, kept.Hold
+		c.OnToken = func(next trace.Facts) {
+			if err := kept.Renew(next); err != nil {
 				a.say("The new token could not be kept: %v.", err)
 			}
-		}
-		c.Hold = func(ctx context.Context) (*trace.Token, func()) {
-			release, err := slot.Hold(ctx)
-			if latest, _ := slot.Load(); err == nil && latest != nil && latest.Client.ID == kept.Client.ID {
-				return latest.Token, release
-			}
-			return nil, release // the token in hand is all there is
 		}
 	}
 	return c
@@ -141,7 +131,7 @@ func (a *app) loginCommand(o *options) *cobra.Command {
 				return err
 			}
 			var unkept error
-			c.Token, c.OnToken = "", func(login trace.Facts) { unkept = slot.Keep(login) }
+			c.Token, c.OnToken = "", func(login trace.Facts) { unkept = slot.Keep(cmd.Context(), login) }
 			token := r.token(cmd.Context(), c)
 			walk, err := r.finish()
 			switch {
@@ -184,8 +174,8 @@ func (a *app) logoutCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var unread error
-			if c.Stored, unread = slot.Load(); errors.Is(unread, logins.ErrNoKeyring) {
+			kept, unread := slot.Load()
+			if errors.Is(unread, logins.ErrNoKeyring) {
 				a.say("The login cannot be revoked: %v. Unlock the keyring and try again. To forget the login without revoking it, delete %s", unread, slot.Path())
 				return exitBroken
 			}
@@ -194,7 +184,10 @@ func (a *app) logoutCommand(o *options) *cobra.Command {
 				return err
 			}
 			c.Token = ""
-			if walker := r.walker(c); c.Stored != nil {
+			if kept != nil {
+				c.Stored = &kept.Facts
+			}
+			if walker := r.walker(c); kept != nil {
 				_ = walker.Do(cmd.Context(), trace.StepRevoke) // it is forgotten either way, and the record has the failure
 			} else if unread != nil {
 				a.say("The login cannot be revoked: %v.", unread)

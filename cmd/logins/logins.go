@@ -34,6 +34,7 @@ var ErrNoKeyring = errors.New("no system keyring is available, or it is locked")
 
 type stored struct {
 	Version int         `json:"mcpwalk_login"`
+	ID      string      `json:"id,omitempty"` // a refresh keeps it, and a new login gets another
 	Login   trace.Facts `json:"login"`
 }
 
@@ -75,17 +76,27 @@ func (s Slot) key(create bool) ([]byte, error) {
 	return key[:], nil
 }
 
-// Keep replaces the slot's login in one step, so that a crash leaves the old one or the new.
-func (s Slot) Keep(login trace.Facts) error {
+// Keep puts a new login in the slot, whatever it held.
+func (s Slot) Keep(ctx context.Context, login trace.Facts) error {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return err
+	}
+	release, err := s.hold(ctx)
+	defer release()
+	if err != nil {
+		return err
+	}
+	return s.write(rand.Text(), login)
+}
+
+// write replaces the file in one step, so that a crash leaves the old login or the new.
+func (s Slot) write(id string, login trace.Facts) error {
 	key, err := s.key(true)
 	if err != nil {
 		return err
 	}
-	sealed, err := seal(key, login)
+	sealed, err := seal(key, stored{formatVersion, id, login})
 	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return err
 	}
 	draft := s.path + "." + rand.Text()
@@ -95,8 +106,8 @@ func (s Slot) Keep(login trace.Facts) error {
 	return os.Rename(draft, s.path)
 }
 
-func seal(key []byte, login trace.Facts) (string, error) {
-	plain, err := json.Marshal(stored{formatVersion, login})
+func seal(key []byte, login stored) (string, error) {
+	plain, err := json.Marshal(login)
 	if err != nil {
 		return "", err
 	}
@@ -112,7 +123,7 @@ func seal(key []byte, login trace.Facts) (string, error) {
 }
 
 // Load returns the slot's login, or nil if it has none.
-func (s Slot) Load() (*trace.Facts, error) {
+func (s Slot) Load() (*Login, error) {
 	content, err := os.ReadFile(s.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -136,11 +147,16 @@ func (s Slot) Load() (*trace.Facts, error) {
 		return nil, fmt.Errorf("%s is damaged", s.path)
 	}
 	kept.Login.Token.Source, kept.Login.Token.Exchange = trace.FromKeyring, 0
-	return &kept.Login, nil
+	if kept.ID == "" {
+		// Every process that reads this file derives the same id, and the first refresh writes it down.
+		sum := sha256.Sum256(content)
+		kept.ID = hex.EncodeToString(sum[:16])
+	}
+	return &Login{Facts: kept.Login, slot: s, id: kept.ID}, nil
 }
 
-// Hold waits until no other process holds the slot, for a rotating refresh token works only once.
-func (s Slot) Hold(ctx context.Context) (release func(), err error) {
+// hold waits until no other process holds the slot.
+func (s Slot) hold(ctx context.Context) (release func(), err error) {
 	lock := flock.New(s.path + ".lock")
 	_, err = lock.TryLockContext(ctx, 10*time.Millisecond)
 	return func() { _ = lock.Close() }, err // the process's end would release it too
