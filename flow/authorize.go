@@ -23,6 +23,10 @@ func (w *Walker) chooseScopes(chain trace.Chain) (scopes []string, from string) 
 	switch {
 	case w.scopes != nil:
 		return w.scopes, "those wanted so far"
+	case w.replacesLogin(chain) && w.config.Scopes != nil:
+		return w.former, "--scope, and any step-up since"
+	case w.replacesLogin(chain):
+		return slices.Concat(w.former, trace.Without(chain.Challenge.Scopes(), w.former)), "the former login, and the challenge"
 	case w.config.Scopes != nil:
 		return *w.config.Scopes, "--scope"
 	case len(chain.Challenge.Scopes()) > 0:
@@ -37,6 +41,11 @@ func (w *Walker) chooseScopes(chain trace.Chain) (scopes []string, from string) 
 		return append(slices.Clone(scopes), offline), from + "; offline_access asks for a refresh token"
 	}
 	return scopes, from
+}
+
+// replacesLogin reports whether a former login's scopes carry over. Another issuer may not know them.
+func (w *Walker) replacesLogin(chain trace.Chain) bool {
+	return len(w.former) > 0 && w.grantor.Client != nil && w.grantor.Client.Issuer == chain.Issuer.URL
 }
 
 // grantNotes lists the parameters that say what the token is for.

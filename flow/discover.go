@@ -19,11 +19,16 @@ func (w *Walker) endpoint() (url string) {
 }
 
 func (w *Walker) resourceLocations() []parse.Location {
-	if pointer := w.Chain().Challenge.Pointer(); pointer != "" {
+	chain := w.Chain()
+	if pointer := chain.Challenge.Pointer(); pointer != "" {
 		return []parse.Location{{URL: pointer, Form: "resource_metadata in the challenge"}}
 	}
 	standard, _ := parse.ResourceLocations(w.endpoint())
-	return standard
+	if chain.Pointer == "" {
+		return standard
+	}
+	others := slices.DeleteFunc(standard, func(l parse.Location) bool { return l.URL == chain.Pointer })
+	return slices.Insert(others, 0, parse.Location{URL: chain.Pointer, Form: "resource_metadata in an earlier challenge"})
 }
 
 func (w *Walker) findResource(ctx context.Context, leg *wire.Leg) (trace.Ended, error) {

@@ -28,6 +28,8 @@ type task struct {
 	latest  *trace.Token // of a kept login that is about to be refreshed
 }
 
+func (t task) bringsToken() bool { return t.step == trace.StepToken || t.step == trace.StepRefresh }
+
 // Reasons for an attempt, some of which change how it runs.
 const (
 	whyRetry      = "retry"
@@ -138,7 +140,7 @@ func (w *Walker) Do(ctx context.Context, step trace.Step) error {
 
 // Relogin plans a new login, for exactly these scopes if any are given.
 func (w *Walker) Relogin(scopes []string) {
-	w.config.Token, w.scopes = "", scopes
+	w.config.Token, w.scopes, w.former = "", scopes, nil
 	w.replace(append(w.loginFrom(w.loginStart(), "new login"), task{step: trace.StepTools, why: whyWithToken})...)
 	if w.Chain().Session == nil {
 		w.plan = slices.Insert(w.plan, len(w.plan)-1, task{step: trace.StepSession})
@@ -152,11 +154,20 @@ func (w *Walker) loginStart() trace.Step {
 	case chain.Challenge == nil:
 		return trace.StepChallenge
 	case chain.Server == nil || chain.Server != w.trusted:
-		return trace.StepResourceMetadata
+		return w.discoveryStart()
 	case !w.clientFits():
 		return trace.StepRegister
 	}
 	return trace.StepAuthorize
+}
+
+// discoveryStart is the first step of a new look at the metadata. A walk that began with a kept login has
+// seen no challenge to a request without a token, and many servers point to their metadata only there.
+func (w *Walker) discoveryStart() trace.Step {
+	if w.config.Stored != nil && w.trusted == nil && w.Chain().Pointer == "" {
+		return trace.StepChallenge
+	}
+	return trace.StepResourceMetadata
 }
 
 // Verify ends a check: one read-only call, then a refresh and the call again with the new token.

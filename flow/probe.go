@@ -142,10 +142,13 @@ func (w *Walker) probeMCP(p *probing, request wire.Request) {
 // outwaitProbes plans a rate-limited step again, after a pause without probes, since their burst may be what tripped the limit.
 func (w *Walker) outwaitProbes(ctx context.Context, leg *wire.Leg, t task) bool {
 	const shortest, longest = 2 * time.Second, 5 * time.Second
+	if t.step == trace.StepCall && !changesNothing(t.request.Method, t.request.Tool(), w.Chain().Tools) {
+		return false // the limit may have met a stream of the call, or something behind the tool, after it ran
+	}
 	var limited *trace.Exchange
 	leg.Read(func(walk *trace.Walk) {
 		// A 503 may be an outage, and at the token endpoint may have spent the code.
-		limiter := t.step != trace.StepToken && t.step != trace.StepRefresh &&
+		limiter := !t.bringsToken() &&
 			slices.ContainsFunc(walk.Exchanges, func(x *trace.Exchange) bool { return x.Step == trace.StepProbe && x.Throttled() })
 		for _, x := range walk.Attempt(leg.ID).Exchanges {
 			if !x.Purpose.Aside() && (x.Response.Status == http.StatusTooManyRequests || limiter && x.Throttled()) {

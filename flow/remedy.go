@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -49,14 +50,17 @@ func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exc
 	status, failure := x.Response.Status, x.Call.Reply.Error
 	again := task{step: t.step, request: t.request, edit: t.edit}
 	mismatch := failure != nil && failure.Code == parse.CodeHeaderMismatch
+	sessionGone := status == http.StatusNotFound && x.Headers.Has("Mcp-Session-Id") && x.Call.Ending == trace.CallFailed
 	mayRefresh := x.Call.Ending == trace.CallUnauthorized && x.Headers.Has("Authorization") && w.stale() && w.canRefresh() && !w.spent.renewed
 	switch {
 	case ctx.Err() != nil && x.Call.Ending == trace.CallFailed:
 		return trace.Ended{}, ctx.Err()
 	case x.Call.Challenge != nil && (t.edit.NoToken || t.edit.Headers.Has("Authorization")):
 		return passed("refused, as edited")
-	case x.Call.Challenge != nil && (t.request.NoLogin && !mayRefresh || w.mayHaveWritten(x)):
+	case x.Call.Challenge != nil && t.request.NoLogin && !mayRefresh:
 		return passed("")
+	case (x.Call.Challenge != nil || sessionGone || mismatch) && w.mayHaveWritten(ctx, leg, x):
+		return withholdResend(leg, x)
 	case x.Call.Challenge != nil && w.loginForbidden() && !mayRefresh:
 		w.plan, w.last = nil, x // the refusal of the handshake stands for the call's
 		return deferred("refused, and no login is wanted")
@@ -67,18 +71,31 @@ func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exc
 	case x.Call.Ending == trace.CallNeedsScope:
 		w.prove(x)
 		return w.stepUp(again, x.Call)
-	case status == http.StatusNotFound && x.Headers.Has("Mcp-Session-Id") && x.Call.Ending == trace.CallFailed && w.Chain().Session != nil && spend(&w.spent.reinitialized):
+	case sessionGone && w.Chain().Session != nil && spend(&w.spent.reinitialized):
 		w.first(task{step: trace.StepSession, why: whyNewSession}, again)
 		return deferred("404: the session is gone")
 	case mismatch && t.step == trace.StepCall && spend(&w.spent.listed):
 		w.first(task{step: trace.StepTools, why: "header mismatch"}, again)
 		return deferred("the tool's headers may have changed")
 	case x.Call.Ending == trace.CallFailed && (!t.request.rough || !faultsTheCall(x)), mismatch, x.DisownsSession():
-		w.investigate(ctx, leg, x)
-		return trace.Ended{}, errReply
+		if !reportDenial(leg) {
+			w.investigate(ctx, leg, x)
+			return trace.Ended{}, errReply
+		}
 	}
 	w.prove(x)
 	return passed("")
+}
+
+// reportDenial records a 403 that is the server's answer to one call, and reports whether that is how the attempt ended.
+func reportDenial(leg *wire.Leg) bool {
+	var denial *trace.Finding
+	leg.Read(func(walk *trace.Walk) { denial = inspect.Denial(walk, walk.Attempt(leg.ID)) })
+	if denial == nil {
+		return false
+	}
+	leg.Append(trace.Event{Finding: denial})
+	return true
 }
 
 // faultsTheCall reports whether a status is one that healthy servers give to a made-up name or to missing arguments.
@@ -92,12 +109,6 @@ func faultsTheCall(x *trace.Exchange) bool {
 		return x.Call.Name == noSuchTool && x.Headers.Has("Authorization")
 	}
 	return false
-}
-
-// mayHaveWritten reports whether a tool that is not read-only calls its own result a success, challenge or no.
-func (w *Walker) mayHaveWritten(x *trace.Exchange) bool {
-	tool, _ := w.Chain().Tools.Find(x.Call.Name)
-	return x.OK() && !tool.ReadOnly && gjson.Get(x.Call.Reply.Result, "isError").Type == gjson.False
 }
 
 // prove notes that a token was let through. A 401 on it later means that it has gone stale, not that it was never good.
@@ -145,12 +156,23 @@ func (w *Walker) renew(ctx context.Context, leg *wire.Leg, again task, x *trace.
 	}
 	w.repeat(again)
 	if w.canRefresh() {
-		w.first(tasks(whyRefused, trace.StepResourceMetadata, trace.StepServerMetadata, trace.StepRefresh)...)
+		w.first(task{step: trace.StepRefresh, why: whyRefused})
 	} else {
-		w.spent.authorizations++
-		w.first(w.loginFrom(trace.StepResourceMetadata, whyRefused)...)
+		w.loginInstead()
 	}
+	discovery := loginSteps[slices.Index(loginSteps, w.discoveryStart()):slices.Index(loginSteps, trace.StepRegister)]
+	w.first(tasks(whyRefused, discovery...)...)
 	return deferred("401: the token is no longer good")
+}
+
+// loginInstead plans a login in place of one that cannot be refreshed.
+func (w *Walker) loginInstead() {
+	if w.loginForbidden() {
+		return
+	}
+	w.spent.authorizations++
+	w.former = w.Chain().Token.Requested
+	w.first(w.loginFrom(trace.StepRegister, whyRefused)...)
 }
 
 // stepUp asks for the union of the old scopes and the challenge's, so that nothing is lost.

@@ -24,7 +24,7 @@ func (w *Walker) redeem(ctx context.Context, leg *wire.Leg) (trace.Ended, error)
 	default:
 		grant = oauth.CodeGrant(chain)
 	}
-	w.scopes = nil
+	w.scopes, w.former = nil, nil
 	return w.grant(ctx, leg, trace.Facts{Server: chain.Server, Client: chain.Client}, grant)
 }
 
@@ -69,7 +69,7 @@ func (w *Walker) refresh(ctx context.Context, leg *wire.Leg, t task) (trace.Ende
 		return skipped("there is no refresh token")
 	}
 	if t.why == whyRefused && chain.Issuer.URL != w.grantor.Client.Issuer {
-		w.loginInstead(t)
+		w.loginInstead()
 		return skipped("the issuer has changed")
 	}
 	if w.adoptKept(leg, t.latest) {
@@ -91,7 +91,7 @@ func (w *Walker) refresh(ctx context.Context, leg *wire.Leg, t task) (trace.Ende
 	}
 	w.deadToken, w.proven = chain.Token.Refresh, chain.Token.Access
 	if t.why == whyRefused {
-		w.loginInstead(t)
+		w.loginInstead()
 	}
 	return deferred("refused: a new login is needed")
 }
@@ -108,13 +108,6 @@ func (w *Walker) adoptKept(leg *wire.Leg, kept *trace.Token) bool {
 		w.proven = kept.Access
 	}
 	return replaced
-}
-
-func (w *Walker) loginInstead(t task) {
-	if !w.loginForbidden() {
-		w.spent.authorizations++
-		w.first(w.loginFrom(trace.StepRegister, t.why)...)
-	}
 }
 
 // revoke hands the tokens back (RFC 7009).

@@ -43,6 +43,7 @@ type Walker struct {
 	grantor   trace.Facts     // the server and the client that the token came from
 	boundTo   string          // the issuer of the user's own credentials
 	scopes    []string        // what a step-up asks for
+	former    []string        // what the login that is being replaced had asked for
 	allowed   []string        // the scopes that the client registered with
 	deadToken string          // a refresh token that was refused
 	lastKept  string          // the kept refresh token as last seen: still there, it was not replaced, only spent
@@ -113,7 +114,7 @@ func (w *Walker) step(ctx context.Context) error {
 	t := w.plan[0]
 	w.plan = w.plan[1:]
 	leg := w.begin(w.recorderFor(t), t)
-	if t.step == trace.StepRefresh && w.config.Hold != nil {
+	if t.bringsToken() && w.config.Hold != nil {
 		var release func()
 		t.latest, release = w.config.Hold(ctx)
 		defer release() // after conclude has had the new token kept
@@ -180,8 +181,9 @@ func (w *Walker) conclude(t task) {
 	case trace.StepToken:
 		w.grantor = trace.Facts{Issuer: chain.Issuer, Server: chain.Server, Client: chain.Client}
 	}
-	if chain.Token != w.grantor.Token && w.grantor.Client != nil && (t.step == trace.StepToken || t.step == trace.StepRefresh) {
-		if w.grantor.Token = chain.Token; w.config.OnToken != nil {
+	if t.bringsToken() && chain.Token != w.grantor.Token && w.grantor.Client != nil {
+		w.grantor.Token, w.grantor.Pointer = chain.Token, chain.Pointer
+		if w.config.OnToken != nil {
 			w.config.OnToken(w.grantor)
 		}
 	}

@@ -91,8 +91,8 @@ func TestEveryEraWithProbesAndAudit(t *testing.T) {
 
 func TestRetryAfterARepairHeals(t *testing.T) {
 	for _, fault := range demo.Faults() {
-		// These need a certificate, a time-out, a probe, or an address that the repair does not bring.
-		if slices.Contains(strings.Fields("tls-untrusted tls-expired tls-wrong-name redirect-downgrade buffered-stream expiry-status accepts-any-token"), fault.Name) {
+		// These need a certificate, a time-out, a probe, or an address that the repair does not bring. A denial stops no walk.
+		if slices.Contains(strings.Fields("tls-untrusted tls-expired tls-wrong-name redirect-downgrade buffered-stream expiry-status accepts-any-token denial-as-403"), fault.Name) {
 			continue
 		}
 		t.Run(fault.Name, func(t *testing.T) {

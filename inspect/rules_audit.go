@@ -1,6 +1,10 @@
 package inspect
 
 import (
+	"cmp"
+	"net/http"
+	"strings"
+
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -45,17 +49,88 @@ func auditRules() []Rule {
 		check:   onProbe(trace.AuditRotation, grants),
 	}, {
 		ID: "audit-scope", Step: trace.StepCall, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpErrors, at: atAudit,
-		Summary: "A tool was not refused although the token lacks the scope that it declares.",
+		Summary: "A tool was not refused although the token lacks its scope, and has none that could imply it.",
 		Fix:     "Check the tool's scopes before anything else, and answer 403 with error=\"insufficient_scope\".",
-		check: onProbe(trace.AuditScope, func(_ *evidence, x *trace.Exchange) *hit {
-			if !served(x) {
-				return nil
-			}
-			h := found(x, "%s ran although the token lacks the scope that it declares.", x.Call.Name).saw(answer(x), "403 insufficient_scope")
-			if x.Call.Ending != trace.CallOK {
-				h.cause, h.severity = x.Call.Name+" gave an error, but not a 403 for the scope that the token lacks. Pass valid arguments to be sure.", trace.Warning
-			}
-			return h
-		}),
+		check:   onProbe(trace.AuditScope, scopeUnchecked),
+	}, {
+		ID: "audit-scope-untested", Step: trace.StepAudit, Severity: trace.Error, Owner: trace.Settings, Source: mcpErrors,
+		Summary: "The test that --audit-tool asks for was not run, or does not show whether the tool checks its scope.",
+		Fix:     "Name a tool that mcpwalk tools lists, give it valid --audit-args, and log in with a --scope that neither is nor implies the tool's.",
+		check:   scopeUntested,
+	}, {
+		ID: "audit-not-run", Step: trace.StepAudit, Severity: trace.Error, Owner: trace.Settings, Source: ownLimits,
+		Summary: "A test that --audit asks for was not run, or got no answer.",
+		Fix:     "Audit with a browser login, without --token or client credentials, while the authorization server is answering. To do without these tests, pass --ignore audit-not-run.",
+		check:   auditNotRun,
+	}, {
+		ID: "audit-nothing-to-test", Step: trace.StepAudit, Severity: trace.Info, Owner: trace.AuthServer, Source: ownLimits,
+		Summary: "The login has no rotating refresh token, so the test of reusing one does not apply.",
+		Fix:     "If the server gives refresh tokens only on request, add offline_access to --scope.",
+		check: func(e *evidence) *hit {
+			reason := e.noted(trace.NothingToTest)
+			return found(nil, "%s", reason).when(reason != "")
+		},
 	}}
+}
+
+// noted is the value of the attempt's note of that name, if it has one.
+func (e *evidence) noted(name string) string {
+	for _, note := range e.attempt.Notes {
+		if note.Name == name {
+			return note.Value
+		}
+	}
+	return ""
+}
+
+func auditNotRun(e *evidence) *hit {
+	for _, x := range e.attempt.Exchanges {
+		if x.Purpose != trace.AuditScope && x.Outage() {
+			return found(x, "%s failed during the audit, so a test has no result.", parse.Address(x.URL)).saw(answer(x), "a token or a refusal").
+				blame(trace.AuthServer).advise("Find this request in the server's log, and run the audit again.")
+		}
+	}
+	reason := e.noted(trace.NotRun)
+	if refused := e.attempt.Last(trace.AuditSetup); refused != nil && reason != "" {
+		return found(refused, "%s", reason).saw(answer(refused), "a token").
+			blame(trace.AuthServer).advise("Find this request in the server's log. A server that ends a login when the same client authorizes again cannot be tested in this way.")
+	}
+	return found(nil, "%s", reason).when(reason != "")
+}
+
+// scopeUnchecked matches on a call that got past the place where its scope should have stopped it.
+func scopeUnchecked(e *evidence, x *trace.Exchange) *hit {
+	const expected = "403 insufficient_scope"
+	if !served(x) {
+		return nil
+	}
+	if x.Call.Ending != trace.CallOK {
+		h := found(x, "%s was denied inside a 200 reply, where no client steps up.", x.Call.Name).saw(answer(x), expected)
+		h.severity = trace.Warning
+		return h.when(containsAny(strings.ToLower(words(x)), "scope", "permission", "forbidden", "denied", "not allowed"))
+	}
+	tool, _ := e.Tools.Find(x.Call.Name)
+	h := found(x, "%s ran although the token lacks the scope that it declares.", tool.Name)
+	if len(tool.Scopes) == 0 {
+		h = found(x, "%s is not read-only, yet it ran with a token that has only %s.", tool.Name, list(x.Call.Granted))
+	}
+	return h.saw(answer(x), expected).when(!tool.MayBeCoveredBy(x.Call.Granted))
+}
+
+func scopeUntested(e *evidence) *hit {
+	x := e.attempt.Last(trace.AuditScope)
+	if x == nil {
+		reason := e.noted(trace.ToolNotCalled)
+		return found(nil, "%s", reason).when(reason != "")
+	}
+	call := cmp.Or(x.Call, &trace.Call{})
+	refused := x.Response.Status == http.StatusForbidden || call.Ending == trace.CallNeedsScope || len(call.Missing()) > 0
+	switch {
+	case refused, scopeUnchecked(e, x) != nil:
+		return nil
+	case call.Ending == trace.CallOK:
+		return found(x, "%s ran, and the token's scopes may be enough for it: a broader scope implies narrower ones.", call.Name).
+			saw("granted "+orNone(list(call.Granted)), "a token that plainly lacks the tool's scope")
+	}
+	return found(x, "The call failed, but not for its scope, so that may never have been checked.").saw(answer(x), "403 insufficient_scope")
 }

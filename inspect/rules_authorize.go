@@ -156,11 +156,12 @@ func authorizeRules() []Rule {
 			return h.when(e.halt.Kind == trace.HaltNoCallback && e.status < 500)
 		},
 	}, {
-		ID: "iss-unadvertised", Step: step, Severity: trace.Info, Owner: trace.AuthServer, Source: "RFC 9207 §2.3",
-		Summary: "The callback has iss, but the metadata does not say so.",
+		ID: "iss-unadvertised", Step: step, Severity: trace.Warning, Owner: trace.AuthServer, Source: "RFC 9207 §2.3",
+		Summary: "The callback has iss, but the metadata does not say so, as it must. A client may discard such a callback.",
 		Fix:     "Set authorization_response_iss_parameter_supported to true.",
 		check: onCallback(func(e *evidence, params parse.Fields) *hit {
-			return found(e.x, "").when(params.Has("iss") && e.Server != nil && !e.Server.Field("authorization_response_iss_parameter_supported").Bool())
+			published := e.Server != nil && !e.Server.Guessed
+			return found(e.x, "").when(params.Has("iss") && published && !e.Server.Field("authorization_response_iss_parameter_supported").Bool())
 		}),
 	}}
 }

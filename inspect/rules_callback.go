@@ -71,8 +71,9 @@ func callbackRules() []Rule {
 		check: onCallback(func(e *evidence, params parse.Fields) *hit {
 			promised := e.Server.Field("authorization_response_iss_parameter_supported").Bool()
 			h := found(e.x, "").saw("(none)", "iss="+e.Server.Text("issuer"))
-			if params.Has("error") { // the error stops the login by itself, and came first
-				h.severity = trace.Warning
+			if params.Has("error") {
+				h.cause = "The callback reports an error without the iss that the metadata promises. It may be from another server, so it was not believed."
+				h.advise("Send iss with error responses too. The authorization server's log says whether it refused this login, and why.")
 			}
 			return h.when(promised && !params.Has("iss"))
 		}),

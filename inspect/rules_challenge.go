@@ -48,6 +48,11 @@ func challengeRules() []Rule {
 			return found(x, "").when(c.Status/100 == 2)
 		}),
 	}, {
+		ID: "call-not-resent", Step: trace.StepCall, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpErrors,
+		Summary: "The call was refused, but its reply suggests that it ran. It is not known to be read-only, so it was not sent again.",
+		Fix:     "Refuse a call before it runs: with 401 or 403, or at least with isError: true. Check whether this one took effect before you repeat it.",
+		check:   never, // only the flow knows that it held a remedy back
+	}, {
 		ID: "challenge-malformed", Step: trace.StepChallenge, Severity: trace.Warning, Owner: trace.MCPServer, Source: "RFC 9110 §11.6.1",
 		Summary: "WWW-Authenticate is not well formed, and strict clients will miss its parameters.",
 		Fix:     "Write Bearer name=\"value\", name=\"value\", with commas and double quotes.",

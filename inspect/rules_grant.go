@@ -154,7 +154,7 @@ func grantRules() []Rule {
 			return found(e.x, "The token lacks %s, which was asked for.", list(missing)).saw(strings.Join(t.Granted, " "), strings.Join(t.Requested, " ")).when(len(missing) > 0)
 		}),
 	}, {
-		ID: "audience-unbound", Step: trace.StepToken, Severity: trace.Info, Owner: trace.AuthServer, Source: mcpTokens,
+		ID: "audience-unbound", Step: trace.StepToken, Severity: trace.Info, Owner: trace.AuthServer, Source: mcpSecurity,
 		Summary: "The token's audience does not name the resource. That is safe only if the audience stands for this server alone.",
 		Fix:     "Set aud from the resource parameter, and have the MCP server check it.",
 		check: onToken(func(e *evidence, t *trace.Token) *hit {
@@ -173,11 +173,12 @@ func grantRules() []Rule {
 			return h.when(e.sent("grant_type") == "authorization_code" && t.Refresh == "" && !t.Expires.IsZero())
 		}),
 	}, {
-		ID: "token-cacheable", Step: trace.StepToken, Severity: trace.Info, Owner: trace.AuthServer, Source: rfc + "1",
-		Summary: "The token reply may be cached.",
+		ID: "token-cacheable", Step: trace.StepToken, Severity: trace.Warning, Owner: trace.AuthServer, Source: rfc + "1",
+		Summary: "The token reply does not forbid caching, as it must, so a cache on the way may keep the token.",
 		Fix:     "Send Cache-Control: no-store.",
 		check: onToken(func(e *evidence, _ *trace.Token) *hit {
-			return found(e.x, "").when(e.x.OK() && !strings.Contains(strings.Join(e.x.Response.Headers.All("Cache-Control"), ","), "no-store"))
+			directives := strings.Join(e.x.Response.Headers.All("Cache-Control"), ",")
+			return found(e.x, "").when(e.x.OK() && !strings.Contains(strings.ToLower(directives), "no-store"))
 		}),
 	}, {
 		ID: "refresh-not-rotated", Step: trace.StepRefresh, Severity: trace.Warning, Owner: trace.AuthServer, Source: mcpSecurity,

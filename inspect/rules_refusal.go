@@ -156,7 +156,7 @@ func refusalRules() []Rule {
 			return found(e.x, "The token expired %v ago.", e.x.At.Sub(expiry).Round(time.Second)).when(expiry.Before(e.x.At) && !fresh)
 		}),
 	}, {
-		ID: "clock-skew", Step: token, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 7519 §4.1.4", at: mcpSteps,
+		ID: "clock-skew", Step: token, Severity: trace.Error, Owner: trace.AuthServer, Source: "RFC 7519 §4.1.4 and §4.1.5", at: mcpSteps,
 		Summary: "By the MCP server's clock, a fresh token has already expired or is not yet valid.",
 		Fix:     "Synchronise the servers' clocks. Check that exp and nbf are seconds since 1970 in UTC, and allow a minute of leeway.",
 		check: onClaims(func(e *evidence, jwt *parse.JWT) *hit {

@@ -51,21 +51,40 @@ type fit int
 const (
 	otherOrigin fit = iota
 	otherPath
+	otherQuery
 	prefix
 	exact
 )
 
 func resourceFit(resource, endpoint string) fit {
 	path := func(raw string) string { return strings.TrimSuffix(parse.URL(raw).Path, "/") }
+	samePath, above := path(resource) == path(endpoint), strings.HasPrefix(path(endpoint), path(resource)+"/")
 	switch {
 	case parse.Origin(resource) != parse.Origin(endpoint):
 		return otherOrigin
-	case path(resource) == path(endpoint):
-		return exact
-	case strings.HasPrefix(path(endpoint), path(resource)+"/"):
+	case !samePath && !above:
+		return otherPath
+	case !queryWithin(resource, endpoint):
+		return otherQuery
+	case above:
 		return prefix
 	}
-	return otherPath
+	return exact
+}
+
+// queryWithin reports whether the endpoint has each of the resource's parameters.
+// It may have more, such as a key or an option, which do not say which resource it is.
+func queryWithin(resource, endpoint string) bool {
+	given := parse.Query(endpoint)
+	return !slices.ContainsFunc(parse.Query(resource), func(param parse.Field) bool { return !slices.Contains(given, param) })
+}
+
+// endpointLike is the endpoint as it is compared with a resource: with its query only if the resource has one.
+func (e *evidence) endpointLike(r *trace.Resource) string {
+	if parse.URL(r.Resource).RawQuery == "" {
+		return parse.Address(e.walk.Endpoint())
+	}
+	return e.walk.Endpoint()
 }
 
 func resourceRules() []Rule {
@@ -78,10 +97,10 @@ func resourceRules() []Rule {
 			return e.reply("200 with a JSON document", "%s is failing.", parse.Address(e.x.URL)).when(e.failed && e.status >= 500)
 		},
 	}, {
-		ID: "metadata-protected", Severity: trace.Error, Source: rfc + "3.1", at: metadataSteps,
+		ID: "metadata-protected", Severity: trace.Error, Source: rfc + "3", at: metadataSteps,
 		Summary: "The metadata itself is behind the login.",
 		Fix:     "Exempt /.well-known/ from authentication, and from rules that deny paths with a leading dot.",
-		check: onMetadata("3.1", func(e *evidence) *hit {
+		check: onMetadata("3", func(e *evidence) *hit {
 			denied := e.status == http.StatusUnauthorized || e.status == http.StatusForbidden
 			return e.reply("200 with a JSON document", "%s is not public, and a client has no token yet when it asks.", parse.Address(e.x.URL)).when(e.failed && denied)
 		}),
@@ -152,16 +171,18 @@ func resourceRules() []Rule {
 		Summary: "The metadata's resource has another scheme, host or port than the endpoint: often the address behind a proxy.",
 		Fix:     "Set the server's public base URL, or trust the proxy's X-Forwarded-Proto and X-Forwarded-Host. If both names are right, connect by the one in the metadata.",
 		check: onResource(func(e *evidence, r *trace.Resource) *hit {
-			endpoint := parse.Address(e.walk.Endpoint())
+			endpoint := e.endpointLike(r)
 			return found(e.x, "The metadata's resource is %s, but this server is %s.", r.Resource, endpoint).saw(r.Resource, endpoint).when(r.Resource != "" && resourceFit(r.Resource, endpoint) == otherOrigin)
 		}),
 	}, {
 		ID: "resource-mismatch", Step: step, Severity: trace.Error, Owner: trace.MCPServer, Source: rfc + "3.3",
-		Summary: "The metadata describes another path than the endpoint's.",
-		Fix:     "Set resource to the endpoint's full URL. If that path is the real endpoint, connect to it.",
+		Summary: "The metadata describes another path or query than the endpoint's.",
+		Fix:     "Set resource to the endpoint's full URL. If that URL is the real endpoint, connect to it.",
 		check: onResource(func(e *evidence, r *trace.Resource) *hit {
-			endpoint := parse.Address(e.walk.Endpoint())
-			return found(e.x, "The metadata's resource is %s, but this server is %s.", r.Resource, endpoint).saw(r.Resource, endpoint).when(resourceFit(r.Resource, endpoint) == otherPath)
+			endpoint := e.endpointLike(r)
+			h := found(e.x, "The metadata's resource is %s, but this server is %s.", r.Resource, endpoint).saw(r.Resource, endpoint)
+			fit := resourceFit(r.Resource, endpoint)
+			return h.when(fit == otherPath || fit == otherQuery)
 		}),
 	}, {
 		ID: "resource-fragment", Step: step, Severity: trace.Error, Owner: trace.MCPServer, Source: "RFC 8707 §2",
@@ -183,16 +204,18 @@ func resourceRules() []Rule {
 		Summary: "The resource is only the start of the endpoint's URL. Some clients demand that they are equal.",
 		Fix:     "Set resource to the endpoint's full URL.",
 		check: onResource(func(e *evidence, r *trace.Resource) *hit {
-			endpoint := parse.Address(e.walk.Endpoint())
+			endpoint := e.endpointLike(r)
 			return found(e.x, "").saw(r.Resource, endpoint).when(resourceFit(r.Resource, endpoint) == prefix)
 		}),
 	}, {
-		ID: "resource-spelling", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpAuth + ", Canonical Server URI",
-		Summary: "The resource differs from the URL as given, by a slash, by case or by a default port. Some clients compare them exactly.",
+		ID: "resource-spelling", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: rfc + "3.3",
+		Summary: "The resource differs from the URL as given, by a slash, by case, by a default port or by a part of the query. Some clients compare them exactly.",
 		Fix:     "Give clients the URL exactly as the metadata spells it.",
 		check: onResource(func(e *evidence, r *trace.Resource) *hit {
-			endpoint := parse.Address(e.walk.Endpoint())
-			return found(e.x, "").saw(r.Resource, endpoint).when(resourceFit(r.Resource, endpoint) == exact && parse.Address(r.Resource) != endpoint && len(parse.URL(endpoint).Path) > 1)
+			endpoint := e.endpointLike(r)
+			addressDiffers := parse.Address(r.Resource) != parse.Address(endpoint) && len(parse.URL(endpoint).Path) > 1
+			queryDiffers := parse.URL(r.Resource).RawQuery != parse.URL(endpoint).RawQuery
+			return found(e.x, "").saw(r.Resource, endpoint).when(resourceFit(r.Resource, endpoint) == exact && (addressDiffers || queryDiffers))
 		}),
 	}, {
 		ID: "resource-bare-origin", Step: step, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpAuth + ", Canonical Server URI",

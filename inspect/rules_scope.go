@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 
 	"mcpwalk/inspect/trace"
@@ -26,18 +27,38 @@ func scopeRules() []Rule {
 		Fix:     "Let the client and the user have the scope, or stop demanding it.",
 		check:   stepUpStuck,
 	}, {
-		ID: "denial-as-http-error", Severity: trace.Error, Owner: trace.MCPServer, Source: mcpErrors, at: mcpSteps,
-		Summary: "A request with a good token gets a 403 that is not about scope. Hosts take that for a broken login.",
-		Fix:     "Send a per-resource denial as a tool result with isError: no new token would change it. If a scope is missing, send error=\"insufficient_scope\" and scope in WWW-Authenticate.",
+		ID: forbidden, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpErrors, at: mcpSteps,
+		Summary: "A request that every client needs gets 403 even with a token, and no challenge names a scope.",
+		Fix:     "Read the server's log. Likely causes: a guard on the Host or Origin header, a firewall rule, a user without access, a bad token (send 401 then), or a missing scope (send error=\"insufficient_scope\" then).",
 		check: func(e *evidence) *hit {
-			h := e.reply("200 with isError, or 403 with insufficient_scope", "")
-			if e.attempt.Step != trace.StepCall {
-				h = e.reply("a result", "%s gets 403 even with a token, and the reply does not say why in a challenge.", e.x.RPC.Method).
-					advise("Read the server's log. Likely causes: a guard on the Host or Origin header, a firewall rule, a user without access, or a missing scope (send error=\"insufficient_scope\" then).")
-			}
+			h := e.reply("a result", "%s gets 403 even with a token, and no challenge names a scope.", e.x.RPC.Method)
 			return h.when(e.failed && e.hadToken() && e.status == http.StatusForbidden)
 		},
+	}, {
+		ID: "denial-as-http-error", Step: trace.StepCall, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpErrors,
+		Summary: "A call is denied with a 403 that is not about scope. That is allowed, but some hosts take it for a broken login.",
+		Fix:     "Send a per-resource denial as a tool result with isError: no new token would change it. If a scope is missing, send error=\"insufficient_scope\" and scope in WWW-Authenticate.",
+		check:   never, // Denial reports it, before the attempt ends
 	}}
+}
+
+const forbidden = "request-forbidden"
+
+// Denial is the finding for a call that the server has answered with a plain 403, which does not break the chain.
+// It is nil if the call ended otherwise, or if a rule puts the 403 down to a fault, such as a proxy's or the token's.
+func Denial(w *trace.Walk, a *trace.Attempt) *trace.Finding {
+	e := gather(w, a)
+	blamesToken := strings.Contains(e.x.Response.Headers.Get("WWW-Authenticate"), "invalid_token")
+	if a.Step != trace.StepCall || e.status != http.StatusForbidden || blamesToken {
+		return nil
+	}
+	halted := *a
+	halted.Halt = &trace.Halt{Kind: trace.HaltReply}
+	if !slices.ContainsFunc(Judge(w, &halted), func(f trace.Finding) bool { return f.Rule == forbidden }) {
+		return nil
+	}
+	rule, _ := Lookup("denial-as-http-error")
+	return new(rule.finding(e.reply("200 with isError, or 403 with insufficient_scope", ""), a.Step))
 }
 
 func (e *evidence) scopeGap(format string, args ...any) *hit {

@@ -27,7 +27,7 @@ func byMachine(s *trace.Server) bool {
 func serverRules() []Rule {
 	const step = trace.StepServerMetadata
 	return []Rule{{
-		ID: "issuer-unlisted", Step: step, Severity: trace.Error, Owner: trace.Settings, Source: mcpClients, Firm: true,
+		ID: "issuer-unlisted", Step: step, Severity: trace.Error, Owner: trace.Settings, Source: mcpDiscovery, Firm: true,
 		Summary: "The resource does not list the issuer given with --issuer.",
 		Fix:     "Correct --issuer. If the server has moved to another issuer, get credentials from that one.",
 		check: func(e *evidence) *hit {
@@ -169,7 +169,7 @@ func serverRules() []Rule {
 			return found(e.x, "").saw(orNone(list(methods)), "none").when(s.Field("client_id_metadata_document_supported").Bool() && !slices.Contains(methods, "none"))
 		}),
 	}, {
-		ID: "iss-unsupported", Step: step, Severity: trace.Info, Owner: trace.AuthServer, Source: "RFC 9207 §2.3",
+		ID: "iss-unsupported", Step: step, Severity: trace.Info, Owner: trace.AuthServer, Source: mcpAuth + ", Authorization Response Validation",
 		Summary: "The server does not promise iss in its callbacks, which protects clients from mix-up attacks.",
 		Fix:     "Send iss, and set authorization_response_iss_parameter_supported to true.",
 		check: onServer(func(e *evidence, s *trace.Server) *hit {

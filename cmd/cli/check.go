@@ -68,7 +68,9 @@ func (a *app) diagnose(ctx context.Context, o *options, c flow.Config, check che
 		timings = walker.TimeLegs(ctx, check.repeat.times)
 	}
 	if holds && check.audit {
-		_ = walker.Audit(ctx, guarded) // the record has why it stopped
+		_ = walker.Audit(ctx, guarded) // the record has what it found
+	} else if check.audit {
+		a.say("The audit was not run, because the walk stopped before it.")
 	}
 	walk, err := r.finish()
 	unwritten := a.writeJUnit(check.junit, func(out io.Writer) error { return report.JUnit(out, walk) })

@@ -84,7 +84,7 @@ var verdicts = map[string]string{
 	"host-check":               "tools host-header-refused",
 	"header-stripped":          "call token-ignored",
 	"step-up-stuck":            "call step-up-stuck",
-	"denial-as-403":            "call denial-as-http-error",
+	"denial-as-403":            "", // the specification allows it, so it gets a warning and no verdict
 	"refresh-broken":           "refresh refresh-rejected",
 }
 
@@ -130,7 +130,12 @@ func TestEveryFaultGetsItsVerdict(t *testing.T) {
 			if fault.Name == "buffered-stream" {
 				flags = append(flags, "--timeout", "2s")
 			}
-			checkDemo(t, demo.Options{Fault: fault.Name}, flags...).blames(verdicts[fault.Name])
+			r := checkDemo(t, demo.Options{Fault: fault.Name}, flags...)
+			if fault.Name == "denial-as-403" {
+				r.exits(0).prints("denial-as-http-error")
+				return
+			}
+			r.blames(verdicts[fault.Name])
 		})
 	}
 }

@@ -62,7 +62,7 @@ func TestScreenQuitsDuringProgressAndDuringAForm(t *testing.T) {
 
 func TestScreenRunsUntilAFaultShowsAndRetriesThroughTheRemedy(t *testing.T) {
 	t.Parallel()
-	for _, fault := range []string{"wrong-audience", "denial-as-403"} {
+	for _, fault := range []string{"wrong-audience", "step-up-stuck"} {
 		s := onScreen(t, "demo", "--fault", fault, "--auto-approve", "--authorize", "follow").sees("enter next").press("a")
 		s.sees("Findings ✗", "f fix server", "r retry", "s save").press("4").sees("exchanges", "r retry").press("5").sees("messages", "r retry")
 		s.press("1f").sees("repaired").press("r").sees("-Findings ✗", "enter tools")

@@ -14,7 +14,7 @@ import (
 // Search is how a look through well-known locations ended.
 type Search int
 
-// Ends of a search.
+// Ends of a search, from the best to the worst.
 const (
 	Found    Search = iota
 	Absent          // every location said 404
@@ -30,10 +30,12 @@ func Find(ctx context.Context, leg *wire.Leg, purpose trace.Purpose, locations [
 		switch {
 		case trace.ReadServer(x) != nil:
 			return Found
+		case x.Outage() && location.Respelled:
+			search = Broken
 		case x.Outage():
 			return Broken
 		case x.Response.Status != http.StatusNotFound:
-			search = Unusable
+			search = max(search, Unusable)
 		}
 	}
 	return search

@@ -64,6 +64,8 @@ func Secure(raw string) bool {
 type Location struct {
 	URL  string
 	Form string // how the URL was built, in a few words
+	// Respelled says that the next location is another spelling of this one, and stands in for it if it breaks.
+	Respelled bool
 }
 
 const (
@@ -76,30 +78,45 @@ func split(raw string) (origin, path string) {
 	return Origin(raw), strings.TrimSuffix(URL(raw).EscapedPath(), "/")
 }
 
-// ResourceLocations lists where a client looks for resource metadata, in order
-// (RFC 9728 §3.1), and where servers put it by mistake.
+// ResourceLocations lists where a client looks for resource metadata, in order, and where servers put it by mistake.
+// RFC 9728 §3.1 keeps the endpoint's query and its path's trailing slash. Many servers leave both out.
 func ResourceLocations(endpoint string) (standard, mistaken []Location) {
 	origin, path := split(endpoint)
-	root := Location{origin + resourcePath, "root"}
-	if path == "" {
-		return []Location{root}, nil
+	if whole := pathAndQuery(endpoint); whole != path {
+		standard = append(standard, Location{URL: origin + resourcePath + whole, Form: "inserted as given", Respelled: true})
 	}
-	standard = []Location{{origin + resourcePath + path, "path inserted"}, root}
-	return standard, []Location{{origin + path + resourcePath, "appended"}}
+	if path != "" {
+		standard = append(standard, Location{URL: origin + resourcePath + path, Form: "path inserted"})
+		mistaken = append(mistaken, Location{URL: origin + path + resourcePath, Form: "appended"})
+	}
+	return append(standard, Location{URL: origin + resourcePath, Form: "root"}), mistaken
+}
+
+// pathAndQuery is what follows a URL's host, without a slash that is the whole path.
+func pathAndQuery(raw string) string {
+	u := URL(raw)
+	rest := u.EscapedPath()
+	if rest == "/" {
+		rest = ""
+	}
+	if u.RawQuery != "" {
+		rest += "?" + u.RawQuery
+	}
+	return rest
 }
 
 // ServerLocations lists where a client looks for an issuer's metadata, in order
 // (RFC 8414 §3.1 and §5), and where servers put it by mistake.
 func ServerLocations(issuer string) (standard, mistaken []Location) {
 	origin, path := split(issuer)
-	roots := []Location{{origin + serverPath, "RFC 8414"}, {origin + openIDPath, "OpenID"}}
+	roots := []Location{{URL: origin + serverPath, Form: "RFC 8414"}, {URL: origin + openIDPath, Form: "OpenID"}}
 	if path == "" {
 		return roots, nil
 	}
 	standard = []Location{
-		{origin + serverPath + path, "RFC 8414, path inserted"},
-		{origin + openIDPath + path, "OpenID, path inserted"},
-		{origin + path + openIDPath, "OpenID, appended"},
+		{URL: origin + serverPath + path, Form: "RFC 8414, path inserted"},
+		{URL: origin + openIDPath + path, Form: "OpenID, path inserted"},
+		{URL: origin + path + openIDPath, Form: "OpenID, appended"},
 	}
-	return standard, append(roots, Location{origin + path + serverPath, "RFC 8414, appended"})
+	return standard, append(roots, Location{URL: origin + path + serverPath, Form: "RFC 8414, appended"})
 }

@@ -12,6 +12,7 @@ import (
 // Chain is what is known at some moment. What it points to never changes, so a copy is a snapshot.
 type Chain struct {
 	Challenge     *Challenge
+	Pointer       string // where the resource metadata was last said to be, which the latest challenge may not repeat
 	Resource      *Resource
 	Issuer        *Issuer
 	Server        *Server
@@ -25,6 +26,7 @@ type Chain struct {
 
 // Facts are the parts of the Chain that no single reply shows.
 type Facts struct {
+	Pointer       string         `json:"resource_metadata,omitempty"` // from a stored login
 	Issuer        *Issuer        `json:"issuer,omitempty"`
 	Server        *Server        `json:"server,omitempty"` // guessed, or from a stored login
 	Client        *Client        `json:"client,omitempty"`

@@ -39,7 +39,9 @@ func (w *Walk) begin(e Event) *Attempt {
 	}
 	a := &Attempt{Began: *e.Began, ID: e.Attempt, At: e.At}
 	w.Attempts, w.attempts[a.ID] = append(w.Attempts, a), a
-	w.supersede(a.Step)
+	if a.Step != StepAudit { // each audit is another test, not a repeat
+		w.supersede(a.Step)
+	}
 	switch a.Step { // what a step is about to learn must not linger from an earlier attempt
 	case StepResourceMetadata:
 		w.Resource = nil
@@ -105,7 +107,10 @@ func (w *Walk) settle(a *Attempt, x *Exchange, reply parse.Message, unread error
 	if x.Purpose.Aside() || x.Purpose == ForAction {
 		return
 	}
-	a.Call, w.Challenge = x.Call, cmp.Or(x.Call.Challenge, w.Challenge)
+	a.Call = x.Call
+	if x.Call.Challenge != nil {
+		w.challenged(x)
+	}
 	if x.Call.Ending != CallOK {
 		return
 	}
@@ -119,7 +124,16 @@ func (w *Walk) settle(a *Attempt, x *Exchange, reply parse.Message, unread error
 	}
 }
 
+// challenged takes over a challenge. The refusal of a token often leaves out the pointer, which still holds then.
+func (w *Walk) challenged(x *Exchange) {
+	w.Challenge = x.Call.Challenge
+	if pointer := w.Challenge.Pointer(); pointer != "" || !x.Headers.Has("Authorization") {
+		w.Pointer = pointer
+	}
+}
+
 func (w *Walk) learn(f Facts) {
+	w.Pointer = cmp.Or(f.Pointer, w.Pointer)
 	w.Issuer, w.Server, w.Client = cmp.Or(f.Issuer, w.Issuer), cmp.Or(f.Server, w.Server), cmp.Or(f.Client, w.Client)
 	w.Authorization, w.Callback = cmp.Or(f.Authorization, w.Authorization), cmp.Or(f.Callback, w.Callback)
 	if w.Token = cmp.Or(f.Token, w.Token); f.Revoked {

@@ -72,6 +72,14 @@ func (t Tool) CoveredBy(token *Token) Coverage {
 	return Covered
 }
 
+// ReadTools reads one reply to tools/list. It returns nil unless that is a result.
+func ReadTools(x *Exchange) *Tools {
+	if x.Call == nil || x.Call.Ending != CallOK {
+		return nil
+	}
+	return new(Tools).withPage(x, false)
+}
+
 // withPage returns the list with one more page. A request without a cursor starts it afresh.
 func (t *Tools) withPage(x *Exchange, modern bool) *Tools {
 	next := &Tools{}
