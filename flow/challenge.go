@@ -105,5 +105,5 @@ func ReadOnlyCall(chain trace.Chain) Request {
 			best, bestRank, rough = tool.Name, rank, needsArguments
 		}
 	}
-	return Request{Request: mcp.ToolCall(best, ""), rough: rough}
+	return Request{Request: mcp.ToolCall(best, ""), rough: rough, own: true}
 }

@@ -16,6 +16,7 @@ type Request struct {
 	// Keep, if set, decides whether the call is recorded, with any new session that it took. Other remedies always are.
 	Keep func(*trace.Exchange) bool
 
+	own   bool // mcpwalk makes the call of its own accord
 	rough bool // mcpwalk's own call with a made-up name or no arguments, which may well be an error
 }
 

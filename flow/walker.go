@@ -62,11 +62,12 @@ func New(config Config, log *trace.Log) *Walker {
 	w.wire = wire.NewClient(config.Config)
 	w.mcp = &mcp.Client{Endpoint: config.Endpoint, Version: config.Version, Protocol: config.Protocol, Elicit: w.ask}
 
-	for _, secret := range append([]string{config.ClientSecret}, config.Secrets...) {
-		log.Secrets.Add("secret", secret)
-	}
-	log.Secrets.Add("token", config.Token)
 	log.Secrets.AddURL(config.Endpoint)
+	log.Secrets.AddCredential("token", config.Token)
+	log.Secrets.AddCredential("secret", config.ClientSecret)
+	for _, secret := range config.Secrets {
+		log.Secrets.AddSecret(secret)
+	}
 	for _, header := range config.Headers {
 		log.Secrets.AddHeader(header.Name, header.Value)
 	}
@@ -195,7 +196,7 @@ func (w *Walker) conclude(t task) {
 
 func (w *Walker) begin(record *trace.Recorder, t task) *wire.Leg {
 	edited := t.edit.NoToken || len(t.edit.Headers)+len(t.edit.Params) > 0 || t.request.Edited
-	return w.wire.Leg(record.Begin(trace.Began{Step: t.step, Why: t.why, Login: w.config.Name, Edited: edited}), t.edit)
+	return w.wire.Leg(record.Begin(trace.Began{Step: t.step, Why: t.why, Login: w.config.Name, Edited: edited, Own: t.request.own}), t.edit)
 }
 
 // end has the attempt judged, and returns the first error that stands.

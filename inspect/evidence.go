@@ -107,8 +107,8 @@ func words(x *trace.Exchange) string {
 			return join(call.Challenge.Param("error"), call.Challenge.Param("error_description"))
 		case call.Reply.Error != nil:
 			return fmt.Sprintf("%d %s", call.Reply.Error.Code, clip(call.Reply.Error.Message, 300))
-		case len(call.Reply.Result) > longest:
-			return ""
+		case len(call.Reply.Result) > longest, call.Ending == trace.CallOK && call.Method == "tools/call":
+			return "" // That is the user's data, and no explanation.
 		case call.Reply.Result != "":
 			return clip(gjson.Get(call.Reply.Result, "content.0.text").Str, 300)
 		}

@@ -117,7 +117,7 @@ func (a *app) grid(ctx context.Context, o *options, c flow.Config, grid access.G
 		verdict = walk.Verdict()
 	}
 	for i, id := range grid.IDs {
-		grid.IDs[i] = r.log.Secrets.Mask(id)
+		grid.IDs[i] = r.log.Secrets.MaskCredentials(id)
 	}
 	ok := err == nil && !slices.ContainsFunc(grid.Cells, func(c access.Cell) bool { return c.Outcome == trace.CallFailed && !c.Denied() })
 	if o.json {

@@ -88,7 +88,7 @@ func (a *app) send(ctx context.Context, o *options, c flow.Config, repeat repeti
 		_, err = r.repeatable(ctx, walker, request.Tool(), repeat)
 	}
 	if err == nil {
-		_, err = walker.Call(ctx, flow.Request{Request: request}) // the record has the result, masked
+		_, err = walker.Call(ctx, flow.Request{Request: request}) // The log has the result.
 	}
 	var timings []access.Timing
 	if err == nil && repeat.times > 0 {
@@ -102,7 +102,8 @@ func (a *app) send(ctx context.Context, o *options, c flow.Config, repeat repeti
 }
 
 func (a *app) showCall(walk *trace.Walk, timings []access.Timing, asJSON bool) (err error) {
-	call := cmp.Or(walk.Latest(trace.StepCall), &trace.Attempt{}).Call
+	attempt := cmp.Or(walk.Latest(trace.StepCall), &trace.Attempt{})
+	call := attempt.Result()
 	switch {
 	case timings != nil:
 		err = a.showTimings(walk, timings, asJSON)
@@ -111,6 +112,7 @@ func (a *app) showCall(walk *trace.Walk, timings []access.Timing, asJSON bool) (
 	case call != nil && walk.Verdict() == nil && (call.Ending == trace.CallOK || call.Ending == trace.CallIsError):
 		err = report.Result(a.out, call, isTerminal(a.out))
 	}
+	a.tellIfWithheld(attempt)
 	if call != nil && call.Ending != trace.CallOK && (walk.Verdict() == nil || call.Ending == trace.CallNeedsScope) {
 		a.tell(append([]string{""}, report.Ending(call, walk.Tools, width(a.errOut))...)...)
 	}
@@ -128,6 +130,12 @@ func (a *app) showCall(walk *trace.Walk, timings []access.Timing, asJSON bool) (
 		return exitIsError
 	}
 	return exitBroken
+}
+
+func (a *app) tellIfWithheld(attempt *trace.Attempt) {
+	if attempt.Withheld() {
+		a.say("The server's reply holds a credential of this login. It is masked in the output; all else is as the server gave it.")
+	}
 }
 
 func (a *app) toolsCommand(o *options) *cobra.Command {
@@ -158,6 +166,7 @@ func (a *app) toolsCommand(o *options) *cobra.Command {
 			case walk.Verdict() == nil:
 				err = report.Tools(styled(a.out), walk, width(a.out))
 			}
+			a.tellIfWithheld(walk.Latest(trace.StepTools))
 			return cmp.Or(err, a.tellVerdict(walk))
 		},
 	}

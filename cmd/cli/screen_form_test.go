@@ -93,3 +93,13 @@ func TestScreenSavesAtHomeAndExportsByName(t *testing.T) {
 		t.Errorf("not a HAR: %.200s", har)
 	}
 }
+
+func TestScreenShowsAndResendsDataThatMatchesAHeader(t *testing.T) {
+	t.Parallel()
+	server := withTool(t, `{"properties":{"account":{"type":"integer"}}}`)
+	server.on("tools/call", answer(`{"content":[],"structuredContent":{"account":1234567890123456}}`))
+	s := walked(t, server, "-H", "X-Account-Id: 1234567890123456")
+	s.pick("read").press(enter, "1234567890123456", enter).sees("✓ ok", `"account": 1234567890123456`, "r retry")
+	s.press("r", "3").sees("2 calls", "r retry")
+	server.wantArguments(t, `{"account":1234567890123456}`, `{"account":1234567890123456}`)
+}

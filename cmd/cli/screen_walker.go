@@ -107,7 +107,7 @@ func (w screenWalker) request(r tui.Request) mcp.Request {
 
 // restored also treats a header that was typed on the screen like one from -H.
 func (w screenWalker) restored(edit trace.Edit) trace.Edit {
-	edit.Headers, edit.Params = tui.Restored(&w.log.Secrets, edit.Headers), tui.Restored(&w.log.Secrets, edit.Params)
+	edit.Headers, edit.Params = w.log.Secrets.RestoreFields(edit.Headers), w.log.Secrets.RestoreFields(edit.Params)
 	for _, header := range edit.Headers {
 		w.log.Secrets.AddHeader(header.Name, header.Value)
 	}

@@ -44,7 +44,7 @@ type runner struct {
 func (s *Scenario) Run(ctx context.Context, server survey.Server, person Person) access.Run {
 	secrets, config := &server.Log.Secrets, server.Config.Config
 	for _, secret := range s.secrets {
-		secrets.Add("secret", secret)
+		secrets.AddSecret(secret)
 	}
 	config.Headers, config.AllowPrivate = nil, func() bool { return true } // the user names these addresses, not a server
 	r := &runner{Server: server, Person: person, actions: wire.NewClient(config), worked: map[[2]string]bool{}}
@@ -167,7 +167,7 @@ func (c call) run(ctx context.Context, r *runner, line int) error {
 	mayLogIn := c.as == "" && as.Walker.Chain().Token == nil && c.expect.Outcome != trace.CallUnauthorized
 	result := as.Call(ctx, flow.Request{Request: c.request, NoLogin: !mayLogIn})
 	row := access.Row{Name: mask(c.name), Login: mask(c.as), Line: line, Result: result, Expected: mask(c.expect.String())}
-	result.Detail = r.Log.Secrets.Reveal(result.Detail) // the expectation is about what the server said
+	result.Detail = r.Log.Secrets.Reveal(cmp.Or(result.Verbatim, result.Detail)) // The expectation is about what the server said.
 	row.Missed = !c.expect.Met(result)
 	if result.Outcome == trace.CallOK {
 		row.Stale = c.expect.Outcome != trace.CallOK && c.expect.Outcome != trace.CallNeedsScope &&

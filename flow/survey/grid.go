@@ -40,6 +40,7 @@ func Grid(ctx context.Context, grid access.Grid, arguments string, logins []Logi
 			}
 			result = *cmp.Or(unrecorded, &result)
 			result.Detail = strings.Clone(result.Detail[:min(len(result.Detail), maxCellDetail)])
+			result.Verbatim = "" // It would keep the whole reply in memory.
 			observe(access.Cell{Row: row, Column: column, Result: result})
 		}
 	}

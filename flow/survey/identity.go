@@ -6,6 +6,7 @@ import (
 
 	"mcpwalk/flow"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -42,7 +43,7 @@ func (s Server) LogIn(ctx context.Context, who Identity) (Login, error) {
 		c.Scopes = who.Scopes
 	}
 	if who.Name == Anonymous {
-		c.Headers = slices.DeleteFunc(slices.Clone(c.Headers), func(h parse.Field) bool { return trace.IsCredential(h.Name) })
+		c.Headers = slices.DeleteFunc(slices.Clone(c.Headers), func(h parse.Field) bool { return !redact.IsPublicHeader(h.Name) })
 	}
 	if who.Name == Anonymous || who.Token != "" {
 		c.Headers = c.Headers.With(parse.Field{Name: "Authorization"})

@@ -20,6 +20,7 @@ type Result struct {
 	Outcome  trace.Ending
 	Status   int
 	Detail   string    // as long as the server made it
+	Verbatim string    // the detail as the server gave it, to be compared and never shown
 	Attempt  int       // in the log; 0 if the call was not recorded
 	Exchange int       // the same
 	Expires  time.Time // of the token that it carried, if that is known
@@ -33,8 +34,9 @@ func Read(events []trace.Event) Result {
 	}
 	a := walk.Attempts[len(walk.Attempts)-1]
 	r := Result{At: a.At, Took: WireTime(a), Outcome: trace.CallFailed, Attempt: a.ID, Detail: "stopped at the " + string(a.Step) + " step"}
-	if call := a.Call; call != nil && (call.Challenge != nil || a.Step == trace.StepCall && (a.Halt == nil || call.Ending != trace.CallOK)) {
-		r.Outcome, r.Status, r.Detail, r.Exchange = call.Ending, call.Status, call.Detail(), call.Exchange
+	if call := a.Result(); call != nil && (call.Challenge != nil || a.Step == trace.StepCall && (a.Halt == nil || call.Ending != trace.CallOK)) {
+		r.Outcome, r.Status, r.Detail, r.Exchange = call.Ending, call.Status, a.Call.Detail(), call.Exchange
+		r.Verbatim = call.Detail()
 	} else if verdict := walk.Verdict(); verdict != nil {
 		r.Detail, r.Exchange = r.Detail+": "+verdict.Cause, verdict.Exchange
 	}

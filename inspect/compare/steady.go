@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -61,7 +62,7 @@ func (r reader) steady(text string) string {
 		}
 		return parts[1] + ":<port>"
 	})
-	return date().ReplaceAllString(trace.MaskPattern().ReplaceAllString(text, "<secret>"), "<date>")
+	return date().ReplaceAllString(redact.MaskPattern().ReplaceAllString(text, "<secret>"), "<date>")
 }
 
 // withoutIDs also takes out words that look random. That would hide a tenant's id, so metadata is spared it.

@@ -81,6 +81,7 @@ type Content struct {
 	Size     int    `json:"size"`
 	MimeType string `json:"mimeType"`
 	Text     string `json:"text"`
+	Encoding string `json:"encoding,omitempty"`
 }
 
 // Timings are in milliseconds. Connect includes SSL.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -51,7 +52,7 @@ func Read(archive io.Reader, judge trace.Judge, decide RedirectRule) (events []t
 
 type replay struct {
 	*trace.Recorder
-	secrets   *trace.Secrets
+	secrets   *redact.Secrets
 	judge     trace.Judge
 	endpoint  string
 	rest      []request

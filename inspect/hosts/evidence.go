@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -89,7 +90,7 @@ func (e *evidence) readMCP(x *trace.Exchange, a *trace.Attempt) {
 
 func isCredential(header parse.Field) bool {
 	return strings.EqualFold(header.Name, "Authorization") ||
-		strings.Contains(header.Value, "[") && trace.MaskPattern().MatchString(header.Value)
+		strings.Contains(header.Value, "[") && redact.MaskPattern().MatchString(header.Value)
 }
 
 // refused reports whether a probe met a filter, not the server's usual answer to a first request.

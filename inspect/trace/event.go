@@ -52,12 +52,15 @@ type Began struct {
 	Why    string `json:"why,omitempty"`   // such as "step-up" or "retry"
 	Login  string `json:"login,omitempty"` // the login's name, where a run has several
 	Edited bool   `json:"edited,omitempty"`
+	Own    bool   `json:"own,omitempty"` // a call that mcpwalk makes of its own accord
 }
 
 // Ended closes an attempt.
 type Ended struct {
 	Outcome Outcome `json:"outcome"`
 	Summary string  `json:"summary,omitempty"`
+
+	Verbatim *Verbatim `json:"-"`
 }
 
 // Note is a value that the flow chose, and where it came from.
@@ -71,7 +74,7 @@ type Note struct {
 // request from the server, or a response that came on another exchange than its request.
 type Message struct {
 	Exchange int    `json:"exchange"` // the request that it belongs to
-	JSON     string `json:"json"`
+	JSON     string `json:"json" mask:"apart"`
 }
 
 // QuestionKind says what the flow is waiting for.
@@ -108,7 +111,7 @@ type Answered struct{}
 
 // Ignored says that the user chose to go on in spite of a rule.
 type Ignored struct {
-	Rule string `json:"rule"`
+	Rule string `json:"rule" mask:"never"`
 }
 
 // Edit is the user's change to the main request of an attempt. An empty value removes its name.
@@ -142,14 +145,14 @@ const (
 // Finding is a rule's judgement of some evidence.
 type Finding struct {
 	Step     Step     `json:"step"`
-	Rule     string   `json:"rule"`
+	Rule     string   `json:"rule" mask:"never"`
 	Severity Severity `json:"severity"`
 	Cause    string   `json:"cause"`
 	Seen     string   `json:"seen,omitempty"`
 	Expected string   `json:"expected,omitempty"`
 	Owner    Owner    `json:"owner"`
 	Fix      string   `json:"fix"`
-	Source   string   `json:"source"`
+	Source   string   `json:"source" mask:"never"`
 	Exchange int      `json:"exchange,omitempty"` // the evidence
 	Ignored  bool     `json:"ignored,omitempty"`
 }

@@ -61,10 +61,10 @@ func (p Purpose) Aside() bool {
 type Request struct {
 	ID      int          `json:"id"`
 	Purpose Purpose      `json:"purpose"`
-	Method  string       `json:"method"`
+	Method  string       `json:"method" mask:"never"`
 	URL     string       `json:"url"`
 	Headers parse.Fields `json:"headers,omitempty"`
-	Body    string       `json:"body,omitempty"`
+	Body    string       `json:"body,omitempty" mask:"apart"`
 }
 
 // Response is what came of a Request. With a Failure, it holds whatever had arrived.
@@ -76,7 +76,8 @@ type Response struct {
 	Reason     string       `json:"reason,omitempty"`
 	Headers    parse.Fields `json:"headers,omitempty"`
 	Normalised bool         `json:"normalised,omitempty"` // order and case of Headers are not the wire's
-	Body       string       `json:"body,omitempty"`
+	Body       string       `json:"body,omitempty" mask:"apart"`
+	Binary     []byte       `json:"binary,omitempty"` // the body's bytes, if they are not UTF-8
 	Timing     Timing       `json:"timing"`
 	Peer       Peer         `json:"peer,omitzero"`
 	Redirect   *Redirect    `json:"redirect,omitempty"`

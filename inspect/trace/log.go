@@ -5,11 +5,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"mcpwalk/inspect/redact"
 )
 
 // Log is the append-only record that every view reads. It holds no secret.
 type Log struct {
-	Secrets Secrets
+	Secrets redact.Secrets
 
 	attempts, exchanges atomic.Int64 // the last ids given out
 

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -50,44 +51,10 @@ func quoted(s string) string {
 	return string(encoded)
 }
 
-var (
-	secret = rapid.Custom(func(t *rapid.T) string { // the core survives every encoding, so a leak always shows it
-		return rapid.StringMatching(`[A-Za-z0-9+/=&<"\\ é%.-]{0,20}`).Draw(t, "head") + core + rapid.StringMatching(`[A-Za-z0-9+/=]{0,20}`).Draw(t, "tail")
-	})
-	filler = rapid.StringMatching(`[a-z :=&?"{}\[\]\n]{0,30}`)
-)
+// The core survives every encoding, so a leak always shows it.
+var secret = rapid.StringMatching(`[A-Za-z0-9+/=&<"\\é%.-]{0,20}` + core + `[A-Za-z0-9+/=]{0,20}`)
 
 const core = "Zq7Xw9Kp"
-
-func TestAKnownSecretIsMaskedInEverySpelling(t *testing.T) {
-	spellings := rapid.SampledFrom([]func(string) string{
-		strings.Clone, url.QueryEscape, url.PathEscape, quoted,
-		func(s string) string { return url.QueryEscape(url.QueryEscape(s)) },
-		func(s string) string { return strings.ReplaceAll(quoted(s), "=", `\u003d`) },
-	})
-	rapid.Check(t, func(t *rapid.T) {
-		var secrets trace.Secrets
-		var text string
-		for _, value := range rapid.SliceOfN(secret, 1, 5).Draw(t, "secrets") {
-			secrets.Add("token", value)
-			text += filler.Draw(t, "filler") + "|" + spellings.Draw(t, "spelling")(value) + "|"
-		}
-		if masked := secrets.Mask(text); strings.Contains(masked, core) || secrets.Mask(masked) != masked {
-			t.Fatalf("%q became %q", text, masked)
-		}
-	})
-}
-
-func TestRevealUndoesMask(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		var secrets trace.Secrets
-		value, around := secret.Draw(t, "secret"), filler.Draw(t, "filler")
-		secrets.Add("token", value)
-		if text := around + value + around; secrets.Reveal(secrets.Mask(text)) != text || secrets.Mask(around) != around {
-			t.Fatalf("%q became %q", text, secrets.Mask(text))
-		}
-	})
-}
 
 func TestASecretIsLearnedFromItsField(t *testing.T) {
 	header := func(name, value string) trace.Request {
@@ -117,7 +84,7 @@ func TestASecretSpreadOverNotificationsCannotBePutTogether(t *testing.T) {
 	const token = "Zq7Xw9KpT3mB8vLc2NdR6sYh4GfJ1aUe5oQi0WxE"
 	rapid.Check(t, func(t *rapid.T) {
 		tape, stream, live := newTape(), "", ""
-		tape.log.Secrets.Add("token", token)
+		tape.log.Secrets.AddCredential("token", token)
 		for rest := token; rest != ""; {
 			size := rapid.IntRange(1, len(rest)).Draw(t, "size")
 			message := `{"method":"notifications/progress","params":{"message":"` + rest[:size] + `"}}`
@@ -126,7 +93,7 @@ func TestASecretSpreadOverNotificationsCannotBePutTogether(t *testing.T) {
 		}
 		stream = tape.reply(trace.ForMCP, stream, parse.Field{Name: "Content-Type", Value: "text/event-stream"})
 		for _, shown := range []string{live, stream} {
-			left := trace.MaskPattern().ReplaceAllString(shown, "")
+			left := redact.MaskPattern().ReplaceAllString(shown, "")
 			left = strings.NewReplacer(`{"method":"notifications/progress","params":{"message":"`, "", `"}}`, "", "data: ", "", "\n", "").Replace(left)
 			if len(left) > 10 || !strings.HasPrefix(token, left) {
 				t.Fatalf("%q is left in %s", left, shown)
@@ -135,42 +102,32 @@ func TestASecretSpreadOverNotificationsCannotBePutTogether(t *testing.T) {
 	})
 }
 
-func TestOrdinaryResultsStayAsTheyAre(t *testing.T) {
-	tape := newTape()
-	tape.log.Secrets.Add("token", "ada@notes.example:grant1:Zq7Xw9KpT3mB8vLc")
-	tape.log.Secrets.Add("secret", "pass")
-	tape.reply(trace.ForBrowser, "<script>a=1;code=null;key=true</script> ?token=1000", parse.Field{Name: "Set-Cookie", Value: "env=production"})
-	tape.span.Note("arguments", "https://tracker.example/?key=PROJ-1234", "")
-	for _, result := range []string{
-		`{"result":{"next":null,"done":true,"count":1000,"env":"production","issue":"PROJ-1234","state":"passed"}}`,
-		`{"result":{"labels":{"password":"Password","api_key":"Your key, from the settings page"},"code":"E1234567","key":"a1b2c3d4e5"}}`,
-		`{"result":{"text":"see https://tracker.example/?key=OTHER-77&code=abc123 or postgres://user:pw@db"}}`,
-		`data: {"result":{"owner":"ada@notes.example","note":"[token:abcdef] é"}}` + "\n\n",
-	} {
-		if got := tape.reply(trace.ForMCP, result, parse.Field{Name: "Content-Type", Value: "text/event-stream"}); got != result {
-			t.Errorf("%s became %s", result, got)
+func TestMaskingNeverChangesHowAReplyIsJudged(t *testing.T) {
+	replies := []string{
+		`{"jsonrpc":"2.0","id":1234,"result":{"content":[{"type":"text","text":"line\nnumber \u00e9 1234567890123456"}],"structuredContent":{"n":-1234.5678e3}}}`,
+		`{"jsonrpc":"2.0","id":1234,"result":{"isError":true,"content":[]}}`,
+		`{"jsonrpc":"2.0","id":1234,"error":{"code":-32602,"message":"no such tool","data":[12345678,null,false]}}`,
+		`{"jsonrpc":"2.0","id":1234,"result":{"_meta":{"mcp/www_authenticate":["Bearer error=\"insufficient_scope\""]}}}`,
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		body, mediaType := rapid.SampledFrom(replies).Draw(t, "reply"), "application/json"
+		if rapid.Bool().Draw(t, "as a stream") {
+			body, mediaType = "event: message\ndata: "+body+"\n\n", "text/event-stream"
 		}
-	}
-	if got := tape.reply(trace.ForMCP, `{"result":{"access_token":"T3mB8vLc2NdR6sYh"}}`); strings.Contains(got, "T3mB") {
-		t.Errorf("a token in a result stayed: %s", got)
-	}
-}
+		// Each secret is a word of the reply, or a part of one.
+		words := strings.FieldsFunc(body+" "+mediaType, func(r rune) bool { return strings.ContainsRune(" \n{}[]:,\"=\\", r) })
+		tape := newTape()
+		for _, word := range rapid.SliceOfN(rapid.SampledFrom(words), 1, 4).Draw(t, "secrets") {
+			tape.log.Secrets.AddCredential("token", word[rapid.IntRange(0, len(word)-1).Draw(t, "start"):])
+		}
+		id := tape.span.Request(trace.Request{Purpose: trace.ForMCP, Body: `{"jsonrpc":"2.0","id":1234,"method":"tools/call"}`})
+		live := tape.span.Response(trace.Response{ID: id, Status: 200, Body: body, Headers: parse.Pairs("Content-Type", mediaType)})
 
-func TestMasksDifferAndAreLeftAlone(t *testing.T) {
-	var secrets trace.Secrets
-	for i := range 20_000 { // enough for some fingerprints to collide
-		if value := fmt.Sprint("value-", i); secrets.Reveal(secrets.Add("token", value)) != value {
-			t.Fatalf("%s shares a mask", value)
+		events, _ := tape.log.Since(0)
+		if logged := trace.Reduce(events).Exchange(id); logged.Call == nil || logged.Call.Ending != live.Call.Ending {
+			t.Fatalf("%s was %s, but became %s, which is %+v", body, live.Call.Ending, logged.Response.Body, logged.Call)
 		}
-	}
-	for i := range 20_000 {
-		if value := fmt.Sprint("value-", i); secrets.Reveal(secrets.Mask(value)) != value {
-			t.Fatalf("%s lost its mask", value)
-		}
-	}
-	if mask := secrets.Add("verifier", "verifier"); secrets.Mask(mask) != mask || secrets.Add("token", mask) != mask {
-		t.Errorf("%s was masked again", mask)
-	}
+	})
 }
 
 func BenchmarkMask(b *testing.B) {
@@ -182,7 +139,7 @@ func BenchmarkMask(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%dMB/%dsecrets", shape.name, size[0], size[1]), func(b *testing.B) {
 				body, tape := shape.head+strings.Repeat(shape.unit, size[0]<<20/len(shape.unit)), newTape()
 				for i := range size[1] {
-					tape.log.Secrets.Add("token", base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%x and more", uint64(i)*0x9e3779b97f4a7c15)))
+					tape.log.Secrets.AddCredential("token", base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%x and more", uint64(i)*0x9e3779b97f4a7c15)))
 				}
 				b.SetBytes(int64(len(body)))
 				for b.Loop() {

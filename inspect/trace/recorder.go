@@ -16,13 +16,18 @@ type Recorder struct {
 	mu   sync.Mutex
 	walk Walk
 
+	ownCalls map[string]bool // the JSON-RPC ids of the tool calls that mcpwalk made of its own accord
+	altered  map[int]bool    // the open attempts in whose bodies something was masked
+
 	parent *Recorder // of a draft
 	held   []Event
 	shown  bool // the draft has asked the person something, so it can hold nothing back
 }
 
 // NewRecorder starts a login's record in the log.
-func NewRecorder(log *Log) *Recorder { return &Recorder{log: log} }
+func NewRecorder(log *Log) *Recorder {
+	return &Recorder{log: log, ownCalls: map[string]bool{}, altered: map[int]bool{}}
+}
 
 // Append records an event that belongs to no attempt.
 func (r *Recorder) Append(e Event) {
@@ -46,15 +51,7 @@ func (r *Recorder) append(e Event) {
 		}
 		return
 	}
-	r.log.append(r.log.Secrets.maskEvent(e, r.carriesUserData(e)))
-}
-
-func (r *Recorder) carriesUserData(e Event) bool {
-	if e.Response != nil {
-		x := r.walk.Exchange(e.Response.ID)
-		return x != nil && (x.Purpose == ForMCP || x.Purpose == ForStream) && x.OK()
-	}
-	return e.Message != nil || e.Request != nil && e.Request.Purpose == ForMCP
+	r.log.append(r.forSharing(e))
 }
 
 // Chain returns what is known now, secrets included.

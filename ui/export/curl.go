@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
@@ -34,7 +35,7 @@ func Script(out io.Writer, w *trace.Walk) error {
 		for _, h := range x.Headers {
 			request = append(request, h.Value)
 		}
-		for _, mask := range trace.MaskPattern().FindAllString(strings.Join(request, " "), -1) {
+		for _, mask := range redact.MaskPattern().FindAllString(strings.Join(request, " "), -1) {
 			variables = append(variables, variable(mask))
 		}
 	}
@@ -70,7 +71,7 @@ func Curl(x *trace.Exchange) string {
 	case len(x.Body) > longestArgument:
 		arguments[0] = "printf %s " + word(x.Body) + " | " + first
 		arguments = append(arguments, "--data-binary @-")
-	case isForm && trace.MaskPattern().MatchString(x.Body):
+	case isForm && redact.MaskPattern().MatchString(x.Body):
 		arguments = append(arguments, encodedByCurl("--data-urlencode", parse.Form(x.Body))...)
 	case x.Body != "":
 		arguments = append(arguments, "--data-raw "+word(x.Body))
@@ -87,7 +88,7 @@ func wasWithheld(x *trace.Exchange) bool {
 func splitSecretQuery(x *trace.Exchange) (address string, arguments []string) {
 	address, query, _ := strings.Cut(x.URL, "?")
 	switch {
-	case !trace.MaskPattern().MatchString(query):
+	case !redact.MaskPattern().MatchString(query):
 		return x.URL, nil
 	case x.Method == http.MethodGet && x.Body == "":
 		return address, append([]string{"--get"}, encodedByCurl("--data-urlencode", parse.Query(x.URL))...)
@@ -127,7 +128,7 @@ func variable(mask string) string {
 func word(s string) string {
 	var out strings.Builder
 	copied := 0
-	for _, span := range trace.MaskPattern().FindAllStringIndex(s, -1) {
+	for _, span := range redact.MaskPattern().FindAllStringIndex(s, -1) {
 		out.WriteString(literal(s[copied:span[0]]) + `"$` + variable(s[span[0]:span[1]]) + `"`)
 		copied = span[1]
 	}

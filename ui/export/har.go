@@ -2,6 +2,7 @@ package export
 
 import (
 	"cmp"
+	"encoding/base64"
 	"io"
 	"net"
 
@@ -37,6 +38,11 @@ func entry(x *trace.Exchange) har.Entry {
 			Status: r.Status, StatusText: r.Reason, Head: head(r.Headers, r.Body), RedirectURL: r.Headers.Get("Location"),
 			Content: har.Content{Size: len(r.Body), MimeType: cmp.Or(r.Headers.Get("Content-Type"), "x-unknown"), Text: r.Body},
 		},
+	}
+	if r.Binary != nil {
+		content := &e.Response.Content
+		content.Text, content.Encoding = base64.StdEncoding.EncodeToString(r.Binary), "base64"
+		content.Size, e.Response.BodySize = len(r.Binary), len(r.Binary)
 	}
 	e.ServerIP, _, _ = net.SplitHostPort(r.Peer.Address) // without a connection there is none
 	if x.Body != "" {

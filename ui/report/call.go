@@ -65,7 +65,7 @@ func CallJSON(out io.Writer, w *trace.Walk, call *trace.Call) error {
 // ToolsJSON writes each tool as the server listed it, beside the report.
 func ToolsJSON(out io.Writer, w *trace.Walk) error {
 	var tools []string
-	for _, tool := range cmp.Or(w.Tools, &trace.Tools{}).List {
+	for _, tool := range cmp.Or(w.ListedTools(), &trace.Tools{}).List {
 		tools = append(tools, tool.JSON)
 	}
 	return writeJSONWith(out, "tools", "["+strings.Join(tools, ",")+"]", NewDocument(w))

@@ -12,12 +12,13 @@ import (
 // Names and scopes are there to be copied, so only descriptions give way to the width.
 func Tools(out io.Writer, w *trace.Walk, width int) error {
 	const longest, widestColumn = 200, 40
-	if w.Tools == nil || len(w.Tools.List) == 0 {
+	listed := w.ListedTools()
+	if listed == nil || len(listed.List) == 0 {
 		return writeSections(out, []string{"The server lists no tools."})
 	}
 	rows := [][4]string{{"TOOL", "EFFECT", "SCOPES", "ACCESS"}}
 	access := map[trace.Coverage]string{}
-	for _, tool := range w.Tools.List {
+	for _, tool := range listed.List {
 		effect, coverage := text.Effect(tool), tool.CoveredBy(w.Token)
 		if access[coverage] == "" {
 			access[coverage] = text.Coverage(coverage).Label()
@@ -37,7 +38,7 @@ func Tools(out io.Writer, w *trace.Walk, width int) error {
 		}
 		description := "DESCRIPTION"
 		if n > 0 {
-			description, _, _ = strings.Cut(strings.TrimSpace(w.Tools.List[n-1].Description), "\n")
+			description, _, _ = strings.Cut(strings.TrimSpace(listed.List[n-1].Description), "\n")
 		}
 		lines[n] = strings.Join(row[:], "  ")
 		if room := width - text.Width(lines[n]) - 2; room >= len("DESCRIPTION") {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 )
@@ -57,7 +58,7 @@ func Headline(w *trace.Walk) (text.Mark, string) {
 func sentCredentials(w *trace.Walk) bool {
 	connect := w.Latest(trace.StepConnect)
 	return connect != nil && len(connect.Exchanges) > 0 &&
-		slices.ContainsFunc(connect.Exchanges[0].Headers, func(h parse.Field) bool { return trace.MaskPattern().MatchString(h.Value) })
+		slices.ContainsFunc(connect.Exchanges[0].Headers, func(h parse.Field) bool { return redact.MaskPattern().MatchString(h.Value) })
 }
 
 // shownAt is the step whose exchange is a finding's evidence. A token's fault shows only when it is used.

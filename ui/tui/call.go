@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -49,7 +48,7 @@ func (m *model) guard(verb string, r Request, call func() tea.Cmd) tea.Cmd {
 
 // requestOf is what a call asked, without the metadata that the protocol adds.
 func (m *model) requestOf(a *trace.Attempt) Request {
-	first := a.Exchanges[slices.IndexFunc(a.Exchanges, func(x *trace.Exchange) bool { return x.Purpose == trace.ForMCP })].RPC
+	first := a.Asked()
 	params := gjson.Parse(first.Params)
 	if first.Method == toolsCall {
 		return Request{Method: toolsCall, Tool: params.Get("name").Str, Params: params.Get("arguments").Raw}
@@ -83,7 +82,7 @@ func (m *model) composeCall(tool trace.Tool) tea.Cmd {
 func (m *model) argumentForm(d *dialog, r Request, after []*pane.Field) *schemaForm {
 	tool, _ := m.Tools.Find(r.Tool)
 	typed := m.typed
-	f := newSchemaForm(d, tool.Schema, cmp.Or(r.Params, m.Log.Secrets.Mask(typed[r.Tool])), after)
+	f := newSchemaForm(d, tool.Schema, cmp.Or(r.Params, typed[r.Tool]), after)
 	for _, input := range f.own {
 		input.Offered = r.Params == "" && !f.raw
 	}

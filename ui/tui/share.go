@@ -3,7 +3,6 @@ package tui
 import (
 	tea "charm.land/bubbletea/v2"
 
-	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/export"
 	"mcpwalk/ui/text"
@@ -34,16 +33,8 @@ func (m *model) copyCurl() tea.Cmd {
 	if (trace.Response{Headers: x.Headers}).MediaType() == "application/x-www-form-urlencoded" {
 		x.Body = secrets.RestoreForm(x.Body)
 	}
-	x.URL, x.Body, x.Headers = secrets.Restore(x.URL), secrets.Restore(x.Body), Restored(secrets, x.Headers)
+	x.URL, x.Body, x.Headers = secrets.Restore(x.URL), secrets.Restore(x.Body), secrets.RestoreFields(x.Headers)
 	return m.copy("the curl command, with its secrets,", export.Curl(&x))
-}
-
-// Restored copies fields, with their secrets put back.
-func Restored(secrets *trace.Secrets, masked parse.Fields) (fields parse.Fields) {
-	for _, f := range masked {
-		fields = append(fields, parse.Field{Name: f.Name, Value: secrets.Restore(f.Value)})
-	}
-	return fields
 }
 
 func (m *model) copyValue() tea.Cmd    { return m.copy("the value", m.doc.Selected().Text) }

@@ -36,6 +36,7 @@ func (s *snapshot) apply(events []trace.Event) {
 		}
 	}
 	s.cursor += len(events)
+	s.Tools = s.ListedTools()
 	s.chain, s.calls, s.latest = s.chain[:0], s.calls[:0], 0
 	before := map[trace.Step]*trace.Attempt{}
 	for _, a := range s.Attempts {

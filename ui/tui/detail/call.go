@@ -20,14 +20,14 @@ const maxResult = 1 << 20
 
 // call shows which of the six ways a call ended, what that means, and what came back.
 func (s *sheet) call(a *trace.Attempt) {
-	c := a.Call
+	c := a.Result()
 	mark := text.Ending(c.Ending)
 	aside, name := text.Millis(a.Elapsed), text.ClipMiddle(cmp.Or(c.Name, c.Method), s.width)
 	if status := strconv.Itoa(c.Status); c.Status != 0 && !strings.Contains(mark.Word, status) {
 		aside = "HTTP " + status + " · " + aside
 	}
 	s.rows(mark.Style.Bold(true).Reverse(true).Render(" "+mark.Symbol+" "+mark.Word+" ")+"  "+text.Theme.Faint.Render(aside),
-		text.Theme.Title.Render(name)+" "+text.Theme.Faint.Render(text.Clip(strings.TrimPrefix(c.Arguments, "{}"), s.width-text.Width(name)-1)))
+		text.Theme.Title.Render(name)+" "+text.Theme.Faint.Render(text.Clip(strings.TrimPrefix(a.Call.Arguments, "{}"), s.width-text.Width(name)-1)))
 	if s.gap(); c.Ending == trace.CallOK || c.Ending == trace.CallIsError {
 		s.result(c)
 		s.gap()

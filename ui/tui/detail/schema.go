@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/parse"
-	"mcpwalk/inspect/trace"
+	"mcpwalk/inspect/redact"
 )
 
 // Property is one member of an object's JSON Schema, as far as a form needs it.
@@ -68,7 +68,7 @@ func (p Property) members(most int) (members []Property) {
 		m.Name, m.Required, m.Description = name.Str, slices.Contains(required, name.Str), cmp.Or(m.get("description").Str, m.get("title").Str)
 		m.Default, m.Example = m.get("default"), m.get("examples.0")
 		m.Choices = slices.Concat(m.get("enum").Array(), m.get("oneOf.#.const").Array(), m.get("anyOf.#.const").Array())
-		if slices.ContainsFunc(m.variants, func(v gjson.Result) bool { return trace.MaskPattern().MatchString(v.Raw) }) {
+		if slices.ContainsFunc(m.variants, func(v gjson.Result) bool { return redact.MaskPattern().MatchString(v.Raw) }) {
 			m.Default, m.Choices = gjson.Result{}, nil // once sent, a mask would turn into its secret
 		}
 		if m.Type == "boolean" {

@@ -1,30 +1,27 @@
-package trace
+package redact
 
 import (
 	"encoding/base64"
-	"encoding/json"
-	"fmt"
 	"html"
 	"net/url"
 	"slices"
 	"strings"
 )
 
-const (
-	shortestSecret = 4 // a shorter one is masked only in its field
-	shortestInWord = 8 // a shorter one is left alone where it is part of a longer word
-)
+// shortestInWord is the length below which a secret is left alone where it is part of a longer word.
+const shortestInWord = 8
 
 // spellings finds any number of secrets, in each of their usual encodings, in one pass over a text.
 type spellings struct {
 	masks   map[string]string // by spelling
 	lengths map[string][]int  // of the spellings that share their first bytes, ascending
 	starts  sieve
+	count   int // of the secrets
 }
 
 // add reports whether the value is new.
 func (s *spellings) add(value, mask string) bool {
-	if len(value) < shortestSecret || s.masks[value] != "" {
+	if s.masks[value] != "" {
 		return false
 	}
 	if s.masks == nil {
@@ -38,62 +35,51 @@ func (s *spellings) add(value, mask string) bool {
 		s.masks[spelling] = mask
 		s.starts.add(spelling)
 	}
+	s.count++
 	return true
 }
 
 // telltales are the other forms in which servers echo a long secret: in base64, or as a JWT's signature alone.
 func telltales(value string) (forms []string) {
-	const long = 16
-	if len(value) >= long {
+	if len(value) >= longCredential {
 		forms = append(forms, base64.RawStdEncoding.EncodeToString([]byte(value)), base64.RawURLEncoding.EncodeToString([]byte(value)))
 	}
-	if parts := strings.Split(value, "."); len(parts) == 3 && len(parts[2]) >= long {
+	if parts := strings.Split(value, "."); len(parts) == 3 && len(parts[2]) >= longCredential {
 		forms = append(forms, parts[2])
 	}
 	return forms
 }
 
-// spell lists a value as URLs, forms, pages and the common JSON encoders write it, also when they are nested.
+// spell lists a value as URLs, forms and pages write it. JSON is decoded before it is searched, unless it is only a fragment.
 func spell(value string) []string {
-	if !strings.ContainsFunc(value, func(r rune) bool { return r > 'z' || !isNameByte(byte(r)) && r != '-' && r != '.' }) {
+	needsNoEscape := !strings.ContainsFunc(value, func(r rune) bool { return r > 'z' || !isWordByte(byte(r)) && r != '-' && r != '.' })
+	if needsNoEscape {
 		return []string{value}
 	}
-	inJSON := func(s string, escapeHTML bool) string {
-		var out strings.Builder
-		encoder := json.NewEncoder(&out)
-		encoder.SetEscapeHTML(escapeHTML)
-		_ = encoder.Encode(s) // strings always encode
-		return out.String()[1 : out.Len()-2]
-	}
-	form, plain, safe := url.QueryEscape(value), inJSON(value, false), inJSON(value, true)
+	form, page := url.QueryEscape(value), html.EscapeString(value)
 	lowerHex := strings.Split(form, "%")
 	for i, part := range lowerHex[1:] {
 		lowerHex[i+1] = strings.ToLower(part[:2]) + part[2:]
 	}
-	all := []string{
-		value, form, strings.ReplaceAll(form, "+", "%20"), strings.Join(lowerHex, "%"), url.QueryEscape(form), url.PathEscape(value),
-		plain, safe, inJSON(plain, false), strings.ReplaceAll(plain, "/", `\/`),
+	return []string{
+		value, escaped(value), strings.ReplaceAll(escaped(value), "/", `\/`),
+		form, strings.ReplaceAll(form, "+", "%20"), strings.Join(lowerHex, "%"), url.QueryEscape(form), url.PathEscape(value),
 		strings.NewReplacer("+", "%20", "%2F", "/").Replace(form), // Python's quote
-		html.EscapeString(value), strings.NewReplacer("/", "&#x2F;", "=", "&#x3D;").Replace(html.EscapeString(value)),
+		page, strings.NewReplacer("/", "&#x2F;", "=", "&#x3D;").Replace(page),
 	}
-	for _, c := range "=+" { // Gson escapes the one, and .NET the other
-		for _, format := range []string{`\u%04x`, `\u%04X`} {
-			all = append(all, strings.ReplaceAll(safe, string(c), fmt.Sprintf(format, c)))
-		}
-	}
-	return all
 }
 
 // find takes the longest secret at each place.
-func (s *spellings) find(text string) (found []stretch) {
+func (s *spellings) find(text string) (found []match) {
 	for at := s.starts.next(text, 0); at < len(text); at = s.starts.next(text, at+1) {
 		for _, length := range slices.Backward(s.lengths[text[at:at+shortestSecret]]) {
 			end := at + length
 			if end > len(text) || length < shortestInWord && withinWord(text, at, end) {
 				continue
 			}
-			if mask := s.masks[text[at:end]]; mask != "" && !opensMask(text, at) {
-				found, at = append(found, stretch{at, end, mask}), end-1
+			if mask := s.masks[text[at:end]]; mask != "" && !withinMask(text, at) {
+				found = append(found, match{at, end, mask})
+				at = end - 1
 				break
 			}
 		}
@@ -102,16 +88,14 @@ func (s *spellings) find(text string) (found []stretch) {
 }
 
 func withinWord(text string, start, end int) bool {
-	return start > 0 && isNameByte(text[start-1]) || end < len(text) && isNameByte(text[end])
+	return start > 0 && isWordByte(text[start-1]) || end < len(text) && isWordByte(text[end])
 }
 
-// opensMask keeps a secret such as "secret" from being found in the masks themselves.
-func opensMask(text string, at int) bool {
-	if at == 0 || text[at-1] != '[' {
-		return false
-	}
-	place := MaskPattern().FindStringIndex(text[at-1 : min(at+20, len(text))])
-	return place != nil && place[0] == 0
+// withinMask keeps a secret such as "cookie" from being found in the masks themselves.
+func withinMask(text string, at int) bool {
+	from := max(0, at-longestMask)
+	open := strings.LastIndexByte(text[from:at], '[')
+	return open >= 0 && !strings.Contains(text[from+open:at], "]") && startsWithMask(text[from+open:])
 }
 
 // sieve skips quickly to the places where one of many strings may begin. It knows their first four bytes, hashed.

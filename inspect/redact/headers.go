@@ -1,0 +1,132 @@
+package redact
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"mcpwalk/inspect/parse"
+)
+
+// IsPublicHeader reports whether a header that the user gave plainly holds no credential.
+func IsPublicHeader(name string) bool {
+	public := strings.Fields("accept accept-encoding accept-language content-type host origin user-agent mcp-method mcp-name " +
+		"mcp-protocol-version mcp-session-id x-forwarded-for x-forwarded-host x-forwarded-port x-forwarded-proto")
+	return slices.Contains(public, strings.ToLower(name))
+}
+
+// AddHeader registers a header that the user gave. Any such header may be a credential.
+func (s *Secrets) AddHeader(name, value string) {
+	if IsPublicHeader(name) {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.userHeaders == nil {
+		s.userHeaders = map[string]bool{}
+	}
+	s.userHeaders[strings.ToLower(name)] = true
+	s.maskHeader(name, value)
+}
+
+// AddURL registers what looks like a key in the query or the path of a URL that the user gave.
+func (s *Secrets) AddURL(url string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.origins += parse.Origin(url) + " "
+	for _, param := range parse.Query(url) {
+		if namesCredential(param.Name) {
+			s.add(kindKey, param.Value, credential)
+		} else if looksLikeKey(param.Value) {
+			s.add(kindKey, param.Value, secret)
+		} else if param.Value == "" && looksLikeKey(param.Name) {
+			s.add(kindKey, param.Name, secret)
+		}
+	}
+	for segment := range strings.SplitSeq(parse.URL(url).Path, "/") {
+		if looksLikeKey(segment) {
+			s.add(kindKey, segment, secret)
+		}
+	}
+}
+
+// MaskHeader masks a header's value for the record.
+func (s *Secrets) MaskHeader(name, value string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.maskHeader(name, value)
+}
+
+func (s *Secrets) maskHeader(name, value string) string {
+	lower, named := strings.ToLower(name), nameOf(name)
+	given := s.userHeaders[lower]
+	switch {
+	case lower == "cookie":
+		cookies := strings.Split(value, ";")
+		for i, cookie := range cookies {
+			cookies[i] = s.maskCookie(cookie, given)
+		}
+		return strings.Join(cookies, ";")
+	case lower == "set-cookie":
+		end := strings.IndexByte(value+";", ';')
+		return s.maskCookie(value[:end], false) + value[end:]
+	case strings.HasSuffix(lower, "authorization"):
+		return s.maskAuthorization(value)
+	case given && namesCredential(name):
+		s.addParts("header", value, credential)
+		return s.add("header", value, credential)
+	case given, named.kind != "" && !strings.HasPrefix(lower, "access-control-") && (hiding{naming: named}).appliesTo(value):
+		s.addParts("header", value, possible)
+		return s.add("header", value, possible)
+	}
+	return s.passFor(Refusal, value).run(value)
+}
+
+// maskCookie masks name=value. Only a cookie that the user gave can be a credential of the login.
+func (s *Secrets) maskCookie(cookie string, given bool) string {
+	name, value, hasName := strings.Cut(cookie, "=")
+	if !hasName {
+		return s.add("cookie", cookie, possible)
+	}
+	sure := possible
+	if given && namesCredential(name) {
+		sure = credential
+	}
+	value = strings.Trim(value, `"`)
+	s.add("cookie", parse.Unescape(value), sure)
+	return name + "=" + s.add("cookie", value, sure)
+}
+
+func (s *Secrets) maskAuthorization(value string) string {
+	scheme, credentials, hasScheme := strings.Cut(value, " ")
+	if !hasScheme || looksLikeKey(scheme) {
+		s.addParts(kindToken, value, credential)
+		return s.add(kindToken, value, credential)
+	}
+	credentials = strings.TrimSpace(credentials)
+	pair, err := base64.StdEncoding.DecodeString(credentials)
+	if err != nil || !strings.EqualFold(scheme, "Basic") {
+		s.addParts(kindToken, credentials, credential)
+		return scheme + " " + s.add(kindToken, credentials, credential)
+	}
+	user, password, _ := strings.Cut(string(pair), ":")
+	if password == "" { // Some APIs take their key as the user's name.
+		password = user
+	}
+	s.add(kindSecret, parse.Unescape(password), credential) // OAuth encodes it first, and others do not.
+	s.add(kindSecret, password, credential)
+	return scheme + " " + s.add("basic", credentials, credential)
+}
+
+// addParts registers the parts of a value such as "Bearer K" or "id=1; key=K", since a server may echo K alone.
+func (s *Secrets) addParts(kind, value string, sure certainty) {
+	parts := strings.FieldsFunc(value, isSeparator)
+	for i, part := range parts {
+		// The last part is what a scheme or a name introduces. Any other must look the part.
+		if part != value && (i == len(parts)-1 || looksLikeKey(part)) {
+			s.add(kind, part, sure)
+		}
+	}
+}
+
+func isSeparator(r rune) bool { return r <= ' ' || strings.ContainsRune(`,;:="'<>{}[]`, r) }
