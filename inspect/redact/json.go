@@ -122,7 +122,9 @@ func (r *jsonReader) readString(quote int) int {
 	written := text[quote+1 : end]
 	if isName(text, end) {
 		r.name = written
-		r.out.replace(quote+1, end, withinString(written, r.maskKnown))
+		if r.known.mayBeIn(written) {
+			r.out.replace(quote+1, end, withinString(written, r.maskKnown))
+		}
 	} else {
 		r.out.replace(quote+1, end, r.maskString(written))
 	}
@@ -140,13 +142,16 @@ func (r *jsonReader) maskString(written string) string {
 	if len(written) < shortestSecret {
 		return written
 	}
+	if strings.IndexByte(written, '\\') < 0 {
+		return r.maskPlain(written)
+	}
 	return byLines(written, func(lines string) string { return withinString(lines, r.maskNested) })
 }
 
 // readBare reads a number, or whatever else has no quotes. Its mask gets quotes, so that the JSON stays valid.
 func (r *jsonReader) readBare(start int) int {
 	text, end := r.out.text, start
-	for end < len(text) && text[end] > ' ' && !strings.ContainsRune(`,:{}[]"`, rune(text[end])) {
+	for end < len(text) && text[end] > ' ' && strings.IndexByte(`,:{}[]"`, text[end]) < 0 {
 		end++
 	}
 	value := text[start:end]
@@ -154,9 +159,8 @@ func (r *jsonReader) readBare(start int) int {
 		return end
 	}
 	hiding := r.hidingHere()
-	isCount := strings.HasSuffix(strings.ToLower(r.name), "tokens")
 	changed := r.maskPlain(value)
-	if hiding.kind != "" && !isCount {
+	if hiding.kind != "" && !countsTokens(r.name) {
 		changed = r.hide(hiding, value)
 	}
 	if changed != value {
@@ -164,6 +168,8 @@ func (r *jsonReader) readBare(start int) int {
 	}
 	return end
 }
+
+func countsTokens(name string) bool { return strings.HasSuffix(strings.ToLower(name), "tokens") }
 
 // withinString changes the text that the inside of a JSON string stands for, and writes it back only if it has changed.
 func withinString(written string, change func(string) string) string {

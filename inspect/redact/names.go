@@ -51,7 +51,7 @@ var secretEndings = []struct {
 	{[]string{"key", "auth", "signature", "sig"}, naming{kind: kindKey, vague: true}},
 }
 
-// nameOf reads a name in any case and with any separators. A result may have millions of names, so it allocates nothing.
+// nameOf reads a name in any case and with any separators.
 func nameOf(name string) naming {
 	if len(name) < 3 || len(name) > longestName {
 		return naming{}
@@ -79,6 +79,23 @@ func nameOf(name string) naming {
 		}
 	}
 	return naming{}
+}
+
+// recentNames remembers what nameOf said. A large result repeats a few names millions of times.
+type recentNames [256]struct {
+	name string
+	naming
+}
+
+func (r *recentNames) lookUp(name string) naming {
+	if name == "" {
+		return naming{}
+	}
+	slot := &r[byte(len(name))*31+name[0]*7+name[len(name)-1]]
+	if slot.name != name {
+		slot.name, slot.naming = name, nameOf(name)
+	}
+	return slot.naming
 }
 
 // parameterName is nameOf for a query or a form, where a vague name is a secret's too, and so is OAuth's code.

@@ -11,37 +11,38 @@ const valueEnds = "&#\"'<>\\ \t\r\n"
 
 // maskNamed masks the values in a plain text that a name or their place shows to be secret.
 func (p *pass) maskNamed(text string) string {
-	text = maskAt(text, "=", p.findAssigned)
-	text = maskAt(text, ":", p.findLabelled)
-	text = maskAt(text, "://", p.findPassword)
-	return maskAt(text, "Bearer ", p.findBearer)
-}
-
-// maskAt asks find about each occurrence of the anchor. A match without a mask is none.
-func maskAt(text, anchor string, find func(text string, at int) match) string {
 	var found []match
-	for at := 0; ; {
-		next := strings.Index(text[at:], anchor)
-		if next < 0 {
-			return masked(text, found)
+	for at := 0; at < len(text); at++ {
+		var m match
+		switch c := text[at]; {
+		case c == '=':
+			m = p.findAssigned(text, at)
+		case c == ':' && strings.HasPrefix(text[at:], "://"):
+			m = p.findPassword(text, at)
+		case c == ':':
+			m = p.findLabelled(text, at)
+		case c == 'B' && strings.HasPrefix(text[at:], "Bearer "):
+			m = p.findBearer(text, at)
+		default:
+			continue
 		}
-		m := find(text, at+next)
-		at += next + len(anchor)
 		if m.mask != "" {
 			found = append(found, m)
-			at = m.end
+			at = m.end - 1
 		}
 	}
+	return masked(text, found)
 }
 
 // findAssigned reads name=value in a URL, a form, a file of settings or a page's hidden field.
 func (p *pass) findAssigned(text string, equals int) match {
 	name, nameStart := nameBefore(text, equals)
-	if inQuery := nameStart == 0 || strings.ContainsRune("?&#;", rune(text[nameStart-1])); inQuery && !isQuoted(text, equals+1) {
+	named := p.names.lookUp(name)
+	inQuery := nameStart == 0 || strings.ContainsRune("?&#;", rune(text[nameStart-1]))
+	if inQuery && !isQuoted(text, equals+1) && (named.kind != "" || name == "code") {
 		value := upTo(text[equals+1:], valueEnds)
 		return p.matchOf(hiding{parameterName(name), p.named}, text, equals+1, value, parse.Unescape(value))
 	}
-	named := nameOf(name)
 	if name == "value" {
 		named = naming{kind: kindKey, vague: true}
 	}
@@ -55,7 +56,7 @@ func (p *pass) findAssigned(text string, equals int) match {
 // findLabelled reads 'name': 'value', and a line that begins with name: value. Within a sentence, a colon is only punctuation.
 func (p *pass) findLabelled(text string, colon int) match {
 	name, nameStart := nameBefore(text, colon)
-	named := nameOf(name)
+	named := p.names.lookUp(name)
 	if named.kind == "" || nameStart > 0 && startsWithMask(text[nameStart-1:]) {
 		return match{}
 	}
@@ -72,7 +73,11 @@ func (p *pass) findLabelled(text string, colon int) match {
 // findPassword reads the password in a URL's user information.
 func (p *pass) findPassword(text string, schemeEnd int) match {
 	start := schemeEnd + len("://")
-	authority := upTo(text[start:], "/?#\"' \t\r\n")
+	authority, _, _ := strings.Cut(text[start:], "/")
+	if !strings.Contains(authority, "@") {
+		return match{}
+	}
+	authority = upTo(authority, "?#\"' \t\r\n")
 	colon, at := strings.IndexByte(authority, ':'), strings.LastIndexByte(authority, '@')
 	if colon < 0 || at < colon {
 		return match{}
@@ -85,8 +90,8 @@ func (p *pass) findPassword(text string, schemeEnd int) match {
 func (p *pass) findBearer(text string, scheme int) match {
 	start := scheme + len("Bearer ")
 	value := upTo(text[start:], valueEnds+",;)")
-	if strings.Contains(strings.TrimRight(value, "="), "=") || isQuoted(text, start+len(value)) && strings.HasSuffix(value, "=") && !looksLikeKey(value) {
-		return match{} // This is a parameter of a challenge.
+	if name, _, isParameter := strings.Cut(value, "="); isParameter && !looksLikeKey(name) {
+		return match{} // This is a challenge.
 	}
 	named := naming{kind: kindToken, vague: !p.masks.holds(value)}
 	return p.matchOf(hiding{named, p.named}, text, start, value, value)

@@ -29,6 +29,7 @@ type Secrets struct {
 	inRecords   spellings
 	inResults   spellings
 	pieces      pieces
+	names       recentNames
 	public      strings.Builder // text that anyone can fetch from the servers
 	origins     string
 	userHeaders map[string]bool // by name, in lower case

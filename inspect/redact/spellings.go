@@ -69,6 +69,8 @@ func spell(value string) []string {
 	}
 }
 
+func (s *spellings) mayBeIn(text string) bool { return s.starts.next(text, 0) < len(text) }
+
 // find takes the longest secret at each place.
 func (s *spellings) find(text string) (found []match) {
 	for at := s.starts.next(text, 0); at < len(text); at = s.starts.next(text, at+1) {
@@ -102,6 +104,7 @@ func withinMask(text string, at int) bool {
 type sieve struct{ bits *[1 << 15]byte }
 
 func sieveBit(s string) (index uint32, bit byte) {
+	_ = s[3] // With one check of the bounds, the four bytes are one load.
 	hash := (uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24) * 2654435761
 	return hash >> 17, 1 << (hash >> 14 & 7)
 }

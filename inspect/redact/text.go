@@ -3,8 +3,6 @@ package redact
 import (
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 // Source says where a text of the record comes from. That decides what is masked in it besides the known secrets.
@@ -100,7 +98,8 @@ func (p *pass) maskText(text string) string {
 
 func isResult(message string) bool {
 	const envelope = 200
-	return gjson.Get(message[:min(len(message), envelope)], "result").Exists()
+	start, _, _ := strings.Cut(message[:min(len(message), envelope)], "\n\n")
+	return strings.Contains(start, `"result"`) && !strings.Contains(start, `"method"`)
 }
 
 // maskNested masks what a JSON string holds, which is often JSON again.
@@ -117,7 +116,7 @@ func (p *pass) maskNested(text string) string {
 
 func (p *pass) maskPlain(text string) string {
 	text = p.maskKnown(text)
-	if !p.knownOnly && strings.ContainsAny(text, "=: ") {
+	if !p.knownOnly {
 		text = p.maskNamed(text)
 	}
 	if p.said != nil {
@@ -145,7 +144,7 @@ func (p *pass) hidingOf(name string, depth int) hiding {
 		return hiding{}
 	}
 	if p.safe == nil || depth > 1 {
-		return hiding{nameOf(name), p.named}
+		return hiding{p.names.lookUp(name), p.named}
 	}
 	return p.hidingUnlessSafe(name)
 }
