@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/parse"
-	"mcpwalk/inspect/trace"
+	"mcpwalk/inspect/redact"
 )
 
 // MaxIDs bounds a grid's rows.
@@ -32,7 +32,7 @@ func IDs(typed string) (ids []string, err error) {
 	}
 	typed = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(typed)
 	read := idsOfLines
-	if unmasked := trace.MaskPattern().ReplaceAllString(typed, "id"); jsonLine().MatchString(unmasked) { // a mask is in brackets too
+	if unmasked := redact.MaskPattern().ReplaceAllString(typed, "id"); jsonLine().MatchString(unmasked) { // a mask is in brackets too
 		read = idsOfArray
 	}
 	all, err := read(typed)

@@ -58,6 +58,7 @@ func gather(w *trace.Walk) *evidence {
 			}
 		}
 	}
+	e.tokenAccepted = e.tokenAccepted && w.TokenPassed()
 	return e
 }
 

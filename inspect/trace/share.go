@@ -79,7 +79,8 @@ func withoutResults(body string, isStream bool, isOwn func(id string) bool) stri
 	for _, event := range events {
 		for _, message := range gjson.Parse(event.Data).Array() {
 			result := message.Get("result")
-			if !result.Exists() || result.Get("isError").Bool() || !isOwn(message.Get("id").Raw) {
+			succeeded := result.Exists() && !result.Get("isError").Bool() && result.Get("resultType").Str != InputRequired
+			if !succeeded || !isOwn(message.Get("id").Raw) {
 				continue
 			}
 			if !strings.Contains(body, result.Raw) { // It is spread over several data lines.
