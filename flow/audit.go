@@ -12,6 +12,7 @@ import (
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -24,28 +25,28 @@ func (w *Walker) Audit(ctx context.Context, guarded *mcp.Request) error {
 	if guarded != nil {
 		scopeErr = w.aside(trace.StepAudit, func(leg *wire.Leg) (trace.Ended, error) { return w.auditScope(ctx, leg, *guarded) })
 	}
-	login := w.Chain()
+	login := w.State()
 	if login.Token == nil || login.Callback == nil {
 		return errors.Join(scopeErr, w.aside(trace.StepAudit, func(leg *wire.Leg) (trace.Ended, error) {
-			leg.Note(trace.NotRun, "There was no browser login, so the redirect URI, PKCE, rotation and code reuse were not tested.", "--audit")
+			leg.Note(chain.NotRun, "There was no browser login, so the redirect URI, PKCE, rotation and code reuse were not tested.", "--audit")
 			return skipped("there was no browser login to audit")
 		}))
 	}
 	grantErr := w.auditWithNewCode(ctx, "redirect URI, PKCE and rotation", func(leg *wire.Leg, try grantTry) {
 		elsewhere := oauth.NewAuthorization(login, parse.Query(login.Authorization.URL).With(parse.Field{Name: "redirect_uri", Value: foreignOrigin + "/callback"}))
 		leg.Do(ctx, oauth.Visit(trace.AuditRedirect, elsewhere.URL))
-		try(trace.AuditVerifier, oauth.CodeGrant(w.Chain()).With(parse.Field{Name: "code_verifier", Value: oauth2.GenerateVerifier()}))
+		try(trace.AuditVerifier, oauth.CodeGrant(w.State()).With(parse.Field{Name: "code_verifier", Value: oauth2.GenerateVerifier()}))
 		auditRotation(leg, try, login.Token)
 	})
 	if w.failure != nil { // an authorization has failed, and so would the next
 		return errors.Join(scopeErr, grantErr)
 	}
 	return errors.Join(scopeErr, grantErr, w.auditWithNewCode(ctx, "a code used twice", func(leg *wire.Leg, try grantTry) {
-		if _, granted := try(trace.AuditSetup, oauth.CodeGrant(w.Chain())); !granted {
-			leg.Note(trace.NotRun, "A new code gave no token, so using it twice was not tested.", "--audit")
+		if _, granted := try(trace.AuditSetup, oauth.CodeGrant(w.State())); !granted {
+			leg.Note(chain.NotRun, "A new code gave no token, so using it twice was not tested.", "--audit")
 			return
 		}
-		try(trace.AuditCode, oauth.CodeGrant(w.Chain()))
+		try(trace.AuditCode, oauth.CodeGrant(w.State()))
 	}))
 }
 
@@ -56,7 +57,7 @@ func (w *Walker) auditWithNewCode(ctx context.Context, summary string, audit fun
 	w.replace(task{step: trace.StepAuthorize, why: whyAudit})
 	if err := w.Run(ctx); err != nil {
 		return errors.Join(err, w.aside(trace.StepAudit, func(leg *wire.Leg) (trace.Ended, error) {
-			leg.Note(trace.NotRun, "A further authorization failed, so the tests that need a new code were not run.", "--audit")
+			leg.Note(chain.NotRun, "A further authorization failed, so the tests that need a new code were not run.", "--audit")
 			return skipped("there was no new code")
 		}))
 	}
@@ -68,7 +69,7 @@ func (w *Walker) auditWithNewCode(ctx context.Context, summary string, audit fun
 				unsent = err
 				return "", false
 			}
-			reply, _ := trace.OAuthReply(x.Response)
+			reply, _ := chain.OAuthReply(x.Response)
 			return reply.Get("refresh_token").Str, x.OK() && reply.Get("access_token").Exists()
 		})
 		return trace.Ended{Outcome: trace.Passed, Summary: summary}, unsent
@@ -78,58 +79,58 @@ func (w *Walker) auditWithNewCode(ctx context.Context, summary string, audit fun
 func auditRotation(leg *wire.Leg, try grantTry, old *trace.Token) {
 	const refreshFailed = "A refresh with a current token failed, so reusing a rotated one was not tested."
 	if old.Refresh == "" {
-		leg.Note(trace.NothingToTest, "There is no refresh token, so none can be reused.", "--audit")
+		leg.Note(chain.NothingToTest, "There is no refresh token, so none can be reused.", "--audit")
 		return
 	}
 	successor, granted := try(trace.AuditSetup, oauth.RefreshGrant(old))
 	if !granted {
-		leg.Note(trace.NotRun, refreshFailed, "--audit")
+		leg.Note(chain.NotRun, refreshFailed, "--audit")
 		return
 	}
 	if successor == "" || successor == old.Refresh {
-		leg.Note(trace.NothingToTest, "The refresh token is not rotated, so there is no old one to reuse.", "--audit")
+		leg.Note(chain.NothingToTest, "The refresh token is not rotated, so there is no old one to reuse.", "--audit")
 		return
 	}
 	// Using its successor first closes the grace period that many servers allow for a lost reply.
 	if _, granted := try(trace.AuditSetup, oauth.RefreshGrant(&trace.Token{Refresh: successor, Resource: old.Resource})); !granted {
-		leg.Note(trace.NotRun, refreshFailed, "--audit")
+		leg.Note(chain.NotRun, refreshFailed, "--audit")
 		return
 	}
 	try(trace.AuditRotation, oauth.RefreshGrant(old))
 }
 
 func (w *Walker) auditScope(ctx context.Context, leg *wire.Leg, guarded mcp.Request) (trace.Ended, error) {
-	if reason := w.pointlessToCall(leg.Chain(), guarded.Tool()); reason != "" {
-		leg.Note(trace.ToolNotCalled, fmt.Sprintf("%s was not called: %s.", guarded.Tool(), reason), "--audit-tool")
+	if reason := w.pointlessToCall(leg.State(), guarded.Tool()); reason != "" {
+		leg.Note(chain.ToolNotCalled, fmt.Sprintf("%s was not called: %s.", guarded.Tool(), reason), "--audit-tool")
 		return skipped(guarded.Tool() + " was not called")
 	}
-	request := w.mcp.Build(leg.Chain(), guarded)
+	request := w.mcp.Build(leg.State(), guarded)
 	request.Purpose = trace.AuditScope
 	w.mcp.Exchange(ctx, leg, request)
 	return passed(guarded.Tool() + " without its scope")
 }
 
 // pointlessToCall says why a sound server would run a tool too, if it would. Calling it then tests nothing.
-func (w *Walker) pointlessToCall(chain trace.Chain, name string) (reason string) {
-	tool, listed := chain.Tools.Find(name)
-	coverage := tool.CoveredBy(chain.Token)
+func (w *Walker) pointlessToCall(known chain.State, name string) (reason string) {
+	tool, listed := known.Tools.Find(name)
+	coverage := tool.CoveredBy(known.Token)
 	switch {
 	case !listed:
 		return "the server lists no such tool"
-	case chain.Token == nil:
+	case known.Token == nil:
 		return "the server asked for no login"
-	case coverage == trace.Open:
+	case coverage == chain.Open:
 		return "it declares that it needs no login"
-	case coverage == trace.Covered:
+	case coverage == chain.Covered:
 		return "the token has every scope that it declares"
-	case coverage == trace.Uncovered:
+	case coverage == chain.Uncovered:
 		return ""
-	case chain.Token.Source == trace.FromUser && len(chain.Token.Granted) == 0:
+	case known.Token.Source == trace.FromUser && len(known.Token.Granted) == 0:
 		return "the given token does not show its scopes"
 	}
-	named := slices.Concat(cmp.Or(chain.Resource, &trace.Resource{}).Scopes, chain.Server.List("scopes_supported"))
-	lacksSome := len(trace.Without(trace.AccessScopes(named), chain.Token.Granted)) > 0
-	if lacksSome || w.config.Scopes != nil || !tool.MayBeCoveredBy(chain.Token.Granted) {
+	named := slices.Concat(cmp.Or(known.Resource, &chain.Resource{}).Scopes, known.Server.List("scopes_supported"))
+	lacksSome := len(chain.Without(chain.AccessScopes(named), known.Token.Granted)) > 0
+	if lacksSome || w.config.Scopes != nil || !tool.MayBeCoveredBy(known.Token.Granted) {
 		return ""
 	}
 	return "it declares no scope, and the token has every scope that the server names"

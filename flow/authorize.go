@@ -11,7 +11,8 @@ import (
 
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
-	"mcpwalk/inspect"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -19,46 +20,46 @@ import (
 const browserPatience = 10 * time.Minute
 
 // chooseScopes follows the specification's scope selection, and says where the choice came from.
-func (w *Walker) chooseScopes(chain trace.Chain) (scopes []string, from string) {
+func (w *Walker) chooseScopes(known chain.State) (scopes []string, from string) {
 	switch {
 	case w.scopes != nil:
 		return w.scopes, "those wanted so far"
-	case w.replacesLogin(chain) && w.config.Scopes != nil:
+	case w.replacesLogin(known) && w.config.Scopes != nil:
 		return w.former, "--scope, and any step-up since"
-	case w.replacesLogin(chain):
-		return slices.Concat(w.former, trace.Without(chain.Challenge.Scopes(), w.former)), "the former login, and the challenge"
+	case w.replacesLogin(known):
+		return slices.Concat(w.former, chain.Without(known.Challenge.Scopes(), w.former)), "the former login, and the challenge"
 	case w.config.Scopes != nil:
 		return *w.config.Scopes, "--scope"
-	case len(chain.Challenge.Scopes()) > 0:
-		scopes, from = chain.Challenge.Scopes(), "the challenge"
-	case chain.Resource != nil && len(chain.Resource.Scopes) > 0:
-		scopes, from = chain.Resource.Scopes, "the resource's scopes_supported"
+	case len(known.Challenge.Scopes()) > 0:
+		scopes, from = known.Challenge.Scopes(), "the challenge"
+	case known.Resource != nil && len(known.Resource.Scopes) > 0:
+		scopes, from = known.Resource.Scopes, "the resource's scopes_supported"
 	default:
 		return nil, "nothing names a scope"
 	}
 	const offline = "offline_access"
-	if !w.config.ClientCredentials && !slices.Contains(scopes, offline) && slices.Contains(chain.Server.List("scopes_supported"), offline) {
+	if !w.config.ClientCredentials && !slices.Contains(scopes, offline) && slices.Contains(known.Server.List("scopes_supported"), offline) {
 		return append(slices.Clone(scopes), offline), from + "; offline_access asks for a refresh token"
 	}
 	return scopes, from
 }
 
 // replacesLogin reports whether a former login's scopes carry over. Another issuer may not know them.
-func (w *Walker) replacesLogin(chain trace.Chain) bool {
-	return len(w.former) > 0 && w.grantor.Client != nil && w.grantor.Client.Issuer == chain.Issuer.URL
+func (w *Walker) replacesLogin(known chain.State) bool {
+	return len(w.former) > 0 && w.grantor.Client != nil && w.grantor.Client.Issuer == known.Issuer.URL
 }
 
 // grantNotes lists the parameters that say what the token is for.
-func (w *Walker) grantNotes(chain trace.Chain) []trace.Note {
-	scopes, from := w.chooseScopes(chain)
+func (w *Walker) grantNotes(known chain.State) []trace.Note {
+	scopes, from := w.chooseScopes(known)
 	resource := trace.Note{Name: "resource", Value: w.endpoint(), From: "the endpoint's URL"}
 	if w.config.Resource != nil {
 		resource.Value, resource.From = *w.config.Resource, "--resource"
-	} else if chain.Resource != nil && chain.Resource.Resource != "" {
-		resource.Value, resource.From = chain.Resource.Resource, "the resource metadata"
+	} else if known.Resource != nil && known.Resource.Resource != "" {
+		resource.Value, resource.From = known.Resource.Resource, "the resource metadata"
 	}
 	notes := []trace.Note{{Name: "scope", Value: strings.Join(scopes, " "), From: from}, resource}
-	if slices.Contains(scopes, "offline_access") && chain.Server.Field("id_token_signing_alg_values_supported").Exists() {
+	if slices.Contains(scopes, "offline_access") && known.Server.Field("id_token_signing_alg_values_supported").Exists() {
 		notes = append(notes, trace.Note{Name: "prompt", Value: "consent", From: "OpenID Connect wants it with offline_access"})
 	}
 	for _, param := range w.config.Params {
@@ -70,7 +71,7 @@ func (w *Walker) grantNotes(chain trace.Chain) []trace.Note {
 
 // grantParams records those parameters with their origins, and returns them.
 func (w *Walker) grantParams(leg *wire.Leg) (params parse.Fields) {
-	for _, note := range w.grantNotes(leg.Chain()) {
+	for _, note := range w.grantNotes(leg.State()) {
 		leg.Note(note.Name, note.Value, note.From)
 		params = append(params, parse.Field{Name: note.Name, Value: note.Value})
 	}
@@ -78,11 +79,11 @@ func (w *Walker) grantParams(leg *wire.Leg) (params parse.Fields) {
 }
 
 func (w *Walker) authorize(ctx context.Context, leg *wire.Leg) (trace.Ended, error) {
-	authorization := oauth.NewAuthorization(leg.Chain(), w.grantParams(leg))
+	authorization := oauth.NewAuthorization(leg.State(), w.grantParams(leg))
 	authorization.URL, authorization.Mode = wire.WithQuery(authorization.URL, leg.TakeParams()), string(w.config.Mode)
 	leg.Learn(trace.Facts{Authorization: authorization})
 	if !parse.Secure(authorization.URL) {
-		return halted(trace.HaltUnsafeURL, leg.Chain().Server.Text("authorization_endpoint"))
+		return halted(trace.HaltUnsafeURL, leg.State().Server.Text("authorization_endpoint"))
 	}
 
 	var callback *trace.Callback
@@ -107,7 +108,7 @@ func (w *Walker) awaitPerson(parent context.Context, leg *wire.Leg, authorizatio
 		return nil, &trace.Halt{Kind: trace.HaltPrivate, Detail: err.Error()}
 	}
 	if w.config.Mode == Browser {
-		if err := w.listen(leg.Chain().Client.RedirectURI); err != nil {
+		if err := w.listen(leg.State().Client.RedirectURI); err != nil {
 			return nil, err
 		}
 	}
@@ -115,8 +116,8 @@ func (w *Walker) awaitPerson(parent context.Context, leg *wire.Leg, authorizatio
 	defer cancel()
 	arrivals, arrived := make(chan *trace.Callback, 1), make(chan *trace.Callback, 1)
 	if w.listener != nil {
-		defer w.listener.Expect(leg, authorization.Param("state"), arrivals, func(x *trace.Exchange) {
-			leg.Append(trace.Event{Finding: new(inspect.Stray(x, authorization))})
+		defer w.listener.Expect(leg, authorization.Param("state"), arrivals, func(x *chain.Exchange) {
+			leg.Append(trace.Event{Finding: new(rules.Stray(x, authorization))})
 		})()
 	}
 	go func() {

@@ -11,6 +11,7 @@ import (
 
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 )
 
@@ -28,7 +29,7 @@ func (w *Walker) challenge(ctx context.Context, leg *wire.Leg, t task) (trace.En
 		}
 		w.gated[x.RPC.Method] = true
 	}
-	challenge := leg.Chain().Challenge
+	challenge := leg.State().Challenge
 	summary := fmt.Sprintf("%d on %s", challenge.Status, cmp.Or(challenge.Method, "GET"))
 	if scope := challenge.Param("scope"); scope != "" {
 		summary += ", scope " + scope
@@ -37,26 +38,26 @@ func (w *Walker) challenge(ctx context.Context, leg *wire.Leg, t task) (trace.En
 }
 
 // provoke sends harmless requests without a token. Where one read-only tool is served, the next may not be.
-func (w *Walker) provoke(ctx context.Context, leg *wire.Leg) (x *trace.Exchange, rough bool) {
-	chain := leg.Chain()
+func (w *Walker) provoke(ctx context.Context, leg *wire.Leg) (x *chain.Exchange, rough bool) {
+	known := leg.State()
 	for tries := 1; ; tries++ {
 		var request wire.Request
-		request, rough = w.harmless(chain)
+		request, rough = w.harmless(known)
 		request.Token = ""
 		x = w.mcp.Exchange(ctx, leg, request)
-		if x.RPC.Method != "tools/call" || x.Call.Ending != trace.CallOK || chain.Tools == nil || tries == maxProvocations {
+		if x.RPC.Method != "tools/call" || x.Call.Ending != trace.CallOK || known.Tools == nil || tries == maxProvocations {
 			return x, rough
 		}
-		untried := slices.DeleteFunc(slices.Clone(chain.Tools.List), func(tool trace.Tool) bool {
-			return tool.Name == x.Call.Name || !tool.ReadOnly || tool.CoveredBy(nil) == trace.Open
+		untried := slices.DeleteFunc(slices.Clone(known.Tools.List), func(tool chain.Tool) bool {
+			return tool.Name == x.Call.Name || !tool.ReadOnly || tool.CoveredBy(nil) == chain.Open
 		})
-		if chain.Tools = (&trace.Tools{List: untried}); len(untried) == 0 {
+		if known.Tools = (&chain.Tools{List: untried}); len(untried) == 0 {
 			return x, rough
 		}
 	}
 }
 
-func (w *Walker) unchallenged(ctx context.Context, leg *wire.Leg, t task, x *trace.Exchange) (trace.Ended, error) {
+func (w *Walker) unchallenged(ctx context.Context, leg *wire.Leg, t task, x *chain.Exchange) (trace.Ended, error) {
 	if x.Call != nil {
 		if ended, err := w.settle(ctx, leg, t, x); ended.Outcome == trace.Deferred || err != nil {
 			return ended, err
@@ -67,36 +68,36 @@ func (w *Walker) unchallenged(ctx context.Context, leg *wire.Leg, t task, x *tra
 
 // harmless builds a request that changes nothing and is likely to need a token.
 // Rough says that the server may well find fault with it.
-func (w *Walker) harmless(chain trace.Chain) (request wire.Request, rough bool) {
+func (w *Walker) harmless(known chain.State) (request wire.Request, rough bool) {
 	method := "tools/call"
-	if chain.Challenge != nil {
-		method = chain.Challenge.Method
+	if known.Challenge != nil {
+		method = known.Challenge.Method
 	}
 	switch {
 	case method == "":
-		return w.mcp.Stream(trace.Chain{Token: chain.Token}), false
+		return w.mcp.Stream(chain.State{Token: known.Token}), false
 	case method == "initialize":
-		return w.mcp.Build(chain, w.mcp.Initialize(trace.LatestLegacy)), false
-	case method == "server/discover" || chain.Session == nil:
-		return w.mcp.Build(chain, w.mcp.First()), false
+		return w.mcp.Build(known, w.mcp.Initialize(chain.LatestLegacy)), false
+	case method == "server/discover" || known.Session == nil:
+		return w.mcp.Build(known, w.mcp.First()), false
 	case method == "tools/list":
-		return w.mcp.Build(chain, mcp.Request{Method: method}), false
+		return w.mcp.Build(known, mcp.Request{Method: method}), false
 	}
-	call := ReadOnlyCall(chain)
-	return w.mcp.Build(chain, call.Request), call.rough
+	call := ReadOnlyCall(known)
+	return w.mcp.Build(known, call.Request), call.rough
 }
 
 // ReadOnlyCall is the call that mcpwalk may make of its own accord. It prefers a read-only tool that
 // wants a token, needs no arguments and is covered. With no read-only tool, it names one that does not exist.
-func ReadOnlyCall(chain trace.Chain) Request {
+func ReadOnlyCall(known chain.State) Request {
 	best, bestRank, rough := noSuchTool, -1, true
-	for _, tool := range cmp.Or(chain.Tools, &trace.Tools{}).List {
+	for _, tool := range cmp.Or(known.Tools, &chain.Tools{}).List {
 		if !tool.ReadOnly {
 			continue
 		}
-		rank, coverage, needsArguments := 0, tool.CoveredBy(chain.Token), gjson.Get(tool.Schema, "required.0").Exists()
-		challenged := chain.Challenge != nil && chain.Challenge.Tool == tool.Name && chain.Challenge.Status != http.StatusForbidden
-		for _, merit := range []bool{coverage != trace.Open, coverage != trace.Uncovered, challenged, slices.Contains(tool.Schemes, "oauth2"), !needsArguments} {
+		rank, coverage, needsArguments := 0, tool.CoveredBy(known.Token), gjson.Get(tool.Schema, "required.0").Exists()
+		challenged := known.Challenge != nil && known.Challenge.Tool == tool.Name && known.Challenge.Status != http.StatusForbidden
+		for _, merit := range []bool{coverage != chain.Open, coverage != chain.Uncovered, challenged, slices.Contains(tool.Schemes, "oauth2"), !needsArguments} {
 			if rank *= 2; merit {
 				rank++
 			}

@@ -9,6 +9,7 @@ import (
 
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -44,7 +45,7 @@ func (w *Walker) connect(ctx context.Context, leg *wire.Leg, t task) (trace.Ende
 		return trace.Ended{}, errReply
 	}
 	w.opening = x
-	if w.Chain().Token == nil && len(w.plan) > 0 && w.plan[0].step == trace.StepChallenge {
+	if w.State().Token == nil && len(w.plan) > 0 && w.plan[0].step == trace.StepChallenge {
 		// The handshake is public, so the 401, if there is one, lies further on.
 		w.plan = slices.Concat(tasks("", trace.StepSession, trace.StepTools), w.loginFrom(trace.StepChallenge, ""), tasks(whyWithToken, trace.StepTools))
 	}
@@ -52,7 +53,7 @@ func (w *Walker) connect(ctx context.Context, leg *wire.Leg, t task) (trace.Ende
 	return passed(summary)
 }
 
-func describeConnection(x *trace.Exchange) string {
+func describeConnection(x *chain.Exchange) string {
 	r := x.Response
 	return fmt.Sprintf("%d from %s, %s", r.Status, parse.URL(x.URL).Host, cmp.Or(r.Peer.TLS, "no TLS"))
 }
@@ -72,7 +73,7 @@ func (w *Walker) openSession(ctx context.Context, leg *wire.Leg, t task) (trace.
 	}
 	if mcp.Agreed(leg, x) {
 		w.prove(x)
-		return passed(describeSession(leg.Chain().Session))
+		return passed(describeSession(leg.State().Session))
 	}
 	if ended, err := w.settle(ctx, leg, t, x); ended.Outcome == trace.Deferred || err != nil {
 		return ended, err
@@ -80,7 +81,7 @@ func (w *Walker) openSession(ctx context.Context, leg *wire.Leg, t task) (trace.
 	return trace.Ended{}, errReply
 }
 
-func describeSession(s *trace.Session) string { return s.Version + ", " + s.Kind() }
+func describeSession(s *chain.Session) string { return s.Version + ", " + s.Kind() }
 
 func (w *Walker) listTools(ctx context.Context, leg *wire.Leg, t task) (trace.Ended, error) {
 	request, cursors := mcp.Request{Method: "tools/list"}, map[string]bool{}
@@ -95,7 +96,7 @@ func (w *Walker) listTools(ctx context.Context, leg *wire.Leg, t task) (trace.En
 		if ended, err := w.settle(ctx, leg, t, x); ended.Outcome == trace.Deferred || err != nil || x.Call.Challenge != nil {
 			return ended, err
 		}
-		tools := leg.Chain().Tools
+		tools := leg.State().Tools
 		switch received += len(x.Response.Body); {
 		case x.Call.Ending != trace.CallOK:
 			return trace.Ended{}, errReply
@@ -114,7 +115,7 @@ func (w *Walker) listTools(ctx context.Context, leg *wire.Leg, t task) (trace.En
 	}
 }
 
-func describeTools(tools *trace.Tools) string {
+func describeTools(tools *chain.Tools) string {
 	readOnly := 0
 	for _, tool := range tools.List {
 		if tool.ReadOnly {
@@ -129,8 +130,8 @@ func describeTools(tools *trace.Tools) string {
 
 func (w *Walker) call(ctx context.Context, leg *wire.Leg, t task) (trace.Ended, error) {
 	request := t.request.Request
-	tools := cmp.Or(leg.Chain().Tools, &trace.Tools{})
-	if i := slices.IndexFunc(tools.Rejected, func(tool trace.Tool) bool { return tool.Name == request.Tool() }); i >= 0 {
+	tools := cmp.Or(leg.State().Tools, &chain.Tools{})
+	if i := slices.IndexFunc(tools.Rejected, func(tool chain.Tool) bool { return tool.Name == request.Tool() }); i >= 0 {
 		return halted(trace.HaltInvalidTool, tools.Rejected[i].Invalid.Error())
 	}
 	tool, _ := tools.Find(request.Tool())

@@ -8,49 +8,50 @@ import (
 
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
 // endpoint is the URL that answered: the user's, unless a redirect took it to https.
 func (w *Walker) endpoint() (url string) {
-	w.record.Read(func(walk *trace.Walk) { url = walk.Endpoint() })
+	w.record.Read(func(walk *chain.Walk) { url = walk.Endpoint() })
 	return url
 }
 
 func (w *Walker) resourceLocations() []parse.Location {
-	chain := w.Chain()
-	if pointer := chain.Challenge.Pointer(); pointer != "" {
+	known := w.State()
+	if pointer := known.Challenge.Pointer(); pointer != "" {
 		return []parse.Location{{URL: pointer, Form: "resource_metadata in the challenge"}}
 	}
 	standard, _ := parse.ResourceLocations(w.endpoint())
-	if chain.Pointer == "" {
+	if known.Pointer == "" {
 		return standard
 	}
-	others := slices.DeleteFunc(standard, func(l parse.Location) bool { return l.URL == chain.Pointer })
-	return slices.Insert(others, 0, parse.Location{URL: chain.Pointer, Form: "resource_metadata in an earlier challenge"})
+	others := slices.DeleteFunc(standard, func(l parse.Location) bool { return l.URL == known.Pointer })
+	return slices.Insert(others, 0, parse.Location{URL: known.Pointer, Form: "resource_metadata in an earlier challenge"})
 }
 
 func (w *Walker) findResource(ctx context.Context, leg *wire.Leg) (trace.Ended, error) {
 	search := oauth.Find(ctx, leg, trace.ForResource, w.resourceLocations())
-	chain := leg.Chain()
+	known := leg.State()
 	switch {
 	case search == oauth.Found:
-		return passed("resource " + chain.Resource.Resource)
+		return passed("resource " + known.Resource.Resource)
 	case search == oauth.Broken:
 		return trace.Ended{}, errReply
-	case chain.Challenge == nil:
+	case known.Challenge == nil:
 		w.dropLogin()
 		return skipped("none: the server needs no login")
-	case chain.Challenge.Pointer() != "":
+	case known.Challenge.Pointer() != "":
 		w.lookElsewhere(ctx, leg)
 		return trace.Ended{}, errReply
 	}
 	origin := parse.Origin(w.endpoint())
 	locations, _ := parse.ServerLocations(origin)
 	legacy := oauth.Find(ctx, leg, trace.ProbeServer, locations)
-	_, isBearer := chain.Challenge.Bearer()
-	mayGuess := search == oauth.Absent && legacy == oauth.Absent && w.config.Goal != Discovery && (isBearer || len(chain.Challenge.Parsed) == 0)
+	_, isBearer := known.Challenge.Bearer()
+	mayGuess := search == oauth.Absent && legacy == oauth.Absent && w.config.Goal != Discovery && (isBearer || len(known.Challenge.Parsed) == 0)
 	if legacy != oauth.Found && (w.lookElsewhere(ctx, leg) || !mayGuess) {
 		return trace.Ended{}, errReply
 	}
@@ -80,14 +81,14 @@ func (w *Walker) findServer(ctx context.Context, leg *wire.Leg) (trace.Ended, er
 }
 
 func (w *Walker) chooseIssuer(ctx context.Context, leg *wire.Leg) (*trace.Issuer, error) {
-	chain := leg.Chain()
+	known := leg.State()
 	var listed []string
-	if chain.Resource != nil {
-		listed = chain.Resource.Servers
-	} else if chain.Issuer != nil && chain.Issuer.Legacy {
-		listed = []string{chain.Issuer.URL}
+	if known.Resource != nil {
+		listed = known.Resource.Servers
+	} else if known.Issuer != nil && known.Issuer.Legacy {
+		listed = []string{known.Issuer.URL}
 	}
-	chosen := &trace.Issuer{Legacy: chain.Resource == nil}
+	chosen := &trace.Issuer{Legacy: known.Resource == nil}
 	typed := slices.IndexFunc(listed, func(url string) bool {
 		return strings.TrimSuffix(url, "/") == strings.TrimSuffix(w.config.Issuer, "/")
 	})
@@ -98,8 +99,8 @@ func (w *Walker) chooseIssuer(ctx context.Context, leg *wire.Leg) (*trace.Issuer
 		chosen.URL, w.boundTo = listed[typed], listed[typed]
 	case len(listed) == 0:
 		return nil, &trace.Halt{Kind: trace.HaltSettings, Detail: "No authorization server is known: the resource metadata has not named one."}
-	case chain.Issuer != nil && slices.Contains(listed, chain.Issuer.URL):
-		chosen.URL = chain.Issuer.URL
+	case known.Issuer != nil && slices.Contains(listed, known.Issuer.URL):
+		chosen.URL = known.Issuer.URL
 	case len(listed) == 1:
 		chosen.URL = listed[0]
 	default:

@@ -1,9 +1,9 @@
 package flow
 
-import "mcpwalk/inspect/trace"
+import "mcpwalk/inspect/chain"
 
 // recorderFor holds back a call that has Keep, and any new session on its way, until the call has ended.
-func (w *Walker) recorderFor(t task) *trace.Recorder {
+func (w *Walker) recorderFor(t task) *chain.Recorder {
 	switch {
 	case w.draft != nil && t.request.Keep == nil && t.why != whyNewSession:
 		w.draft.Keep()

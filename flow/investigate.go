@@ -10,23 +10,24 @@ import (
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
 // investigate gathers evidence on a failed MCP request, so that the rules can name a cause and not just the symptom.
-func (w *Walker) investigate(ctx context.Context, leg *wire.Leg, x *trace.Exchange) {
-	chain, status := leg.Chain(), x.Response.Status
+func (w *Walker) investigate(ctx context.Context, leg *wire.Leg, x *chain.Exchange) {
+	known, status := leg.State(), x.Response.Status
 	var requests []wire.Request
 	switch {
 	case x.Call.Ending == trace.CallUnauthorized:
-		bare, _ := w.harmless(chain)
+		bare, _ := w.harmless(known)
 		bare.Purpose, bare.Token = trace.ProbeMethod, ""
-		requests = append(requests, bare, w.withJunkToken(chain))
+		requests = append(requests, bare, w.withJunkToken(known))
 		if x.RPC.Method == "tools/call" {
-			requests = append(requests, w.otherUses(chain)...)
+			requests = append(requests, w.otherUses(known)...)
 		}
-		if keys := chain.Server.Text("jwks_uri"); keys != "" && chain.Token != nil && chain.Token.JWT != nil {
+		if keys := known.Server.Text("jwks_uri"); keys != "" && known.Token != nil && known.Token.JWT != nil {
 			requests = append(requests, wire.Get(trace.ProbeKeys, keys))
 		}
 	case x.Headers.Has("Mcp-Session-Id"):
@@ -34,16 +35,16 @@ func (w *Walker) investigate(ctx context.Context, leg *wire.Leg, x *trace.Exchan
 		origin, path := parse.Origin(x.URL), parse.URL(x.URL).EscapedPath()
 		others := []string{"/mcp", strings.TrimSuffix(path, "/") + "/mcp", otherSlash(path)}
 		for _, other := range slices.Compact(slices.DeleteFunc(others, func(p string) bool { return p == path || len(p) < 2 })) {
-			requests = append(requests, w.firstAs(trace.ProbePath, trace.Chain{Token: chain.Token}, origin+other))
+			requests = append(requests, w.firstAs(trace.ProbePath, chain.State{Token: known.Token}, origin+other))
 		}
 	}
 	leg.DoAll(ctx, requests...)
 }
 
 // otherUses tries the token on other requests, to tell a bad token from one call that is denied.
-func (w *Walker) otherUses(chain trace.Chain) []wire.Request {
+func (w *Walker) otherUses(known chain.State) []wire.Request {
 	list := mcp.Request{Method: "tools/list"}
-	requests := []wire.Request{w.mcp.Build(chain, ReadOnlyCall(chain).Request), w.mcp.Build(chain, list), asJunk(w.mcp.Build(chain, list))}
+	requests := []wire.Request{w.mcp.Build(known, ReadOnlyCall(known).Request), w.mcp.Build(known, list), asJunk(w.mcp.Build(known, list))}
 	requests[0].Purpose, requests[1].Purpose = trace.ProbeToken, trace.ProbeToken
 	return requests
 }
@@ -58,8 +59,8 @@ func (w *Walker) lookElsewhere(ctx context.Context, leg *wire.Leg) (found bool) 
 	untried := slices.DeleteFunc(append(standard, mistaken...), func(l parse.Location) bool {
 		return slices.ContainsFunc(tried, func(t parse.Location) bool { return t.URL == l.URL })
 	})
-	return slices.ContainsFunc(leg.DoAll(ctx, oauth.Gets(trace.ProbeResource, untried...)...), func(x *trace.Exchange) bool {
-		return trace.ReadServer(x).Text("resource") != ""
+	return slices.ContainsFunc(leg.DoAll(ctx, oauth.Gets(trace.ProbeResource, untried...)...), func(x *chain.Exchange) bool {
+		return chain.ReadServer(x).Text("resource") != ""
 	})
 }
 
@@ -71,14 +72,14 @@ func otherSlash(path string) string {
 }
 
 // firstAs is server/discover, which opens no session in any era, sent for another purpose.
-func (w *Walker) firstAs(purpose trace.Purpose, chain trace.Chain, url string) wire.Request {
-	request := w.mcp.Discover(chain)
+func (w *Walker) firstAs(purpose trace.Purpose, known chain.State, url string) wire.Request {
+	request := w.mcp.Discover(known)
 	request.Purpose, request.URL = purpose, url
 	return request
 }
 
-func (w *Walker) withJunkToken(chain trace.Chain) wire.Request {
-	request, _ := w.harmless(chain)
+func (w *Walker) withJunkToken(known chain.State) wire.Request {
+	request, _ := w.harmless(known)
 	return asJunk(request)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"mcpwalk/flow/mcp"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 )
 
@@ -14,7 +15,7 @@ type Request struct {
 	Edited  bool
 	NoLogin bool // never authorize for it: a refusal is the answer
 	// Keep, if set, decides whether the call is recorded, with any new session that it took. Other remedies always are.
-	Keep func(*trace.Exchange) bool
+	Keep func(*chain.Exchange) bool
 
 	own   bool // mcpwalk makes the call of its own accord
 	rough bool // mcpwalk's own call with a made-up name or no arguments, which may well be an error
@@ -64,7 +65,7 @@ var loginSteps = []trace.Step{
 
 // loginFrom lists the steps of a login from one of them on.
 func (w *Walker) loginFrom(first trace.Step, why string) []task {
-	givenToken := w.config.Token != "" && w.Chain().Token == nil
+	givenToken := w.config.Token != "" && w.State().Token == nil
 	return slices.DeleteFunc(tasks(why, loginSteps[slices.Index(loginSteps, first):]...), func(t task) bool {
 		return t.step == trace.StepAuthorize && (givenToken || w.config.ClientCredentials) || t.step == trace.StepRegister && givenToken
 	})
@@ -102,7 +103,7 @@ func (w *Walker) announce() {
 // replace drops the plan and any failure for tasks that the user has asked for.
 func (w *Walker) replace(list ...task) {
 	w.plan, w.failure, w.spent, w.last = list, nil, budget{}, nil
-	if len(list) > 0 && slices.Contains([]trace.Step{trace.StepTools, trace.StepCall}, list[0].step) && w.Chain().Session == nil {
+	if len(list) > 0 && slices.Contains([]trace.Step{trace.StepTools, trace.StepCall}, list[0].step) && w.State().Session == nil {
 		w.first(tasks("", trace.StepConnect, trace.StepSession)...)
 	}
 }
@@ -116,7 +117,7 @@ func (w *Walker) Queue(request Request) {
 
 // Call makes a request, with whatever login it needs. The exchange is the last
 // try's, with its Call set; it is nil if the walk stopped before one.
-func (w *Walker) Call(ctx context.Context, request Request) (*trace.Exchange, error) {
+func (w *Walker) Call(ctx context.Context, request Request) (*chain.Exchange, error) {
 	w.request = request
 	w.replace(task{step: trace.StepCall, request: request})
 	var err error
@@ -143,7 +144,7 @@ func (w *Walker) Do(ctx context.Context, step trace.Step) error {
 func (w *Walker) Relogin(scopes []string) {
 	w.config.Token, w.scopes, w.former = "", scopes, nil
 	w.replace(append(w.loginFrom(w.loginStart(), "new login"), task{step: trace.StepTools, why: whyWithToken})...)
-	if w.Chain().Session == nil {
+	if w.State().Session == nil {
 		w.plan = slices.Insert(w.plan, len(w.plan)-1, task{step: trace.StepSession})
 	}
 	w.announce()
@@ -151,10 +152,10 @@ func (w *Walker) Relogin(scopes []string) {
 
 // loginStart is the first step that a further login needs.
 func (w *Walker) loginStart() trace.Step {
-	switch chain := w.Chain(); {
-	case chain.Challenge == nil:
+	switch known := w.State(); {
+	case known.Challenge == nil:
 		return trace.StepChallenge
-	case chain.Server == nil || chain.Server != w.trusted:
+	case known.Server == nil || known.Server != w.trusted:
 		return w.discoveryStart()
 	case !w.clientFits():
 		return trace.StepRegister
@@ -165,7 +166,7 @@ func (w *Walker) loginStart() trace.Step {
 // discoveryStart is the first step of a new look at the metadata. A walk that began with a kept login has
 // seen no challenge to a request without a token, and many servers point to their metadata only there.
 func (w *Walker) discoveryStart() trace.Step {
-	if w.config.Stored != nil && w.trusted == nil && w.Chain().Pointer == "" {
+	if w.config.Stored != nil && w.trusted == nil && w.State().Pointer == "" {
 		return trace.StepChallenge
 	}
 	return trace.StepResourceMetadata
@@ -173,15 +174,15 @@ func (w *Walker) discoveryStart() trace.Step {
 
 // Verify ends a check: one read-only call, then a refresh and the call again with the new token.
 func (w *Walker) Verify(ctx context.Context) error {
-	if w.Chain().Token == nil {
+	if w.State().Token == nil {
 		return nil
 	}
-	call := ReadOnlyCall(w.Chain())
+	call := ReadOnlyCall(w.State())
 	if _, err := w.Call(ctx, call); err != nil {
 		return err
 	}
-	before := w.Chain().Token
-	if err := w.Do(ctx, trace.StepRefresh); err != nil || w.Chain().Token == before {
+	before := w.State().Token
+	if err := w.Do(ctx, trace.StepRefresh); err != nil || w.State().Token == before {
 		return err
 	}
 	_, err := w.Call(ctx, call)

@@ -11,6 +11,7 @@ import (
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -50,7 +51,7 @@ func (w *Walker) startProbes(ctx context.Context) {
 	var issuerAsked sync.Once
 	for _, request := range oauth.Gets(trace.ProbeResource, append(standard, mistaken...)...) {
 		p.running.Go(func() {
-			if resource := trace.ReadResource(p.leg.Do(p.ctx, request)); resource != nil && len(resource.Servers) > 0 {
+			if resource := chain.ReadResource(p.leg.Do(p.ctx, request)); resource != nil && len(resource.Servers) > 0 {
 				issuerAsked.Do(func() { p.probeIssuer(resource.Servers[0]) })
 			}
 		})
@@ -60,7 +61,7 @@ func (w *Walker) startProbes(ctx context.Context) {
 func (p *probing) probeIssuer(issuer string) {
 	locations, _ := parse.ServerLocations(issuer)
 	for _, x := range p.leg.DoAll(p.ctx, crossOrigin(oauth.Gets(trace.ProbeCORS, locations...)...)...) {
-		if server := trace.ReadServer(x); server.Text("issuer") == issuer {
+		if server := chain.ReadServer(x); server.Text("issuer") == issuer {
 			p.probeEndpoints(server)
 		}
 	}
@@ -81,13 +82,13 @@ func (p *probing) send(requests ...wire.Request) {
 }
 
 func (w *Walker) advanceProbes() {
-	p, chain, endpoint := w.probing, w.Chain(), w.config.Endpoint
+	p, known, endpoint := w.probing, w.State(), w.config.Endpoint
 	if p == nil {
 		return
 	}
-	if chain.Token = nil; spend(&p.connected) {
+	if known.Token = nil; spend(&p.connected) {
 		first := func(purpose trace.Purpose, headers ...string) wire.Request {
-			return w.firstAs(purpose, trace.Chain{}, endpoint).With(parse.Pairs(headers...)...)
+			return w.firstAs(purpose, chain.State{}, endpoint).With(parse.Pairs(headers...)...)
 		}
 		p.send(preflight(endpoint), first(trace.ProbeCORS, "Origin", inspectorOrigin), first(trace.ProbeOrigin, "Origin", foreignOrigin))
 		for _, agent := range hosts.Agents() {
@@ -95,35 +96,35 @@ func (w *Walker) advanceProbes() {
 		}
 		if other := parse.URL(endpoint); len(other.Path) > 1 {
 			other.Path, other.RawPath = otherSlash(other.Path), ""
-			p.send(w.firstAs(trace.ProbeSlash, trace.Chain{}, other.String()))
+			p.send(w.firstAs(trace.ProbeSlash, chain.State{}, other.String()))
 		}
 	}
-	if chain.Challenge != nil && spend(&p.challenged) {
-		w.probeMCP(p, w.withJunkToken(chain))
-		if chain.Challenge.Method == "server/discover" { // an earlier era's server would refuse that with any token
-			w.probeMCP(p, asJunk(w.mcp.Build(chain, w.mcp.Initialize(trace.LatestLegacy))))
+	if known.Challenge != nil && spend(&p.challenged) {
+		w.probeMCP(p, w.withJunkToken(known))
+		if known.Challenge.Method == "server/discover" { // an earlier era's server would refuse that with any token
+			w.probeMCP(p, asJunk(w.mcp.Build(known, w.mcp.Initialize(chain.LatestLegacy))))
 		}
-		if pointer := chain.Challenge.Pointer(); pointer != "" {
+		if pointer := known.Challenge.Pointer(); pointer != "" {
 			p.send(crossOrigin(wire.Get(trace.ProbeCORS, pointer))...)
 		}
-		w.probeMethods(p, chain)
+		w.probeMethods(p, known)
 	}
-	if chain.Server != nil && chain.Server == w.trusted && !chain.Server.Guessed {
-		p.probeEndpoints(chain.Server)
+	if known.Server != nil && known.Server == w.trusted && !known.Server.Guessed {
+		p.probeEndpoints(known.Server)
 	}
 }
 
 // probeMethods finds out what else is public.
-func (w *Walker) probeMethods(p *probing, chain trace.Chain) {
-	if chain.Session != nil && chain.Session.OverSSE {
+func (w *Walker) probeMethods(p *probing, known chain.State) {
+	if known.Session != nil && known.Session.OverSSE {
 		return // the replies would come on the walk's own stream
 	}
 	requests := []mcp.Request{{Method: "resources/list"}, {Method: "prompts/list"}}
-	if chain.Session == nil {
-		requests = []mcp.Request{w.mcp.Initialize(trace.LatestLegacy), {Method: "tools/list"}}
+	if known.Session == nil {
+		requests = []mcp.Request{w.mcp.Initialize(chain.LatestLegacy), {Method: "tools/list"}}
 	}
 	for _, r := range requests {
-		request := w.mcp.Build(chain, r)
+		request := w.mcp.Build(known, r)
 		request.Purpose = trace.ProbeMethod
 		w.probeMCP(p, request)
 	}
@@ -134,7 +135,7 @@ func (w *Walker) probeMCP(p *probing, request wire.Request) {
 	p.running.Go(func() {
 		x := p.leg.Do(p.ctx, request)
 		if id := x.Response.Headers.Get("Mcp-Session-Id"); id != "" && x.RPC.Method == "initialize" {
-			p.leg.Do(p.ctx, w.mcp.End(trace.Chain{Session: &trace.Session{ID: id, Version: trace.LatestLegacy}, Token: &trace.Token{Access: request.Token}}))
+			p.leg.Do(p.ctx, w.mcp.End(chain.State{Session: &chain.Session{ID: id, Version: chain.LatestLegacy}, Token: &trace.Token{Access: request.Token}}))
 		}
 	})
 }
@@ -142,14 +143,14 @@ func (w *Walker) probeMCP(p *probing, request wire.Request) {
 // outwaitProbes plans a rate-limited step again, after a pause without probes, since their burst may be what tripped the limit.
 func (w *Walker) outwaitProbes(ctx context.Context, leg *wire.Leg, t task) bool {
 	const shortest, longest = 2 * time.Second, 5 * time.Second
-	if t.step == trace.StepCall && !changesNothing(t.request.Method, t.request.Tool(), w.Chain().Tools) {
+	if t.step == trace.StepCall && !changesNothing(t.request.Method, t.request.Tool(), w.State().Tools) {
 		return false // the limit may have met a stream of the call, or something behind the tool, after it ran
 	}
-	var limited *trace.Exchange
-	leg.Read(func(walk *trace.Walk) {
+	var limited *chain.Exchange
+	leg.Read(func(walk *chain.Walk) {
 		// A 503 may be an outage, and at the token endpoint may have spent the code.
 		limiter := !t.bringsToken() &&
-			slices.ContainsFunc(walk.Exchanges, func(x *trace.Exchange) bool { return x.Step == trace.StepProbe && x.Throttled() })
+			slices.ContainsFunc(walk.Exchanges, func(x *chain.Exchange) bool { return x.Step == trace.StepProbe && x.Throttled() })
 		for _, x := range walk.Attempt(leg.ID).Exchanges {
 			if !x.Purpose.Aside() && (x.Response.Status == http.StatusTooManyRequests || limiter && x.Throttled()) {
 				limited = x

@@ -8,6 +8,7 @@ import (
 
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 )
 
@@ -25,13 +26,13 @@ func (w *Walker) identity(server *trace.Server) trace.Identity {
 }
 
 func (w *Walker) register(ctx context.Context, leg *wire.Leg) (trace.Ended, error) {
-	chain := leg.Chain()
+	known := leg.State()
 	redirectURI, err := w.redirectURI()
 	if err != nil {
 		return trace.Ended{}, err
 	}
-	client := &trace.Client{RedirectURI: redirectURI, Issuer: chain.Issuer.URL, Identity: trace.PreRegistered}
-	switch w.identity(chain.Server) {
+	client := &trace.Client{RedirectURI: redirectURI, Issuer: known.Issuer.URL, Identity: trace.PreRegistered}
+	switch w.identity(known.Server) {
 	case trace.PreRegistered:
 		if err := w.bindCredentials(ctx, leg, client.Issuer); err != nil {
 			return trace.Ended{}, err
@@ -55,7 +56,7 @@ func (w *Walker) register(ctx context.Context, leg *wire.Leg) (trace.Ended, erro
 	case w.config.ClientKey != nil:
 		client.AuthMethod = oauth.AuthJWT
 	case client.Secret != "":
-		client.AuthMethod = oauth.PreferredAuth(chain.Server, oauth.AuthBasic, oauth.AuthPost)
+		client.AuthMethod = oauth.PreferredAuth(known.Server, oauth.AuthBasic, oauth.AuthPost)
 	default:
 		client.AuthMethod = oauth.AuthNone
 	}
@@ -67,10 +68,10 @@ func (w *Walker) register(ctx context.Context, leg *wire.Leg) (trace.Ended, erro
 }
 
 func (w *Walker) registerDynamically(ctx context.Context, leg *wire.Leg, redirectURI string) (trace.Ended, error) {
-	before := leg.Chain()
+	before := leg.State()
 	w.allowed = w.scopesToRegister(before)
 	leg.Do(ctx, oauth.Registration(before.Server, redirectURI, w.config.ClientAuth, w.allowed))
-	if client := leg.Chain().Client; client != before.Client {
+	if client := leg.State().Client; client != before.Client {
 		return passed("client " + client.ID)
 	}
 	return trace.Ended{}, errReply
@@ -78,14 +79,14 @@ func (w *Walker) registerDynamically(ctx context.Context, leg *wire.Leg, redirec
 
 // scopesToRegister covers later step-ups too. Some servers let a client ask only for what it
 // registered; others refuse a registration that names a scope which their metadata does not list.
-func (w *Walker) scopesToRegister(chain trace.Chain) []string {
-	wanted, _ := w.chooseScopes(chain)
-	listed := chain.Server.List("scopes_supported")
-	if len(wanted) == 0 || len(listed) > 0 && len(trace.Without(wanted, listed)) > 0 {
+func (w *Walker) scopesToRegister(known chain.State) []string {
+	wanted, _ := w.chooseScopes(known)
+	listed := known.Server.List("scopes_supported")
+	if len(wanted) == 0 || len(listed) > 0 && len(chain.Without(wanted, listed)) > 0 {
 		return nil
 	}
 	wanted = slices.Clone(wanted)
-	for _, scope := range cmp.Or(chain.Resource, &trace.Resource{}).Scopes {
+	for _, scope := range cmp.Or(known.Resource, &chain.Resource{}).Scopes {
 		if !slices.Contains(wanted, scope) && (len(listed) == 0 || slices.Contains(listed, scope)) {
 			wanted = append(wanted, scope)
 		}
@@ -95,10 +96,10 @@ func (w *Walker) scopesToRegister(chain trace.Chain) []string {
 
 // clientFits reports whether the next authorization can use the client as it is.
 func (w *Walker) clientFits() bool {
-	chain := w.Chain()
-	stored := w.config.Stored != nil && chain.Client == w.config.Stored.Client // its callback port is long closed
-	return chain.Client != nil && !stored && chain.Client.Issuer == chain.Issuer.URL &&
-		(len(w.allowed) == 0 || len(trace.Without(w.scopes, w.allowed)) == 0)
+	known := w.State()
+	stored := w.config.Stored != nil && known.Client == w.config.Stored.Client // its callback port is long closed
+	return known.Client != nil && !stored && known.Client.Issuer == known.Issuer.URL &&
+		(len(w.allowed) == 0 || len(chain.Without(w.scopes, w.allowed)) == 0)
 }
 
 // bindCredentials ties the user's own credentials to one issuer, so that a server cannot send them elsewhere.

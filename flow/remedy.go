@@ -9,7 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/flow/wire"
-	"mcpwalk/inspect"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -30,23 +31,23 @@ func spend(remedy *bool) (available bool) {
 
 // anticipate plans what the next request is known to need.
 func (w *Walker) anticipate() {
-	t, chain := w.plan[0], w.Chain()
+	t, known := w.plan[0], w.State()
 	if !slices.Contains([]trace.Step{trace.StepConnect, trace.StepSession, trace.StepTools, trace.StepCall}, t.step) {
 		return
 	}
-	mayMirror := chain.Session.IsModern() && t.request.Tool() != "" && gjson.Get(t.request.Params, "arguments").Raw != "{}"
+	mayMirror := known.Session.IsModern() && t.request.Tool() != "" && gjson.Get(t.request.Params, "arguments").Raw != "{}"
 	switch {
-	case chain.Token != nil && chain.Token.Expired() && w.canRefresh() && spend(&w.spent.refreshed):
+	case known.Token != nil && known.Token.Expired() && w.canRefresh() && spend(&w.spent.refreshed):
 		w.first(task{step: trace.StepRefresh, why: whyExpired})
 	case t.step != trace.StepSession && t.step != trace.StepConnect && w.mcp.Dropped() && spend(&w.spent.reinitialized):
 		w.first(task{step: trace.StepSession, why: whyNewSession})
-	case mayMirror && chain.Tools == nil && spend(&w.spent.listed):
+	case mayMirror && known.Tools == nil && spend(&w.spent.listed):
 		w.first(task{step: trace.StepTools, why: whyHeaders}) // the schema says which arguments are also headers
 	}
 }
 
 // settle reads the reply to an MCP request. It passes, plans a remedy and the task again, or halts.
-func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exchange) (trace.Ended, error) {
+func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *chain.Exchange) (trace.Ended, error) {
 	status, failure := x.Response.Status, x.Call.Reply.Error
 	again := task{step: t.step, request: t.request, edit: t.edit}
 	mismatch := failure != nil && failure.Code == parse.CodeHeaderMismatch
@@ -71,7 +72,7 @@ func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exc
 	case x.Call.Ending == trace.CallNeedsScope:
 		w.prove(x)
 		return w.stepUp(again, x.Call)
-	case sessionGone && w.Chain().Session != nil && spend(&w.spent.reinitialized):
+	case sessionGone && w.State().Session != nil && spend(&w.spent.reinitialized):
 		w.first(task{step: trace.StepSession, why: whyNewSession}, again)
 		return deferred("404: the session is gone")
 	case mismatch && t.step == trace.StepCall && spend(&w.spent.listed):
@@ -90,7 +91,7 @@ func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *trace.Exc
 // reportDenial records a 403 that is the server's answer to one call, and reports whether that is how the attempt ended.
 func reportDenial(leg *wire.Leg) bool {
 	var denial *trace.Finding
-	leg.Read(func(walk *trace.Walk) { denial = inspect.Denial(walk, walk.Attempt(leg.ID)) })
+	leg.Read(func(walk *chain.Walk) { denial = rules.Denial(walk, walk.Attempt(leg.ID)) })
 	if denial == nil {
 		return false
 	}
@@ -99,7 +100,7 @@ func reportDenial(leg *wire.Leg) bool {
 }
 
 // faultsTheCall reports whether a status is one that healthy servers give to a made-up name or to missing arguments.
-func faultsTheCall(x *trace.Exchange) bool {
+func faultsTheCall(x *chain.Exchange) bool {
 	switch x.Response.Status {
 	case http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError:
 		return true
@@ -112,15 +113,15 @@ func faultsTheCall(x *trace.Exchange) bool {
 }
 
 // prove notes that a token was let through. A 401 on it later means that it has gone stale, not that it was never good.
-func (w *Walker) prove(x *trace.Exchange) {
-	if token := w.Chain().Token; token != nil && x.Headers.Has("Authorization") && (w.gated[x.RPC.Method] || x.RPC.Method == "tools/call") {
+func (w *Walker) prove(x *chain.Exchange) {
+	if token := w.State().Token; token != nil && x.Headers.Has("Authorization") && (w.gated[x.RPC.Method] || x.RPC.Method == "tools/call") {
 		w.proven = token.Access
 	}
 }
 
 // stale reports whether the token is the walk's own and has worked before.
 func (w *Walker) stale() bool {
-	token := w.Chain().Token
+	token := w.State().Token
 	return token != nil && token.Access == w.proven && token.Source != trace.FromUser
 }
 
@@ -129,7 +130,7 @@ func (w *Walker) loginForbidden() bool {
 	return slices.ContainsFunc(w.plan, func(t task) bool { return t.request.NoLogin })
 }
 
-func (w *Walker) demandLogin(again task, x *trace.Exchange) (trace.Ended, error) {
+func (w *Walker) demandLogin(again task, x *chain.Exchange) (trace.Ended, error) {
 	if w.spent.authorizations++; w.spent.authorizations > maxAuthorizations {
 		return halted(trace.HaltLoginLimit, "")
 	}
@@ -149,7 +150,7 @@ func (w *Walker) repeat(again task) {
 
 // renew answers a 401 on a token. One that has worked is replaced, after a new look
 // at the metadata, since the server may have moved. A fresh one is a fault to explain.
-func (w *Walker) renew(ctx context.Context, leg *wire.Leg, again task, x *trace.Exchange) (trace.Ended, error) {
+func (w *Walker) renew(ctx context.Context, leg *wire.Leg, again task, x *chain.Exchange) (trace.Ended, error) {
 	if !w.stale() || !spend(&w.spent.renewed) {
 		w.investigate(ctx, leg, x)
 		return trace.Ended{}, errReply
@@ -171,19 +172,19 @@ func (w *Walker) loginInstead() {
 		return
 	}
 	w.spent.authorizations++
-	w.former = w.Chain().Token.Requested
+	w.former = w.State().Token.Requested
 	w.first(w.loginFrom(trace.StepRegister, whyRefused)...)
 }
 
 // stepUp asks for the union of the old scopes and the challenge's, so that nothing is lost.
-func (w *Walker) stepUp(again task, call *trace.Call) (trace.Ended, error) {
+func (w *Walker) stepUp(again task, call *chain.Call) (trace.Ended, error) {
 	var had []string
-	if token := w.Chain().Token; token != nil {
+	if token := w.State().Token; token != nil {
 		if had = token.Requested; len(had) == 0 {
 			had = token.Granted
 		}
 	}
-	added := trace.Without(call.Needed(), had)
+	added := chain.Without(call.Needed(), had)
 	switch {
 	case w.config.NoStepUp:
 		return halted(trace.HaltNoStepUp, "")

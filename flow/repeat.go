@@ -8,13 +8,14 @@ import (
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 )
 
 // timed is something to send many times. It returns its last exchange, or nil.
 type timed struct {
 	name string
-	send func(context.Context, *wire.Leg) *trace.Exchange
+	send func(context.Context, *wire.Leg) *chain.Exchange
 }
 
 // TimeCall repeats a call that has just been made. It neither logs in nor refreshes.
@@ -33,8 +34,8 @@ func (w *Walker) TimeLegs(ctx context.Context, n int) (timings []access.Timing) 
 	return timings
 }
 
-func (w *Walker) sender(request mcp.Request) func(context.Context, *wire.Leg) *trace.Exchange {
-	return func(ctx context.Context, leg *wire.Leg) *trace.Exchange {
+func (w *Walker) sender(request mcp.Request) func(context.Context, *wire.Leg) *chain.Exchange {
+	return func(ctx context.Context, leg *wire.Leg) *chain.Exchange {
 		if x, err := w.mcp.Send(ctx, leg, request); err == nil {
 			return x
 		}
@@ -43,26 +44,26 @@ func (w *Walker) sender(request mcp.Request) func(context.Context, *wire.Leg) *t
 }
 
 func (w *Walker) publicLegs() (legs []timed) {
-	chain := w.Chain()
-	if chain.Session != nil && !w.gated["initialize"] && !w.gated[""] {
-		if chain.Session.IsModern() {
+	known := w.State()
+	if known.Session != nil && !w.gated["initialize"] && !w.gated[""] {
+		if known.Session.IsModern() {
 			legs = append(legs, timed{"server/discover", w.sender(mcp.Request{Method: "server/discover"})})
-		} else if chain.Session.Version != trace.OldSSE {
-			legs = append(legs, timed{"initialize", w.sender(w.mcp.Initialize(chain.Session.Version))})
+		} else if known.Session.Version != chain.OldSSE {
+			legs = append(legs, timed{"initialize", w.sender(w.mcp.Initialize(known.Session.Version))})
 		}
-		if chain.Tools != nil && !w.gated["tools/list"] {
+		if known.Tools != nil && !w.gated["tools/list"] {
 			legs = append(legs, timed{"tools/list", w.sender(mcp.Request{Method: "tools/list"})})
 		}
 	}
-	if chain.Challenge != nil {
-		legs = append(legs, timed{string(trace.StepChallenge), func(ctx context.Context, leg *wire.Leg) *trace.Exchange {
-			request, _ := w.harmless(chain)
+	if known.Challenge != nil {
+		legs = append(legs, timed{string(trace.StepChallenge), func(ctx context.Context, leg *wire.Leg) *chain.Exchange {
+			request, _ := w.harmless(known)
 			return leg.Do(ctx, request)
 		}})
 	}
 	for _, purpose := range []trace.Purpose{trace.ForResource, trace.ForServer} {
 		if urls := w.searched(purpose); urls != nil {
-			legs = append(legs, timed{string(purpose), func(ctx context.Context, leg *wire.Leg) (x *trace.Exchange) {
+			legs = append(legs, timed{string(purpose), func(ctx context.Context, leg *wire.Leg) (x *chain.Exchange) {
 				for _, url := range urls {
 					x = leg.Do(ctx, wire.Get(purpose, url))
 				}
@@ -75,7 +76,7 @@ func (w *Walker) publicLegs() (legs []timed) {
 
 // searched lists where the walk looked for a document until it found it: a host pays for the misses too.
 func (w *Walker) searched(purpose trace.Purpose) (found []string) {
-	w.record.Read(func(walk *trace.Walk) {
+	w.record.Read(func(walk *chain.Walk) {
 		var urls []string
 		redirected := false
 		for _, x := range walk.Exchanges {
@@ -120,10 +121,10 @@ func (w *Walker) measure(ctx context.Context, what timed, t task, n int) access.
 		case taken > 0 && answer != first:
 			timing.Stopped = "the answer changed from " + first + " to " + answer
 		default:
-			leg.Read(func(walk *trace.Walk) { timing.Add(walk.Attempt(leg.ID)) })
+			leg.Read(func(walk *chain.Walk) { timing.Add(walk.Attempt(leg.ID)) })
 			taken, refusals, first, timing.Status = taken+1, 0, answer, x.Response.Status
 		}
-		if opened := leg.Chain(); opened.Session != w.Chain().Session && opened.Session.ID != "" {
+		if opened := leg.State(); opened.Session != w.State().Session && opened.Session.ID != "" {
 			leg.Do(context.WithoutCancel(ctx), w.mcp.End(opened)) // or the samples would fill the server with sessions
 		}
 	}
@@ -131,7 +132,7 @@ func (w *Walker) measure(ctx context.Context, what timed, t task, n int) access.
 }
 
 // describeAnswer uses none of the server's words, so it needs no masking.
-func describeAnswer(x *trace.Exchange) string {
+func describeAnswer(x *chain.Exchange) string {
 	switch {
 	case x == nil:
 		return "no result"

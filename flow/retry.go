@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"mcpwalk/inspect"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/trace"
 )
 
@@ -37,7 +38,7 @@ func (w *Walker) Retry(ctx context.Context, step trace.Step, edit trace.Edit) er
 	if w.failure != nil && w.failure.task.step != trace.StepCall { // a call that failed may have run, so only its own retry repeats it
 		w.first(w.failure.task)
 	}
-	if token := w.Chain().Token; token != nil && w.failure != nil {
+	if token := w.State().Token; token != nil && w.failure != nil {
 		w.proven = token.Access // the fix may need a new token, so a 401 now leads to one
 	}
 	w.failure, w.spent, w.opening = nil, budget{}, nil
@@ -73,7 +74,7 @@ func (w *Walker) replanLogin(step trace.Step, failed bool) {
 	if slices.Index(loginSteps, start) < slices.Index(loginSteps, from) && from != trace.StepServerMetadata {
 		from = start
 	}
-	if issuer := w.Chain().Issuer; failed && issuer != nil && issuer.Legacy { // the fix may be the metadata that was missing
+	if issuer := w.State().Issuer; failed && issuer != nil && issuer.Legacy { // the fix may be the metadata that was missing
 		from = trace.StepChallenge
 	}
 	if failed {
@@ -99,7 +100,7 @@ func (w *Walker) Ignore() error {
 	}
 	defer w.announce()
 	f, rule := w.failure, w.failure.stop.Finding.Rule
-	if err := inspect.CanIgnore(rule); err != nil {
+	if err := rules.CanIgnore(rule); err != nil {
 		return err
 	}
 	if f.halted && rule != "private-address" {
@@ -108,7 +109,7 @@ func (w *Walker) Ignore() error {
 	w.ignored.Store(rule, true)
 	w.record.Append(trace.Event{Ignored: &trace.Ignored{Rule: rule}})
 	var next *trace.Finding
-	w.record.Read(func(walk *trace.Walk) {
+	w.record.Read(func(walk *chain.Walk) {
 		findings := walk.Latest(f.task.step).Findings
 		if i := slices.IndexFunc(findings, trace.Finding.Stops); i >= 0 {
 			next = new(findings[i])

@@ -7,33 +7,34 @@ import (
 
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
 // redeem gets the first token of a login: the user's own, or one for a code or for client credentials.
 func (w *Walker) redeem(ctx context.Context, leg *wire.Leg) (trace.Ended, error) {
-	chain := leg.Chain()
+	known := leg.State()
 	var grant parse.Fields
 	switch {
-	case w.config.Token != "" && chain.Token == nil:
-		leg.Learn(trace.Facts{Token: trace.NewToken(w.config.Token, trace.FromUser)})
+	case w.config.Token != "" && known.Token == nil:
+		leg.Learn(trace.Facts{Token: chain.NewToken(w.config.Token, trace.FromUser)})
 		return passed("given with --token")
 	case w.config.ClientCredentials:
 		grant = parse.Pairs("grant_type", "client_credentials").With(w.grantParams(leg)...)
 	default:
-		grant = oauth.CodeGrant(chain)
+		grant = oauth.CodeGrant(known)
 	}
 	w.scopes, w.former = nil, nil
-	return w.grant(ctx, leg, trace.Facts{Server: chain.Server, Client: chain.Client}, grant)
+	return w.grant(ctx, leg, trace.Facts{Server: known.Server, Client: known.Client}, grant)
 }
 
 func (w *Walker) grant(ctx context.Context, leg *wire.Leg, at trace.Facts, form parse.Fields) (trace.Ended, error) {
-	before := leg.Chain().Token
+	before := leg.State().Token
 	if _, err := w.post(ctx, leg, at, trace.ForToken, "token_endpoint", form); err != nil {
 		return trace.Ended{}, err
 	}
-	token := leg.Chain().Token
+	token := leg.State().Token
 	if token == before {
 		return trace.Ended{}, errReply
 	}
@@ -48,7 +49,7 @@ func (w *Walker) grant(ctx context.Context, leg *wire.Leg, at trace.Facts, form 
 }
 
 // post sends a form, as the client, to an endpoint that the server's metadata names.
-func (w *Walker) post(ctx context.Context, leg *wire.Leg, at trace.Facts, purpose trace.Purpose, endpoint string, form parse.Fields) (*trace.Exchange, error) {
+func (w *Walker) post(ctx context.Context, leg *wire.Leg, at trace.Facts, purpose trace.Purpose, endpoint string, form parse.Fields) (*chain.Exchange, error) {
 	request, err := oauth.Authenticated(at, w.config.ClientKey, purpose, endpoint, form)
 	if err != nil {
 		return nil, err
@@ -57,39 +58,39 @@ func (w *Walker) post(ctx context.Context, leg *wire.Leg, at trace.Facts, purpos
 }
 
 func (w *Walker) canRefresh() bool {
-	token := w.Chain().Token
+	token := w.State().Token
 	return token != nil && token.Refresh != "" && token.Refresh != w.deadToken && w.grantor.Client != nil
 }
 
 // refresh goes only to the server that gave the token. If it was not the user's own wish and fails, a login follows.
 func (w *Walker) refresh(ctx context.Context, leg *wire.Leg, t task) (trace.Ended, error) {
-	chain := leg.Chain()
+	known := leg.State()
 	automatic := t.why == whyExpired || t.why == whyRefused
 	if !w.canRefresh() {
 		return skipped("there is no refresh token")
 	}
-	if t.why == whyRefused && chain.Issuer.URL != w.grantor.Client.Issuer {
+	if t.why == whyRefused && known.Issuer.URL != w.grantor.Client.Issuer {
 		w.loginInstead()
 		return skipped("the issuer has changed")
 	}
 	if w.adoptKept(leg, t.latest) {
-		if chain.Token = t.latest; !t.latest.Expired() {
+		if known.Token = t.latest; !t.latest.Expired() {
 			return passed("another process has refreshed it")
 		}
 	}
-	ended, err := w.grant(ctx, leg, w.grantor, oauth.RefreshGrant(chain.Token))
+	ended, err := w.grant(ctx, leg, w.grantor, oauth.RefreshGrant(known.Token))
 	var refused bool
-	leg.Read(func(walk *trace.Walk) {
+	leg.Read(func(walk *chain.Walk) {
 		x := walk.Attempt(leg.ID).Last(trace.ForToken)
 		refused = x != nil && slices.Contains([]int{200, 400, 401, 403}, x.Response.Status)
 	})
 	if err == nil && t.why == whyExpired { // the resource may have moved to another issuer meanwhile
-		w.proven = leg.Chain().Token.Access
+		w.proven = leg.State().Token.Access
 	}
 	if err == nil || !automatic || !refused {
 		return ended, err
 	}
-	w.deadToken, w.proven = chain.Token.Refresh, chain.Token.Access
+	w.deadToken, w.proven = known.Token.Refresh, known.Token.Access
 	if t.why == whyRefused {
 		w.loginInstead()
 	}
@@ -102,7 +103,7 @@ func (w *Walker) adoptKept(leg *wire.Leg, kept *trace.Token) bool {
 	if kept == nil {
 		return false
 	}
-	replaced := kept.Refresh != w.lastKept && kept.Refresh != leg.Chain().Token.Refresh
+	replaced := kept.Refresh != w.lastKept && kept.Refresh != leg.State().Token.Refresh
 	if w.lastKept = kept.Refresh; replaced {
 		leg.Learn(trace.Facts{Token: kept})
 		w.proven = kept.Access
@@ -112,7 +113,7 @@ func (w *Walker) adoptKept(leg *wire.Leg, kept *trace.Token) bool {
 
 // revoke hands the tokens back (RFC 7009).
 func (w *Walker) revoke(ctx context.Context, leg *wire.Leg) (trace.Ended, error) {
-	token := leg.Chain().Token
+	token := leg.State().Token
 	if token == nil || w.grantor.Client == nil {
 		return skipped("there is no login to revoke")
 	}

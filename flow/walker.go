@@ -11,7 +11,9 @@ import (
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
-	"mcpwalk/inspect"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose/rules"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -23,20 +25,20 @@ func (s *Stop) Error() string { return "the walk stopped: " + s.Finding.Rule }
 // Walker is one login at one server. Call one of its methods at a time.
 type Walker struct {
 	config  Config
-	record  *trace.Recorder
+	record  *chain.Recorder
 	wire    *wire.Client
 	mcp     *mcp.Client
 	ignored sync.Map // rule ids; probes read it too
 
-	draft   *trace.Recorder // of a call that may not be worth recording
+	draft   *chain.Recorder // of a call that may not be worth recording
 	plan    []task
 	failure *failure
 	spent   budget
-	last    *trace.Exchange // of the latest call
+	last    *chain.Exchange // of the latest call
 	request Request         // the latest call
 
-	opening   *trace.Exchange // the first reply, for the session step to go on from
-	refused   *trace.Exchange // a 401 for the challenge step to present
+	opening   *chain.Exchange // the first reply, for the session step to go on from
+	refused   *chain.Exchange // a 401 for the challenge step to present
 	gated     map[string]bool // methods that were refused without a token
 	proven    string          // the access token that has passed such a method
 	trusted   *trace.Server   // the metadata that passed its rules
@@ -53,8 +55,8 @@ type Walker struct {
 }
 
 // New plans a walk and records its start. Nothing is sent before Step or Run.
-func New(config Config, log *trace.Log) *Walker {
-	w := &Walker{config: config, record: trace.NewRecorder(log), gated: map[string]bool{}, boundTo: config.Issuer}
+func New(config Config, log *redact.Log) *Walker {
+	w := &Walker{config: config, record: chain.NewRecorder(log), gated: map[string]bool{}, boundTo: config.Issuer}
 	for _, rule := range config.Ignore {
 		w.ignored.Store(rule, true)
 	}
@@ -76,7 +78,7 @@ func New(config Config, log *trace.Log) *Walker {
 	case config.Goal != OnDemand:
 		w.plan = slices.Concat(tasks("", trace.StepConnect), w.loginFrom(trace.StepChallenge, ""), tasks("", trace.StepSession, trace.StepTools))
 	case config.Token != "":
-		w.record.Append(trace.Event{Facts: &trace.Facts{Token: trace.NewToken(config.Token, trace.FromUser)}})
+		w.record.Append(trace.Event{Facts: &trace.Facts{Token: chain.NewToken(config.Token, trace.FromUser)}})
 	case config.Stored != nil:
 		w.record.Append(trace.Event{Facts: config.Stored})
 		w.grantor, w.proven = *config.Stored, config.Stored.Token.Access
@@ -86,7 +88,7 @@ func New(config Config, log *trace.Log) *Walker {
 }
 
 // Chain is what the walk knows now, secrets included.
-func (w *Walker) Chain() trace.Chain { return w.record.Chain() }
+func (w *Walker) State() chain.State { return w.record.State() }
 
 // Step runs the next planned step. After a Stop, it returns that until Retry, Ignore or a new request.
 func (w *Walker) Step(ctx context.Context) error {
@@ -173,17 +175,17 @@ func (w *Walker) perform(ctx context.Context, leg *wire.Leg, t task) (trace.Ende
 
 // conclude takes over what a step has shown, now that its rules have let it pass.
 func (w *Walker) conclude(t task) {
-	chain := w.Chain()
+	known := w.State()
 	switch t.step {
 	case trace.StepServerMetadata:
-		if w.trusted = chain.Server; w.grantor.Client != nil && w.grantor.Client.Issuer == chain.Issuer.URL {
-			w.grantor.Server = chain.Server
+		if w.trusted = known.Server; w.grantor.Client != nil && w.grantor.Client.Issuer == known.Issuer.URL {
+			w.grantor.Server = known.Server
 		}
 	case trace.StepToken:
-		w.grantor = trace.Facts{Issuer: chain.Issuer, Server: chain.Server, Client: chain.Client}
+		w.grantor = trace.Facts{Issuer: known.Issuer, Server: known.Server, Client: known.Client}
 	}
-	if t.bringsToken() && chain.Token != w.grantor.Token && w.grantor.Client != nil {
-		w.grantor.Token, w.grantor.Pointer = chain.Token, chain.Pointer
+	if t.bringsToken() && known.Token != w.grantor.Token && w.grantor.Client != nil {
+		w.grantor.Token, w.grantor.Pointer = known.Token, known.Pointer
 		if w.config.OnToken != nil {
 			w.config.OnToken(w.grantor)
 		}
@@ -194,7 +196,7 @@ func (w *Walker) conclude(t task) {
 	}
 }
 
-func (w *Walker) begin(record *trace.Recorder, t task) *wire.Leg {
+func (w *Walker) begin(record *chain.Recorder, t task) *wire.Leg {
 	edited := t.edit.NoToken || len(t.edit.Headers)+len(t.edit.Params) > 0 || t.request.Edited
 	return w.wire.Leg(record.Begin(trace.Began{Step: t.step, Why: t.why, Login: w.config.Name, Edited: edited, Own: t.request.own}), t.edit)
 }
@@ -208,8 +210,8 @@ func (w *Walker) end(leg *wire.Leg, ended trace.Ended, err error) *Stop {
 		}
 		leg.Append(trace.Event{Halt: halt})
 	}
-	findings := leg.End(ended, func(walk *trace.Walk, attempt *trace.Attempt) []trace.Finding {
-		findings := inspect.Judge(walk, attempt)
+	findings := leg.End(ended, func(walk *chain.Walk, attempt *chain.Attempt) []trace.Finding {
+		findings := rules.Judge(walk, attempt)
 		for i, f := range findings {
 			findings[i].Ignored = err == nil && w.ignores(f.Rule) // a halted step has nothing to go on with
 		}
@@ -269,11 +271,11 @@ func (w *Walker) Cool() { w.wire.Close() }
 // Close deletes a legacy session and releases the walk's connections and its port.
 func (w *Walker) Close() {
 	w.finishProbes(true)
-	if chain := w.Chain(); chain.Session != nil && chain.Session.ID != "" {
+	if known := w.State(); known.Session != nil && known.Session.ID != "" {
 		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		defer cancel()
 		_ = w.aside(trace.StepDisconnect, func(leg *wire.Leg) (trace.Ended, error) { // nothing follows that it could stop
-			if x := leg.Do(ctx, w.mcp.End(chain)); !x.OK() && x.Response.Status != http.StatusNotFound {
+			if x := leg.Do(ctx, w.mcp.End(known)); !x.OK() && x.Response.Status != http.StatusNotFound {
 				return skipped("the server keeps the session")
 			}
 			return passed("session deleted")

@@ -17,7 +17,9 @@ import (
 	"mcpwalk/demo"
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -28,7 +30,7 @@ type rig struct {
 	*flow.Walker
 	t      *testing.T
 	server *demo.Server
-	log    trace.Log
+	log    redact.Log
 }
 
 func newRig(t *testing.T, options demo.Options, changes ...func(*flow.Config)) *rig {
@@ -59,9 +61,9 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) walk() *trace.Walk {
+func (r *rig) walk() *chain.Walk {
 	events, _ := r.log.Since(0)
-	return trace.Reduce(events)
+	return chain.Reduce(events)
 }
 
 // callTakes wants a read to succeed, by way of these steps.
@@ -114,7 +116,7 @@ func TestRetryAfterARepairHeals(t *testing.T) {
 func TestExpiredTokenIsRefreshedBeforeTheCall(t *testing.T) {
 	r := newRig(t, demo.Options{TokenLifetime: time.Second})
 	r.must(r.Run(t.Context()))
-	time.Sleep(time.Until(r.Chain().Token.Expires))
+	time.Sleep(time.Until(r.State().Token.Expires))
 	r.callTakes("refresh call")
 }
 
@@ -147,13 +149,13 @@ func TestSessionSurvivesARefusedRedirect(t *testing.T) {
 		c.Endpoint, c.Goal = front.URL+"/mcp", flow.OnDemand
 	})
 	r.must(r.Do(t.Context(), trace.StepTools))
-	session := r.Chain().Session
+	session := r.State().Session
 	redirect.Store(true)
 	if stop, _ := errors.AsType[*flow.Stop](r.Do(t.Context(), trace.StepTools)); stop == nil || stop.Finding.Rule != "redirect-other-port" {
 		t.Fatalf("stopped with %v", stop)
 	}
 	redirect.Store(false)
-	if r.must(r.Do(t.Context(), trace.StepTools)); r.Chain().Session != session || r.walk().Verdict() != nil {
+	if r.must(r.Do(t.Context(), trace.StepTools)); r.State().Session != session || r.walk().Verdict() != nil {
 		t.Error("the session was replaced, or the verdict stands")
 	}
 }
@@ -172,7 +174,7 @@ func TestCancelledCallLeavesTheWalkUsable(t *testing.T) {
 		if stop, _ := errors.AsType[*flow.Stop](err); stop == nil || stop.Finding.Rule != "cancelled" {
 			t.Errorf("%s: stopped with %v", era, err)
 		}
-		told := slices.ContainsFunc(r.walk().Exchanges, func(x *trace.Exchange) bool { return x.RPC.Method == "notifications/cancelled" })
+		told := slices.ContainsFunc(r.walk().Exchanges, func(x *chain.Exchange) bool { return x.RPC.Method == "notifications/cancelled" })
 		if told == (era == demo.Modern) {
 			t.Errorf("%s: notifications/cancelled sent: %v", era, told)
 		}
@@ -205,7 +207,7 @@ func TestRetryRunsAWriteOnce(t *testing.T) {
 	}
 	r.server.Repair()
 	r.must(errors.Join(r.Retry(t.Context(), trace.StepCall, trace.Edit{}), r.Run(t.Context())))
-	served := slices.DeleteFunc(r.walk().Exchanges, func(x *trace.Exchange) bool { return x.RPC.Method != "tools/call" || !x.OK() })
+	served := slices.DeleteFunc(r.walk().Exchanges, func(x *chain.Exchange) bool { return x.RPC.Method != "tools/call" || !x.OK() })
 	if len(served) != 1 {
 		t.Errorf("the write ran %d times", len(served))
 	}
@@ -227,8 +229,8 @@ func TestLoginAfterThePortWasFreedListensAgain(t *testing.T) {
 	r.must(r.Run(t.Context()))
 	r.FreePort()
 	r.Relogin([]string{"notes:run"})
-	if r.must(r.Run(t.Context())); !slices.Contains(r.Chain().Token.Granted, "notes:run") {
-		t.Errorf("granted %v", r.Chain().Token.Granted)
+	if r.must(r.Run(t.Context())); !slices.Contains(r.State().Token.Granted, "notes:run") {
+		t.Errorf("granted %v", r.State().Token.Granted)
 	}
 }
 
@@ -244,7 +246,7 @@ func TestFormOfAnUnrecordedCallReachesTheLog(t *testing.T) {
 		}
 	})
 	r.must(r.Run(t.Context()))
-	_, err := r.Call(t.Context(), flow.Request{Request: mcp.ToolCall("share_note", `{"id":"note-a1"}`), Keep: func(*trace.Exchange) bool { return true }})
+	_, err := r.Call(t.Context(), flow.Request{Request: mcp.ToolCall("share_note", `{"id":"note-a1"}`), Keep: func(*chain.Exchange) bool { return true }})
 	r.must(err)
 	if a := r.walk().Latest(trace.StepCall); len(a.Exchanges) != 2 || a.Outcome != trace.Passed {
 		t.Errorf("recorded %d exchanges, and the outcome %q", len(a.Exchanges), a.Outcome)

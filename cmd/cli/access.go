@@ -16,6 +16,7 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/flow/scenario"
 	"mcpwalk/flow/survey"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
@@ -131,7 +132,7 @@ func (a *app) runScenario(ctx context.Context, o *options, c flow.Config, s *sce
 }
 
 // closeSurvey tells why a command of many calls could not go on, and gives its exit code.
-func (a *app) closeSurvey(walk *trace.Walk, verdict *trace.Finding, ok bool) error {
+func (a *app) closeSurvey(walk *chain.Walk, verdict *trace.Finding, ok bool) error {
 	if verdict != nil {
 		a.tell(append([]string{""}, report.WithEvidence(walk, *verdict, width(a.errOut))...)...)
 	}

@@ -176,8 +176,8 @@ func (r *run) logInAll(ctx context.Context, server survey.Server, who []survey.I
 		if err != nil {
 			return nil, lister, err
 		}
-		if logins = append(logins, login); column.Name != survey.Anonymous && (lister.Walker == nil || lister.Walker.Chain().Tools == nil) {
-			if lister = login; login.Walker.Chain().Tools == nil {
+		if logins = append(logins, login); column.Name != survey.Anonymous && (lister.Walker == nil || lister.Walker.State().Tools == nil) {
+			if lister = login; login.Walker.State().Tools == nil {
 				_ = login.Walker.Do(ctx, trace.StepTools) // a refused token is an answer for its column to show
 			}
 		}

@@ -11,6 +11,7 @@ import (
 
 	"mcpwalk/flow"
 	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 )
@@ -39,11 +40,11 @@ func (p *repetition) consentFlag(cmd *cobra.Command) {
 var errStopped = errors.New("the walk stopped")
 
 // repeatable looks a tool up, and makes sure that it is read-only or that the person consents.
-func (r *run) repeatable(ctx context.Context, walker *flow.Walker, name string, p repetition) (trace.Tool, error) {
-	if walker.Chain().Tools == nil && walker.Do(ctx, trace.StepTools) != nil {
-		return trace.Tool{}, errStopped
+func (r *run) repeatable(ctx context.Context, walker *flow.Walker, name string, p repetition) (chain.Tool, error) {
+	if walker.State().Tools == nil && walker.Do(ctx, trace.StepTools) != nil {
+		return chain.Tool{}, errStopped
 	}
-	tool, listed := walker.Chain().Tools.Find(name)
+	tool, listed := walker.State().Tools.Find(name)
 	doubt := name + " is not marked read-only, so each call may change something"
 	if !listed {
 		doubt = "the server lists no tool named " + name + ", so it is not known to be read-only"
@@ -63,7 +64,7 @@ func misuse(err error) error {
 }
 
 // showTimings prints the result of --repeat.
-func (a *app) showTimings(walk *trace.Walk, timings []access.Timing, asJSON bool) (err error) {
+func (a *app) showTimings(walk *chain.Walk, timings []access.Timing, asJSON bool) (err error) {
 	if asJSON {
 		err = report.TimingsJSON(a.out, walk, timings)
 	} else {

@@ -79,12 +79,12 @@ func (a *app) readArguments(object string, pairs []string) (toolArguments, error
 // call makes the request. It lists the tools first only if a value, such as 42, could be a string or not.
 func (t toolArguments) call(ctx context.Context, walker *flow.Walker, name string) (mcp.Request, error) {
 	ambiguous := slices.ContainsFunc(t.texts, func(f parse.Field) bool { return json.Valid([]byte(f.Value)) })
-	if ambiguous && walker.Chain().Tools == nil {
+	if ambiguous && walker.State().Tools == nil {
 		if err := walker.Do(ctx, trace.StepTools); err != nil {
 			return mcp.Request{}, err
 		}
 	}
-	tool, _ := walker.Chain().Tools.Find(name)
+	tool, _ := walker.State().Tools.Find(name)
 	for _, f := range t.texts {
 		t.members[f.Name] = parse.Argument(tool.Schema, f.Name, f.Value)
 	}

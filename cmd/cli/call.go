@@ -12,6 +12,7 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
 	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 )
@@ -101,8 +102,8 @@ func (a *app) send(ctx context.Context, o *options, c flow.Config, repeat repeti
 	return cmp.Or(unsaved, a.showCall(walk, timings, o.json))
 }
 
-func (a *app) showCall(walk *trace.Walk, timings []access.Timing, asJSON bool) (err error) {
-	attempt := cmp.Or(walk.Latest(trace.StepCall), &trace.Attempt{})
+func (a *app) showCall(walk *chain.Walk, timings []access.Timing, asJSON bool) (err error) {
+	attempt := cmp.Or(walk.Latest(trace.StepCall), &chain.Attempt{})
 	call := attempt.Result()
 	switch {
 	case timings != nil:
@@ -132,7 +133,7 @@ func (a *app) showCall(walk *trace.Walk, timings []access.Timing, asJSON bool) (
 	return exitBroken
 }
 
-func (a *app) tellIfWithheld(attempt *trace.Attempt) {
+func (a *app) tellIfWithheld(attempt *chain.Attempt) {
 	if attempt.Withheld() {
 		a.say("The server's reply holds a credential of this login. It is masked in the output; all else is as the server gave it.")
 	}

@@ -12,7 +12,7 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
 	"mcpwalk/inspect/access"
-	"mcpwalk/inspect/trace"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/ui/report"
 )
 
@@ -101,14 +101,14 @@ func (a *app) guardedCall(check checkOptions) (*mcp.Request, error) {
 }
 
 // report prints a walk's diagnosis and returns its exit code.
-func (a *app) report(walk *trace.Walk, asJSON bool) error {
+func (a *app) report(walk *chain.Walk, asJSON bool) error {
 	if asJSON {
 		return cmp.Or(report.JSON(a.out, walk), exitOf(walk))
 	}
 	return cmp.Or(report.Check(styled(a.out), walk, width(a.out)), exitOf(walk))
 }
 
-func exitOf(walk *trace.Walk) error {
+func exitOf(walk *chain.Walk) error {
 	if walk.Verdict() != nil {
 		return exitBroken
 	}

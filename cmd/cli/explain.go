@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mcpwalk/inspect"
+	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/teach"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
@@ -30,7 +30,7 @@ func (a *app) explainCommand() *cobra.Command {
 			if lesson := teach.Why(trace.Step(topic), nil, nil); lesson.Title != "" {
 				return report.Lesson(out, lesson, room)
 			}
-			if rule, ok := inspect.Lookup(strings.ReplaceAll(topic, "_", "-")); ok {
+			if rule, ok := rules.Lookup(strings.ReplaceAll(topic, "_", "-")); ok {
 				return report.Rule(out, rule, room)
 			}
 			if definition := teach.Define(topic); definition != "" {
@@ -49,7 +49,7 @@ func topics() (names []string) {
 	for _, step := range trace.ChainSteps {
 		names = append(names, string(step))
 	}
-	for _, rule := range inspect.Rules() {
+	for _, rule := range rules.All() {
 		names = append(names, rule.ID)
 	}
 	return names

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"mcpwalk/demo"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
@@ -161,7 +162,7 @@ func TestQuirksAreNamedButPass(t *testing.T) {
 		"untidy-tools": "read-only-wants-write no-read-only-hint scope-unadvertised no-security-schemes",
 	} {
 		found := rulesOf(checkDemo(t, demo.Options{Quirk: quirk}, "--login").exits(0).document(), trace.Warning, trace.Info)
-		if missing := trace.Without(strings.Fields(rules), found); len(missing) > 0 {
+		if missing := chain.Without(strings.Fields(rules), found); len(missing) > 0 {
 			t.Errorf("%s: found %v, but not %v", quirk, found, missing)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 )
 
@@ -42,7 +43,7 @@ func TestRefusalStandsWhereThereIsNoEarlierEra(t *testing.T) {
 	m.do(t, "call", "read", "--token", mockToken, "--json").blames("connect token-rejected")
 
 	pinned := newMock(t).on("server/discover", challenge)
-	pinned.do(t, "call", "read", "--token", mockToken, "--protocol", trace.Modern, "--json").blames("connect token-rejected")
+	pinned.do(t, "call", "read", "--token", mockToken, "--protocol", chain.Modern, "--json").blames("connect token-rejected")
 	if len(pinned.seen("initialize")) > 0 {
 		t.Error("initialize was sent in spite of --protocol")
 	}

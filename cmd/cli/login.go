@@ -11,6 +11,7 @@ import (
 
 	"mcpwalk/cmd/logins"
 	"mcpwalk/flow"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 )
@@ -29,7 +30,7 @@ func (a *app) withKeptLogin(c flow.Config) flow.Config {
 		c.ClientID != "" && c.ClientID != kept.Client.ID,
 		c.Issuer != "" && c.Issuer != kept.Issuer.URL,
 		c.Resource != nil && *c.Resource != kept.Token.Resource,
-		c.Scopes != nil && len(trace.Without(*c.Scopes, kept.Token.Requested))+len(trace.Without(kept.Token.Requested, *c.Scopes)) > 0:
+		c.Scopes != nil && len(chain.Without(*c.Scopes, kept.Token.Requested))+len(chain.Without(kept.Token.Requested, *c.Scopes)) > 0:
 	default:
 		c = asKeptClient(c, kept.Client)
 		c.Stored, c.Hold = &kept.Facts, kept.Hold
@@ -64,8 +65,8 @@ func (r *run) token(ctx context.Context, c flow.Config) *trace.Token {
 		if old.Expires.IsZero() || time.Until(old.Expires) > time.Minute {
 			return old
 		}
-		if walker.Do(ctx, trace.StepRefresh) == nil && walker.Chain().Token != old {
-			return walker.Chain().Token
+		if walker.Do(ctx, trace.StepRefresh) == nil && walker.State().Token != old {
+			return walker.State().Token
 		}
 		if c.Scopes == nil && len(old.Requested) > 0 {
 			c.Scopes = &old.Requested
@@ -73,7 +74,7 @@ func (r *run) token(ctx context.Context, c flow.Config) *trace.Token {
 	}
 	c.Goal, c.Stored = flow.Login, nil
 	if walker := r.walker(c); walker.Run(ctx) == nil {
-		return walker.Chain().Token
+		return walker.State().Token
 	}
 	return nil
 }
@@ -154,7 +155,7 @@ func (a *app) cannotKeep(cause error) error {
 }
 
 // closeWith ends a command that has no result of its own.
-func (a *app) closeWith(walk *trace.Walk, asJSON bool) error {
+func (a *app) closeWith(walk *chain.Walk, asJSON bool) error {
 	if asJSON {
 		return a.report(walk, true)
 	}

@@ -18,7 +18,7 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/oauth"
-	"mcpwalk/inspect"
+	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/parse"
 )
 
@@ -199,7 +199,7 @@ func cutBearer(value string) (token string, ok bool) {
 
 func (o *options) validate(c flow.Config) error {
 	for _, rule := range c.Ignore {
-		if err := inspect.CanIgnore(rule); err != nil {
+		if err := rules.CanIgnore(rule); err != nil {
 			return fmt.Errorf("--ignore: %w", err)
 		}
 	}

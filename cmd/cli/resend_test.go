@@ -10,6 +10,7 @@ import (
 
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -117,7 +118,7 @@ func TestWriteIsNotSentAgainAfterAPauseForTheProbes(t *testing.T) {
 	m := newMock(t).open().on("tools/call", inTurn(send(429, ""), served))
 	config := flow.Config{Probes: true}
 	config.Endpoint, config.Timeout = m.endpoint, time.Minute
-	walker := flow.New(config, new(trace.Log))
+	walker := flow.New(config, new(redact.Log))
 	defer walker.Close()
 	_, err := walker.Call(t.Context(), flow.Request{Request: mcp.ToolCall("write", "")})
 	if calls := len(m.seen("tools/call")); err == nil || calls != 1 {

@@ -8,26 +8,28 @@ import (
 	"io/fs"
 
 	"mcpwalk/flow"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 )
 
 // newLog starts a record, which --save also writes to a file until it is closed.
-func (a *app) newLog(ctx context.Context, o *options) (*trace.Log, io.Closer, error) {
-	log := &trace.Log{}
+func (a *app) newLog(ctx context.Context, o *options) (*redact.Log, io.Closer, error) {
+	log := &redact.Log{}
 	if o.save == "" {
 		return log, io.NopCloser(nil), nil
 	}
 	if o.save == "-" {
 		return nil, nil, errors.New("--save takes a file: standard output is for the result")
 	}
-	file, err := trace.Save(log, o.save, o.overwrite)
+	file, err := trace.Save(&log.Log, o.save, o.overwrite)
 	if errors.Is(err, fs.ErrExist) {
 		if !a.confirm(ctx, o.save+" exists. Replace it?") {
 			return nil, nil, fmt.Errorf("--save: %s exists; choose another name, or add --overwrite", o.save)
 		}
-		file, err = trace.Save(log, o.save, true)
+		file, err = trace.Save(&log.Log, o.save, true)
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("--save: %w", err)
@@ -39,7 +41,7 @@ func (a *app) newLog(ctx context.Context, o *options) (*trace.Log, io.Closer, er
 type run struct {
 	*app
 	o       *options
-	log     *trace.Log
+	log     *redact.Log
 	saved   io.Closer
 	forms   string // the answer to a server's form
 	walkers []*flow.Walker
@@ -72,19 +74,19 @@ func (r *run) walker(c flow.Config) *flow.Walker {
 }
 
 // finish closes the run and returns what it recorded, masked. Why a walker stopped is in there.
-func (r *run) finish() (*trace.Walk, error) {
+func (r *run) finish() (*chain.Walk, error) {
 	for _, walker := range r.walkers {
 		walker.Close()
 	}
 	events, _ := r.log.Since(0)
 	if err := r.saved.Close(); err != nil {
-		return trace.Reduce(events), fmt.Errorf("--save: %w", err)
+		return chain.Reduce(events), fmt.Errorf("--save: %w", err)
 	}
-	return trace.Reduce(events), nil
+	return chain.Reduce(events), nil
 }
 
 // tellVerdict reports what broke the walk, if anything did.
-func (a *app) tellVerdict(walk *trace.Walk) error {
+func (a *app) tellVerdict(walk *chain.Walk) error {
 	verdict := walk.Verdict()
 	if verdict == nil {
 		return nil

@@ -12,6 +12,7 @@ import (
 	"mcpwalk/demo"
 	"mcpwalk/flow"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui"
 )
@@ -69,15 +70,15 @@ type launcher struct {
 	server demo.Options
 
 	mu       sync.Mutex
-	firstLog *trace.Log
+	firstLog *redact.Log
 	origin   string
 }
 
-func (l *launcher) nextLog() *trace.Log {
+func (l *launcher) nextLog() *redact.Log {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	next := l.firstLog
-	l.firstLog = &trace.Log{}
+	l.firstLog = &redact.Log{}
 	return next
 }
 

@@ -11,6 +11,7 @@ import (
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/survey"
 	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui"
 )
@@ -19,7 +20,7 @@ import (
 // screen, and a mask in something that the screen sends again stands for its secret.
 type screenWalker struct {
 	*flow.Walker
-	log    *trace.Log
+	log    *redact.Log
 	config flow.Config
 	guests map[string]guest
 }
@@ -61,7 +62,7 @@ func (w screenWalker) Watch(ctx context.Context, call tui.Request, interval time
 
 func (w screenWalker) Join(ctx context.Context, name string, scopes []string) error {
 	if known, met := w.guests[name]; met {
-		if known.Walker.Chain().Token != nil && slices.Equal(known.scopes, scopes) {
+		if known.Walker.State().Token != nil && slices.Equal(known.scopes, scopes) {
 			return nil
 		}
 		known.Walker.Close()

@@ -13,8 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcpwalk/flow/wire"
-	"mcpwalk/inspect"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/compare"
+	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/har"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -122,11 +123,11 @@ type record struct {
 }
 
 // fold gives a record's walk, and warns if that is not all of it.
-func (a *app) fold(r record) *trace.Walk {
+func (a *app) fold(r record) *chain.Walk {
 	if r.damage != "" {
 		a.say("mcpwalk: %s: %s. Only what comes before is read.", r.name, r.damage)
 	}
-	walk := trace.Reduce(r.events).AsRecord()
+	walk := chain.Reduce(r.events).AsRecord()
 	walk.Damage = r.damage
 	return walk
 }
@@ -155,7 +156,7 @@ func readEvents(source io.Reader) (events []trace.Event, damage string, err erro
 	if trace.Begins(content) {
 		return trace.Load(content)
 	}
-	return har.Read(content, inspect.Judge, func(method, url string, status int, location string, hops int) *trace.Redirect {
+	return har.Read(content, rules.Judge, func(method, url string, status int, location string, hops int) *trace.Redirect {
 		return wire.Decide(wire.Request{Method: method, URL: url}, status, location, hops)
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"mcpwalk/demo"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/compare"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/export"
@@ -139,7 +140,7 @@ func TestHealthyWalksAreTheSameAndHoldNoSecret(t *testing.T) {
 			}
 			wantNoSecret(t, outputs, server.Secrets()...)
 			replayed := mcpwalk(t, "open", writeFile(t, "walk.har", outputs["har"]), "--json").exits(0)
-			if extra := trace.Without(rulesOf(replayed.document(), trace.Warning), rulesOf(live.document(), trace.Warning)); len(extra) > 0 {
+			if extra := chain.Without(rulesOf(replayed.document(), trace.Warning), rulesOf(live.document(), trace.Warning)); len(extra) > 0 {
 				t.Errorf("only the HAR warns of %v", extra)
 			}
 		})

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -21,7 +22,7 @@ const (
 
 // await gets a response that did not come with its request: from the old transport's stream,
 // or by resuming a stream that the server closed. It returns the exchange as it stands then.
-func (c *Client) await(ctx context.Context, p *pending, x *trace.Exchange, stream parse.Stream) *trace.Exchange {
+func (c *Client) await(ctx context.Context, p *pending, x *chain.Exchange, stream parse.Stream) *chain.Exchange {
 	if c.old != nil {
 		c.old.await(ctx, p)
 	} else {
@@ -30,12 +31,12 @@ func (c *Client) await(ctx context.Context, p *pending, x *trace.Exchange, strea
 	select {
 	case response := <-p.responses:
 		p.leg.Append(trace.Event{Message: &trace.Message{Exchange: x.ID, JSON: response.json}})
-		for _, note := range trace.FramingNotes(response.framing) {
+		for _, note := range chain.FramingNotes(response.framing) {
 			p.leg.Append(trace.Event{Note: &note})
 		}
 	default:
 		if errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
-			p.leg.Note(trace.NoteTimedOut, fmt.Sprintf("timed out after %v", p.leg.Timeout), "--timeout")
+			p.leg.Note(chain.NoteTimedOut, fmt.Sprintf("timed out after %v", p.leg.Timeout), "--timeout")
 		}
 	}
 	return p.leg.Exchange(x.ID)
@@ -53,10 +54,10 @@ func (t *oldTransport) await(ctx context.Context, p *pending) {
 }
 
 // resume polls a stream from its last event, until the response has come or there is no hope of it.
-func (c *Client) resume(ctx context.Context, p *pending, x *trace.Exchange, stream parse.Stream) {
-	chain := p.leg.Chain()
+func (c *Client) resume(ctx context.Context, p *pending, x *chain.Exchange, stream parse.Stream) {
+	known := p.leg.State()
 	if x.RPC.Method == "initialize" { // the record learns of the session only from the response
-		chain.Session = &trace.Session{ID: x.Response.Headers.Get("Mcp-Session-Id"), Version: gjson.Get(x.RPC.Params, "protocolVersion").Str}
+		known.Session = &chain.Session{ID: x.Response.Headers.Get("Mcp-Session-Id"), Version: gjson.Get(x.RPC.Params, "protocolVersion").Str}
 	}
 	received := len(x.Response.Body)
 	for pause := firstPause; stream.LastID != ""; pause = min(2*pause, longestPause) {
@@ -66,7 +67,7 @@ func (c *Client) resume(ctx context.Context, p *pending, x *trace.Exchange, stre
 			return
 		}
 		stream = parse.Stream{LastID: stream.LastID, Retry: stream.Retry}
-		request := c.Stream(chain).With(parse.Field{Name: "Last-Event-ID", Value: stream.LastID})
+		request := c.Stream(known).With(parse.Field{Name: "Last-Event-ID", Value: stream.LastID})
 		request.OnStream = c.reader(&stream)
 		resumed := p.leg.Do(ctx, request)
 		if resumed.Response.Status/100 != 2 || !resumed.Response.IsStream() {

@@ -15,12 +15,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
 // Versions lists the protocol versions that mcpwalk speaks, newest first.
-var Versions = []string{trace.Modern, trace.LatestLegacy, "2025-06-18", "2025-03-26", trace.OldSSE}
+var Versions = []string{chain.Modern, chain.LatestLegacy, "2025-06-18", "2025-03-26", chain.OldSSE}
 
 const capabilities = `{"elicitation":{"form":{}}}`
 
@@ -77,7 +78,7 @@ func (c *Client) clientInfo() json.RawMessage {
 
 // Build makes the HTTP request for a JSON-RPC request, in the era of the chain's session.
 // Before there is one, it is the modern era's.
-func (c *Client) Build(chain trace.Chain, r Request) wire.Request {
+func (c *Client) Build(known chain.State, r Request) wire.Request {
 	m, params := message{Method: r.Method}, wire.Members(r.Params)
 	meta := wire.Members(string(params["_meta"]))
 	if !strings.HasPrefix(r.Method, "notifications/") {
@@ -89,13 +90,13 @@ func (c *Client) Build(chain trace.Chain, r Request) wire.Request {
 	var headers parse.Fields
 	switch {
 	case r.Method == "initialize":
-		chain.Session = nil
-	case r.Method == "server/discover", chain.Session == nil, chain.Session.IsModern():
-		chain.Session = &trace.Session{Version: trace.Modern}
-		meta["io.modelcontextprotocol/protocolVersion"] = json.RawMessage(strconv.Quote(trace.Modern))
+		known.Session = nil
+	case r.Method == "server/discover", known.Session == nil, known.Session.IsModern():
+		known.Session = &chain.Session{Version: chain.Modern}
+		meta["io.modelcontextprotocol/protocolVersion"] = json.RawMessage(strconv.Quote(chain.Modern))
 		meta["io.modelcontextprotocol/clientInfo"] = c.clientInfo()
 		meta["io.modelcontextprotocol/clientCapabilities"] = json.RawMessage(capabilities)
-		headers = mirroredHeaders(r, chain.Tools)
+		headers = mirroredHeaders(r, known.Tools)
 	}
 	if len(meta) > 0 {
 		params["_meta"] = json.RawMessage(wire.Encode(meta))
@@ -103,15 +104,15 @@ func (c *Client) Build(chain trace.Chain, r Request) wire.Request {
 	if len(params) > 0 {
 		m.Params = json.RawMessage(wire.Encode(params))
 	}
-	request := c.post(chain, m)
+	request := c.post(known, m)
 	request.Headers = append(request.Headers, headers...)
 	request.Repeatable = strings.HasSuffix(r.Method, "/list") || slices.Contains([]string{"server/discover", "initialize", "ping"}, r.Method)
 	return request
 }
 
-func (c *Client) post(chain trace.Chain, m message) wire.Request {
+func (c *Client) post(known chain.State, m message) wire.Request {
 	m.JSONRPC = "2.0"
-	r := c.request(chain, trace.ForMCP, http.MethodPost, "Content-Type", wire.JSON, "Accept", wire.JSON+", text/event-stream")
+	r := c.request(known, trace.ForMCP, http.MethodPost, "Content-Type", wire.JSON, "Accept", wire.JSON+", text/event-stream")
 	if r.Body = wire.Encode(m); c.old != nil {
 		r.URL = c.old.postURL
 	}
@@ -123,22 +124,22 @@ func (c *Client) post(chain trace.Chain, m message) wire.Request {
 	return r
 }
 
-func (c *Client) request(chain trace.Chain, purpose trace.Purpose, method string, headers ...string) wire.Request {
-	if s := chain.Session; s != nil {
+func (c *Client) request(known chain.State, purpose trace.Purpose, method string, headers ...string) wire.Request {
+	if s := known.Session; s != nil {
 		headers = append(headers, "MCP-Protocol-Version", s.Version)
 		if !s.IsModern() {
 			headers = append(headers, "Mcp-Session-Id", s.ID)
 		}
 	}
 	r := wire.Request{Purpose: purpose, Method: method, URL: c.Endpoint, Headers: parse.Pairs(headers...), MCP: true}
-	if chain.Token != nil {
-		r.Token = chain.Token.Access
+	if known.Token != nil {
+		r.Token = known.Token.Access
 	}
 	return r
 }
 
 // mirroredHeaders repeats parts of the body for gateways (2026-07-28, Streamable HTTP, "Request Metadata").
-func mirroredHeaders(r Request, tools *trace.Tools) parse.Fields {
+func mirroredHeaders(r Request, tools *chain.Tools) parse.Fields {
 	params, headers := gjson.Parse(r.Params), parse.Pairs("Mcp-Method", r.Method)
 	switch r.Method {
 	case "tools/call", "prompts/get":

@@ -11,21 +11,22 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
 // First is the request that opens a conversation.
 func (c *Client) First() Request {
-	if c.Protocol != "" && c.Protocol != trace.Modern {
+	if c.Protocol != "" && c.Protocol != chain.Modern {
 		return c.Initialize(c.Protocol)
 	}
 	return Request{Method: "server/discover"}
 }
 
 // Discover builds server/discover, whatever the era.
-func (c *Client) Discover(chain trace.Chain) wire.Request {
-	return c.Build(chain, Request{Method: "server/discover"})
+func (c *Client) Discover(known chain.State) wire.Request {
+	return c.Build(known, Request{Method: "server/discover"})
 }
 
 // Initialize is the legacy handshake's request.
@@ -38,31 +39,31 @@ func (c *Client) Initialize(version string) Request {
 }
 
 // Open sends the first request.
-func (c *Client) Open(ctx context.Context, leg *wire.Leg) *trace.Exchange {
+func (c *Client) Open(ctx context.Context, leg *wire.Leg) *chain.Exchange {
 	c.Close()
 	return c.send(ctx, leg, c.First())
 }
 
 // Reopen starts a new legacy session in the version of the old one.
-func (c *Client) Reopen(ctx context.Context, leg *wire.Leg) *trace.Exchange {
+func (c *Client) Reopen(ctx context.Context, leg *wire.Leg) *chain.Exchange {
 	c.Close()
-	return c.send(ctx, leg, c.Initialize(leg.Chain().Session.Version))
+	return c.send(ctx, leg, c.Initialize(leg.State().Session.Version))
 }
 
 // Negotiate goes on from the reply to the first request until the server agrees
 // to a version, asks for a token, or has refused every era. It returns the deciding exchange.
-func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *trace.Exchange) (*trace.Exchange, error) {
-	if slices.Contains(offered(x), trace.Modern) && x.Call.Ending == trace.CallRPCError {
+func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *chain.Exchange) (*chain.Exchange, error) {
+	if slices.Contains(offered(x), chain.Modern) && x.Call.Ending == trace.CallRPCError {
 		x = c.send(ctx, leg, Request{Method: "server/discover"})
 	}
 	gated := c.MayBeGated(leg, x)
 	mayMeanTheToken := gated && x.Call.Challenge != nil && !lacksMethod(x)
 	if gated || x.RPC.Method == "server/discover" && !Agreed(leg, x) && leavesRoom(x) {
-		version, versions := trace.LatestLegacy, offered(x)
+		version, versions := chain.LatestLegacy, offered(x)
 		if i := slices.IndexFunc(Versions[1:], func(v string) bool { return slices.Contains(versions, v) }); i >= 0 {
 			version = Versions[1+i]
 		}
-		if c.Protocol == trace.Modern || len(versions) > 0 && !slices.Contains(versions, version) {
+		if c.Protocol == chain.Modern || len(versions) > 0 && !slices.Contains(versions, version) {
 			return x, versionHalt(versions)
 		}
 		x = c.send(ctx, leg, c.Initialize(version))
@@ -80,7 +81,7 @@ func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *trace.Exchange
 		}
 		return x, nil
 	}
-	if version := leg.Chain().Session.Version; !slices.Contains(Versions, version) {
+	if version := leg.State().Session.Version; !slices.Contains(Versions, version) {
 		return x, versionHalt([]string{version})
 	}
 	if x.RPC.Method == "initialize" && c.greeted != x.ID {
@@ -92,8 +93,8 @@ func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *trace.Exchange
 
 // MayBeGated reports whether a refusal of server/discover may be an earlier era's gate, which turns away methods
 // that it does not know. Only initialize can tell. A plain 401 to a request without credentials is a call for a login.
-func (c *Client) MayBeGated(leg *wire.Leg, x *trace.Exchange) bool {
-	if x.RPC.Method != "server/discover" || c.Protocol == trace.Modern {
+func (c *Client) MayBeGated(leg *wire.Leg, x *chain.Exchange) bool {
+	if x.RPC.Method != "server/discover" || c.Protocol == chain.Modern {
 		return false
 	}
 	switch x.Response.Status {
@@ -106,20 +107,20 @@ func (c *Client) MayBeGated(leg *wire.Leg, x *trace.Exchange) bool {
 	return false
 }
 
-func lacksMethod(x *trace.Exchange) bool {
+func lacksMethod(x *chain.Exchange) bool {
 	failure := x.Call.Reply.Error
 	return failure != nil && failure.Code == parse.CodeMethodNotFound
 }
 
 // Agreed reports whether the exchange gave the chain its session.
-func Agreed(leg *wire.Leg, x *trace.Exchange) bool {
-	session := leg.Chain().Session
+func Agreed(leg *wire.Leg, x *chain.Exchange) bool {
+	session := leg.State().Session
 	return session != nil && session.Exchange == x.ID
 }
 
 // leavesRoom reports whether a server of an earlier era might have given this reply.
 // One that crashes on an unknown method shows as a 500, a gateway's 502 or a cut stream.
-func leavesRoom(x *trace.Exchange) bool {
+func leavesRoom(x *chain.Exchange) bool {
 	if failure := x.Call.Reply.Error; failure != nil && (failure.Code == parse.CodeHeaderMismatch || failure.Code == parse.CodeMissingCapability) {
 		return false
 	}
@@ -129,7 +130,7 @@ func leavesRoom(x *trace.Exchange) bool {
 }
 
 // offered lists the versions that a reply names.
-func offered(x *trace.Exchange) []string {
+func offered(x *chain.Exchange) []string {
 	if x.Call == nil {
 		return nil
 	}
@@ -144,6 +145,6 @@ func versionHalt(offered []string) error {
 }
 
 // End is the request that deletes a legacy session.
-func (c *Client) End(chain trace.Chain) wire.Request {
-	return c.request(chain, trace.ForEnd, http.MethodDelete)
+func (c *Client) End(known chain.State) wire.Request {
+	return c.request(known, trace.ForEnd, http.MethodDelete)
 }

@@ -17,7 +17,8 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/wire"
-	"mcpwalk/inspect/trace"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/redact"
 )
 
 // turn is one request to a scripted server.
@@ -93,12 +94,12 @@ func converse(t *testing.T, changes script, timeout time.Duration) (c conversati
 		}
 		http.NotFound(w, r)
 	}))
-	walker := flow.New(flow.Config{Config: wire.Config{Endpoint: server.URL + "/mcp", Timeout: timeout}}, new(trace.Log))
+	walker := flow.New(flow.Config{Config: wire.Config{Endpoint: server.URL + "/mcp", Timeout: timeout}}, new(redact.Log))
 	x, err := walker.Call(t.Context(), flow.Request{Request: mcp.ToolCall("work", "")})
 	if stop, ok := errors.AsType[*flow.Stop](err); ok {
 		c.stop = stop.Finding.Rule
 	} else {
-		c.version, c.answer = walker.Chain().Session.Version, x.Call.Detail()
+		c.version, c.answer = walker.State().Session.Version, x.Call.Detail()
 	}
 	walker.Close()
 	server.Close()
@@ -116,7 +117,7 @@ func TestOldServersAreFoundHoweverTheyRefuseDiscovery(t *testing.T) {
 		"gateway's crash":  func(t turn) { t.WriteHeader(http.StatusBadGateway) },
 		"cut stream":       func(t turn) { t.event(": open"); t.hangUp() },
 	} {
-		if c := converse(t, script{"server/discover": refusal}, time.Minute); c.answer != "done" || c.version != trace.LatestLegacy {
+		if c := converse(t, script{"server/discover": refusal}, time.Minute); c.answer != "done" || c.version != chain.LatestLegacy {
 			t.Errorf("%s: %+v", name, c)
 		}
 	}
@@ -213,7 +214,7 @@ func oldServer(endpoint string) script {
 }
 
 func TestOldTransportOverlooksKeepAliveEvents(t *testing.T) {
-	if c := converse(t, oldServer("/messages"), time.Minute); c.answer != "done" || c.version != trace.OldSSE {
+	if c := converse(t, oldServer("/messages"), time.Minute); c.answer != "done" || c.version != chain.OldSSE {
 		t.Errorf("%+v", c)
 	}
 }

@@ -101,7 +101,7 @@ func (c *Client) receive(exchange int, event parse.Event) (enough bool) {
 // serve answers a message if it is a request, in an era where the server may send one.
 func (c *Client) serve(p *pending, text string) {
 	asked, err := parse.RPC(text)
-	if err != nil || asked.ID == "" || p.leg.Chain().Session.IsModern() {
+	if err != nil || asked.ID == "" || p.leg.State().Session.IsModern() {
 		return
 	}
 	reply := message{ID: json.RawMessage(asked.ID)}
@@ -113,7 +113,7 @@ func (c *Client) serve(p *pending, text string) {
 	case err != nil: // the server can do without what was never offered, such as roots
 		reply.Error = json.RawMessage(`{"code":-32601,"message":"mcpwalk cannot answer this"}`)
 	}
-	p.leg.Do(p.ctx, c.post(p.leg.Chain(), reply))
+	p.leg.Do(p.ctx, c.post(p.leg.State(), reply))
 }
 
 func offer[T any](to chan<- T, value T) {

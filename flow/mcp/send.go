@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -16,8 +17,8 @@ import (
 const maxInputRounds = 10
 
 // Send makes a request and answers what the server asks on the way. It returns the last exchange.
-func (c *Client) Send(ctx context.Context, leg *wire.Leg, r Request) (*trace.Exchange, error) {
-	if session := leg.Chain().Session; r.Listen && session != nil && session.ID != "" && !session.IsModern() {
+func (c *Client) Send(ctx context.Context, leg *wire.Leg, r Request) (*chain.Exchange, error) {
+	if session := leg.State().Session; r.Listen && session != nil && session.ID != "" && !session.IsModern() {
 		defer c.listen(ctx, leg)()
 	}
 	first := r.Params
@@ -28,7 +29,7 @@ func (c *Client) Send(ctx context.Context, leg *wire.Leg, r Request) (*trace.Exc
 			return x, halt
 		default:
 		}
-		if x.Call == nil || x.Call.Ending != trace.CallOK || x.Call.ResultType != trace.InputRequired {
+		if x.Call == nil || x.Call.Ending != trace.CallOK || x.Call.ResultType != chain.InputRequired {
 			return x, nil
 		}
 		if round == maxInputRounds {
@@ -46,13 +47,13 @@ func limitHalt(format string, limit int) error {
 	return &trace.Halt{Kind: trace.HaltLimit, Detail: fmt.Sprintf(format, limit)}
 }
 
-func (c *Client) send(ctx context.Context, leg *wire.Leg, r Request) *trace.Exchange {
-	return c.Exchange(ctx, leg, c.Build(leg.Chain(), r))
+func (c *Client) send(ctx context.Context, leg *wire.Leg, r Request) *chain.Exchange {
+	return c.Exchange(ctx, leg, c.Build(leg.State(), r))
 }
 
 // Exchange sends a request that is built already, and waits for its response on whichever stream that comes.
 // One time limit covers all of that.
-func (c *Client) Exchange(parent context.Context, leg *wire.Leg, request wire.Request) *trace.Exchange {
+func (c *Client) Exchange(parent context.Context, leg *wire.Leg, request wire.Request) *chain.Exchange {
 	if request.Body == "" {
 		return leg.Do(parent, request)
 	}
@@ -78,23 +79,23 @@ func (c *Client) Exchange(parent context.Context, leg *wire.Leg, request wire.Re
 }
 
 // mayFollow reports whether the response may still come on another stream.
-func mayFollow(x *trace.Exchange) bool {
+func mayFollow(x *chain.Exchange) bool {
 	undelivered := x.Call.Unread != nil || x.Call.Reply.Framing.Unfinished
 	return undelivered && x.Response.Status/100 == 2 && endedByServer(x) && !x.IsModern()
 }
 
 // endedByServer reports whether the server finished its reply or hung up on it, before mcpwalk gave up.
-func endedByServer(x *trace.Exchange) bool {
+func endedByServer(x *chain.Exchange) bool {
 	return x.Response.Failure == nil || failedBy(x, trace.FailCut) && x.Response.Status != 0
 }
 
-func failedBy(x *trace.Exchange, kind trace.FailureKind) bool {
+func failedBy(x *chain.Exchange, kind trace.FailureKind) bool {
 	return x.Response.Failure != nil && x.Response.Failure.Kind == kind
 }
 
 // mayCancel reports whether the server may still be at work on a request that notifications/cancelled can stop
 // (2025-11-25, Cancellation). In the modern era, closing the stream has said it already.
-func mayCancel(x *trace.Exchange) bool {
+func mayCancel(x *chain.Exchange) bool {
 	isTask := gjson.Get(x.RPC.Params, "task").Exists()
 	if x.IsModern() || x.RPC.Method == "initialize" || isTask {
 		return false
@@ -108,7 +109,7 @@ func mayCancel(x *trace.Exchange) bool {
 func (c *Client) cancel(parent context.Context, p *pending, token string) {
 	ctx, stop := context.WithTimeout(context.WithoutCancel(parent), time.Second)
 	defer stop()
-	notice := c.Build(p.leg.Chain(), Request{Method: "notifications/cancelled", Params: `{"requestId":` + p.id + `}`})
+	notice := c.Build(p.leg.State(), Request{Method: "notifications/cancelled", Params: `{"requestId":` + p.id + `}`})
 	notice.Token = token
 	p.leg.Do(ctx, notice)
 }

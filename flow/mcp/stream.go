@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
 // Stream is the GET request for an event stream. Left as it is, it reads only the head.
-func (c *Client) Stream(chain trace.Chain) wire.Request {
-	r := c.request(chain, trace.ForStream, http.MethodGet, "Accept", "text/event-stream")
+func (c *Client) Stream(known chain.State) wire.Request {
+	r := c.request(known, trace.ForStream, http.MethodGet, "Accept", "text/event-stream")
 	r.OnStream = func(int, string) bool { return true }
 	return r
 }
@@ -22,7 +23,7 @@ func (c *Client) Stream(chain trace.Chain) wire.Request {
 // standing is a GET stream that stays open beside the requests.
 type standing struct {
 	ended    chan struct{}
-	exchange *trace.Exchange // once ended
+	exchange *chain.Exchange // once ended
 	cancel   func()
 }
 
@@ -44,7 +45,7 @@ func (s *standing) close() {
 
 // listen opens a session's GET stream and returns the function that closes it.
 func (c *Client) listen(ctx context.Context, leg *wire.Leg) func() {
-	opened, request, read := make(chan struct{}), c.Stream(leg.Chain()), c.reader(new(parse.Stream))
+	opened, request, read := make(chan struct{}), c.Stream(leg.State()), c.reader(new(parse.Stream))
 	open := sync.OnceFunc(func() { close(opened) })
 	request.OnStream = func(exchange int, text string) bool {
 		open()
@@ -68,10 +69,10 @@ type oldTransport struct {
 }
 
 // openOld tries the old transport. It returns the exchange of initialize or of a 401, or else nil.
-func (c *Client) openOld(parent context.Context, leg *wire.Leg) *trace.Exchange {
+func (c *Client) openOld(parent context.Context, leg *wire.Leg) *chain.Exchange {
 	var stream parse.Stream
 	var streamed atomic.Pointer[string]
-	named, request := make(chan string, 1), c.Stream(trace.Chain{Token: leg.Chain().Token})
+	named, request := make(chan string, 1), c.Stream(chain.State{Token: leg.State().Token})
 	request.OnStream = func(exchange int, text string) bool {
 		streamed.Store(&text)
 		for _, event := range stream.Read(text, false) {
@@ -90,7 +91,7 @@ func (c *Client) openOld(parent context.Context, leg *wire.Leg) *trace.Exchange 
 	case reference := <-named:
 		if to, err := parse.URL(c.Endpoint).Parse(reference); err == nil && parse.Origin(to.String()) == parse.Origin(c.Endpoint) {
 			c.old = &oldTransport{s, to.String(), &streamed}
-			return c.send(parent, leg, c.Initialize(trace.OldSSE))
+			return c.send(parent, leg, c.Initialize(chain.OldSSE))
 		}
 	case <-s.ended:
 	case <-ctx.Done():

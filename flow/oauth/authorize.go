@@ -13,23 +13,24 @@ import (
 	"golang.org/x/oauth2"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
 // NewAuthorization builds an authorization request. PKCE ties the code to this
 // process: the URL carries only a hash of the verifier, which is shown at the token endpoint alone.
-func NewAuthorization(chain trace.Chain, params parse.Fields) *trace.Authorization {
+func NewAuthorization(known chain.State, params parse.Fields) *trace.Authorization {
 	verifier := oauth2.GenerateVerifier()
 	query := parse.Pairs(
 		"response_type", "code",
-		"client_id", chain.Client.ID,
-		"redirect_uri", chain.Client.RedirectURI,
+		"client_id", known.Client.ID,
+		"redirect_uri", known.Client.RedirectURI,
 		"state", rand.Text(),
 		"code_challenge", oauth2.S256ChallengeFromVerifier(verifier),
 		"code_challenge_method", "S256",
 	)
-	return &trace.Authorization{URL: wire.WithQuery(chain.Server.Text("authorization_endpoint"), query.With(params...)), Verifier: verifier}
+	return &trace.Authorization{URL: wire.WithQuery(known.Server.Text("authorization_endpoint"), query.With(params...)), Verifier: verifier}
 }
 
 // Visit is a browser's request for an authorization URL, with an empty cookie jar.
@@ -72,7 +73,7 @@ type form struct {
 }
 
 // firstForm reads what a page's first POST form sends when its first button is pressed.
-func firstForm(x *trace.Exchange) (f form, ok bool) {
+func firstForm(x *chain.Exchange) (f form, ok bool) {
 	page, err := html.Parse(strings.NewReader(x.Response.Body))
 	if err != nil || !x.OK() {
 		return f, false

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -33,7 +34,7 @@ type wait struct {
 	leg       *wire.Leg
 	state     string
 	callbacks chan<- *trace.Callback
-	onStray   func(*trace.Exchange)
+	onStray   func(*chain.Exchange)
 	strays    int
 }
 
@@ -70,7 +71,7 @@ func (l *Listener) Close() {
 
 // Expect records requests in the leg until stop, and passes on the one with this state.
 // Any other goes to onStray and does not end the wait.
-func (l *Listener) Expect(leg *wire.Leg, state string, callbacks chan<- *trace.Callback, onStray func(*trace.Exchange)) (stop func()) {
+func (l *Listener) Expect(leg *wire.Leg, state string, callbacks chan<- *trace.Callback, onStray func(*chain.Exchange)) (stop func()) {
 	set := func(w *wait) {
 		l.mu.Lock()
 		defer l.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -28,7 +29,7 @@ func Find(ctx context.Context, leg *wire.Leg, purpose trace.Purpose, locations [
 	for _, location := range locations {
 		x := leg.Do(ctx, wire.Get(purpose, location.URL))
 		switch {
-		case trace.ReadServer(x) != nil:
+		case chain.ReadServer(x) != nil:
 			return Found
 		case x.Outage() && location.Respelled:
 			search = Broken

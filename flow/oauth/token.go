@@ -11,18 +11,19 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
 // CodeGrant redeems the chain's authorization code. It repeats what the authorization request said.
-func CodeGrant(chain trace.Chain) parse.Fields {
+func CodeGrant(known chain.State) parse.Fields {
 	return parse.Pairs(
 		"grant_type", "authorization_code",
-		"code", chain.Callback.Params().Get("code"),
-		"code_verifier", chain.Authorization.Verifier,
-		"redirect_uri", chain.Authorization.Param("redirect_uri"),
-		"resource", chain.Authorization.Param("resource"),
+		"code", known.Callback.Params().Get("code"),
+		"code_verifier", known.Authorization.Verifier,
+		"redirect_uri", known.Authorization.Param("redirect_uri"),
+		"resource", known.Authorization.Param("resource"),
 	)
 }
 

@@ -13,9 +13,11 @@ import (
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/survey"
 	"mcpwalk/flow/wire"
-	"mcpwalk/inspect"
 	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -60,7 +62,7 @@ func (s *Scenario) Run(ctx context.Context, server survey.Server, person Person)
 			}
 			run.Stopped = secrets.Mask(fmt.Sprintf("line %d: %v", step.line, err))
 			events, _ := server.Log.Since(len(before))
-			run.Verdict = trace.Reduce(events).Verdict()
+			run.Verdict = chain.Reduce(events).Verdict()
 			for _, name := range callNames(s.steps[i+1:]) {
 				run.Skipped = append(run.Skipped, secrets.Mask(name))
 			}
@@ -73,7 +75,7 @@ func (s *Scenario) Run(ctx context.Context, server survey.Server, person Person)
 }
 
 // record puts the misses into the log, so that a saved run shows them.
-func record(log *trace.Log, run access.Run) {
+func record(log *redact.Log, run access.Run) {
 	var findings []trace.Finding
 	for _, row := range run.Rows {
 		if row.Missed {
@@ -82,15 +84,15 @@ func record(log *trace.Log, run access.Run) {
 			if row.Stale && !row.Expires.IsZero() {
 				cause += " That is stale access, by a token that lives until " + row.Expires.UTC().Format(time.RFC3339) + "."
 			}
-			findings = append(findings, inspect.Reported(rule, cause, row.Exchange))
+			findings = append(findings, rules.Reported(rule, cause, row.Exchange))
 		}
 	}
 	summary := fmt.Sprintf("%d of %d calls as expected", len(run.Rows)-len(findings), len(run.Rows)+len(run.Skipped))
 	if run.Stopped != "" {
-		findings = append(findings, inspect.Reported("scenario-stopped", "The run stopped at "+run.Stopped, 0))
+		findings = append(findings, rules.Reported("scenario-stopped", "The run stopped at "+run.Stopped, 0))
 	}
-	span := trace.NewRecorder(log).Begin(trace.Began{Step: trace.StepScenario})
-	span.End(trace.Ended{Outcome: trace.Passed, Summary: summary}, func(*trace.Walk, *trace.Attempt) []trace.Finding { return findings })
+	span := chain.NewRecorder(log).Begin(trace.Began{Step: trace.StepScenario})
+	span.End(trace.Ended{Outcome: trace.Passed, Summary: summary}, func(*chain.Walk, *chain.Attempt) []trace.Finding { return findings })
 }
 
 func callNames(steps []step) (names []string) {
@@ -108,7 +110,7 @@ func (r *runner) tell(format string, args ...any) {
 
 func (r *runner) tokens() (tokens []*trace.Token) {
 	for _, l := range r.logins {
-		if token := l.Walker.Chain().Token; token != nil {
+		if token := l.Walker.State().Token; token != nil {
 			tokens = append(tokens, token)
 		}
 	}
@@ -121,7 +123,7 @@ func (l login) run(ctx context.Context, r *runner, _ int) (err error) {
 	if r.logins[l.Name], err = r.LogIn(ctx, survey.Identity(l)); err != nil {
 		return fmt.Errorf("the login as %s failed", l.Name)
 	}
-	if token := r.logins[l.Name].Walker.Chain().Token; token == nil {
+	if token := r.logins[l.Name].Walker.State().Token; token == nil {
 		r.tell("%s has no token: the server asks for no login", l.Name)
 	} else {
 		r.tell("logged in as %s, with %s", l.Name, cmp.Or(strings.Join(token.Granted, " "), "no scope named"))
@@ -136,10 +138,10 @@ type refresh struct {
 
 func (f refresh) run(ctx context.Context, r *runner, _ int) error {
 	walker := r.logins[f.login].Walker
-	before := walker.Chain().Token
+	before := walker.State().Token
 	err := walker.Do(ctx, trace.StepRefresh)
 	switch {
-	case err == nil && walker.Chain().Token == before:
+	case err == nil && walker.State().Token == before:
 		return fmt.Errorf("%s has no refresh token", f.login)
 	case err == nil && f.refused:
 		return fmt.Errorf("the refresh of %s succeeded, but should have failed", f.login)
@@ -164,14 +166,14 @@ func (c call) run(ctx context.Context, r *runner, line int) error {
 		r.logins[c.as], _ = r.LogIn(ctx, survey.Identity{Name: survey.Anonymous}) // it sends nothing, so it cannot fail
 	}
 	as, mask, key := r.logins[c.as], r.Log.Secrets.Mask, [2]string{c.as, c.request.Params}
-	mayLogIn := c.as == "" && as.Walker.Chain().Token == nil && c.expect.Outcome != trace.CallUnauthorized
+	mayLogIn := c.as == "" && as.Walker.State().Token == nil && c.expect.Outcome != trace.CallUnauthorized
 	result := as.Call(ctx, flow.Request{Request: c.request, NoLogin: !mayLogIn})
 	row := access.Row{Name: mask(c.name), Login: mask(c.as), Line: line, Result: result, Expected: mask(c.expect.String())}
 	result.Detail = r.Log.Secrets.Reveal(cmp.Or(result.Verbatim, result.Detail)) // The expectation is about what the server said.
 	row.Missed = !c.expect.Met(result)
 	if result.Outcome == trace.CallOK {
 		row.Stale = c.expect.Outcome != trace.CallOK && c.expect.Outcome != trace.CallNeedsScope &&
-			r.worked[key] && slices.Contains(r.older, as.Walker.Chain().Token)
+			r.worked[key] && slices.Contains(r.older, as.Walker.State().Token)
 		r.worked[key] = true
 	}
 	r.rows = append(r.rows, row)
@@ -214,10 +216,10 @@ func (a action) run(ctx context.Context, r *runner, _ int) error {
 	}
 
 	before, _ := r.Log.Since(0)
-	leg := r.actions.Leg(trace.NewRecorder(r.Log).Begin(trace.Began{Step: trace.StepAction}), trace.Edit{})
+	leg := r.actions.Leg(chain.NewRecorder(r.Log).Begin(trace.Began{Step: trace.StepAction}), trace.Edit{})
 	id := leg.Do(ctx, request).ID
 	events, _ := r.Log.Since(len(before))
-	summary, err := a.judge(trace.Reduce(events).Exchange(id))
+	summary, err := a.judge(chain.Reduce(events).Exchange(id))
 	ended := trace.Ended{Outcome: trace.Passed, Summary: summary}
 	if err != nil {
 		ended.Outcome = trace.Failed
@@ -228,7 +230,7 @@ func (a action) run(ctx context.Context, r *runner, _ int) error {
 	return err
 }
 
-func (a action) judge(x *trace.Exchange) (summary string, err error) {
+func (a action) judge(x *chain.Exchange) (summary string, err error) {
 	summary, expected := fmt.Sprintf("%s %s → %d", x.Method, x.URL, x.Response.Status), "2xx"
 	switch {
 	case x.Response.Failure != nil:

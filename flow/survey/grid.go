@@ -10,8 +10,8 @@ import (
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
-	"mcpwalk/inspect/trace"
 )
 
 const maxCellDetail = 8 << 10
@@ -22,13 +22,13 @@ func Grid(ctx context.Context, grid access.Grid, arguments string, logins []Logi
 	members, room := wire.Members(arguments), maxKeptBytes
 	for row, id := range grid.IDs {
 		for column, login := range logins {
-			tool, _ := login.Walker.Chain().Tools.Find(grid.Tool)
+			tool, _ := login.Walker.State().Tools.Find(grid.Tool)
 			members[grid.Key] = parse.Argument(cmp.Or(grid.Schema, tool.Schema), grid.Key, id)
 			var unrecorded *access.Result
 			request := flow.Request{Request: mcp.ToolCall(grid.Tool, wire.Encode(members)), NoLogin: true}
-			request.Keep = func(x *trace.Exchange) bool {
+			request.Keep = func(x *chain.Exchange) bool {
 				if unrecorded = nil; x == nil || x.Call == nil || room > 0 {
-					room -= len(cmp.Or(x, &trace.Exchange{}).Response.Body)
+					room -= len(cmp.Or(x, &chain.Exchange{}).Response.Body)
 					return true
 				}
 				unrecorded = outcomeOf(x)

@@ -7,7 +7,6 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
-	"mcpwalk/inspect/trace"
 )
 
 // Anonymous names the login that has no token and none of the user's credential headers, and never gets one.
@@ -24,7 +23,7 @@ type Identity struct {
 // Server is where the logins of a run go.
 type Server struct {
 	Config    flow.Config
-	Log       *trace.Log
+	Log       *redact.Log
 	NewWalker func(flow.Config) *flow.Walker // on that log; the caller closes them
 }
 

@@ -8,7 +8,8 @@ import (
 
 	"mcpwalk/flow"
 	"mcpwalk/inspect/access"
-	"mcpwalk/inspect/trace"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/redact"
 )
 
 const maxKeptBytes = 16 << 20 // of the replies that one watch or grid records
@@ -16,7 +17,7 @@ const maxKeptBytes = 16 << 20 // of the replies that one watch or grid records
 // Login is a walker with the log that it writes.
 type Login struct {
 	Walker *flow.Walker
-	Log    *trace.Log
+	Log    *redact.Log
 }
 
 // Call makes a request and reads how it ended from the log.
@@ -26,18 +27,18 @@ func (l Login) Call(ctx context.Context, request flow.Request) access.Result {
 }
 
 // call also returns the exchange, which is not masked, and is nil if the walk stopped before one.
-func (l Login) call(ctx context.Context, request flow.Request) (access.Result, *trace.Exchange) {
+func (l Login) call(ctx context.Context, request flow.Request) (access.Result, *chain.Exchange) {
 	before, _ := l.Log.Since(0)
 	x, _ := l.Walker.Call(ctx, request) // the log has why it stopped
 	events, _ := l.Log.Since(len(before))
 	result := access.Read(events)
-	if token := l.Walker.Chain().Token; token != nil {
+	if token := l.Walker.State().Token; token != nil {
 		result.Expires = token.Expires
 	}
 	return result, x
 }
 
 // outcomeOf stands for a call that was not recorded. It has no detail, which only the log would mask.
-func outcomeOf(x *trace.Exchange) *access.Result {
+func outcomeOf(x *chain.Exchange) *access.Result {
 	return &access.Result{At: x.At, Took: x.Response.Timing.Total, Outcome: x.Call.Ending, Status: x.Call.Status}
 }

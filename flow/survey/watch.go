@@ -8,6 +8,7 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
 	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 )
 
@@ -52,7 +53,7 @@ type watcher struct {
 func (w *watcher) sample(ctx context.Context, request flow.Request, interval time.Duration) access.Sample {
 	var kind string
 	var unrecorded *access.Result
-	request.Keep = func(x *trace.Exchange) bool {
+	request.Keep = func(x *chain.Exchange) bool {
 		if x == nil || x.Call == nil || ctx.Err() != nil {
 			return ctx.Err() == nil
 		}
@@ -64,9 +65,9 @@ func (w *watcher) sample(ctx context.Context, request flow.Request, interval tim
 		w.kept, w.keptBytes = w.kept+1, w.keptBytes+len(x.Response.Body)
 		return true
 	}
-	token := w.Walker.Chain().Token
+	token := w.Walker.State().Token
 	result, x := w.call(ctx, request)
-	sample := access.Sample{Result: result, Refreshed: request.NoLogin && w.Walker.Chain().Token != token}
+	sample := access.Sample{Result: result, Refreshed: request.NoLogin && w.Walker.State().Token != token}
 	if unrecorded != nil {
 		sample.Result = *unrecorded
 		sample.Expires = result.Expires

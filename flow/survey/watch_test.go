@@ -16,6 +16,8 @@ import (
 	"mcpwalk/flow/survey"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -25,19 +27,19 @@ func watch(t *testing.T, count int, denies func(id int64) bool) (seen access.Wat
 		body, _ := io.ReadAll(r.Body)
 		id := gjson.GetBytes(body, "id").Int()
 		w.Header().Set("Content-Type", wire.JSON)
-		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%d,"result":{"supportedVersions":[%q],"content":[],"isError":%t}}`, id, trace.Modern, id > 1 && denies(id))
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%d,"result":{"supportedVersions":[%q],"content":[],"isError":%t}}`, id, chain.Modern, id > 1 && denies(id))
 	}))
 	defer server.Close()
 	return watchAt(t, server.URL, count)
 }
 
 func watchAt(t *testing.T, url string, count int) (seen access.Watch, recorded int) {
-	log := &trace.Log{}
+	log := &redact.Log{}
 	walker := flow.New(flow.Config{Config: wire.Config{Endpoint: url, Timeout: time.Minute}}, log)
 	defer walker.Close()
 	survey.Login{Walker: walker, Log: log}.Watch(t.Context(), mcp.ToolCall("read", ""), survey.Schedule{Count: count}, func(s access.Sample) { seen.Observe(s) })
 	events, _ := log.Since(0)
-	for _, a := range trace.Reduce(events).Attempts {
+	for _, a := range chain.Reduce(events).Attempts {
 		if a.Step == trace.StepCall {
 			recorded++
 		}
@@ -72,7 +74,7 @@ func TestSessionsLostBetweenCallsDoNotFillTheLog(t *testing.T) {
 				return
 			}
 		}
-		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%d,"result":{"protocolVersion":%q}}`, gjson.GetBytes(body, "id").Int(), trace.LatestLegacy)
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%d,"result":{"protocolVersion":%q}}`, gjson.GetBytes(body, "id").Int(), chain.LatestLegacy)
 	}))
 	defer server.Close()
 	if seen, recorded := watchAt(t, server.URL, 100); len(seen.Changes) != 1 || recorded != 1 || sessions.Load() != 100 {

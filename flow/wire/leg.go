@@ -13,20 +13,21 @@ import (
 	"sync/atomic"
 	"time"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
 // Leg sends the requests of one attempt and records them in its span.
 type Leg struct {
-	trace.Span
+	chain.Span
 	*Client
 	edit       trace.Edit
 	paramsUsed atomic.Bool
 }
 
 // Leg ties the client to an attempt. The edit's parameters change its first request, the rest all of them.
-func (c *Client) Leg(span trace.Span, edit trace.Edit) *Leg {
+func (c *Client) Leg(span chain.Span, edit trace.Edit) *Leg {
 	return &Leg{Span: span, Client: c, edit: edit}
 }
 
@@ -40,7 +41,7 @@ func (l *Leg) TakeParams() parse.Fields {
 
 // Do sends a request, follows the redirects that the policy allows, and returns the last exchange.
 // A failure is part of the exchange.
-func (l *Leg) Do(ctx context.Context, r Request) *trace.Exchange {
+func (l *Leg) Do(ctx context.Context, r Request) *chain.Exchange {
 	if !r.Purpose.Aside() {
 		if r = r.WithParams(l.TakeParams()); l.edit.NoToken {
 			r.Token = ""
@@ -61,8 +62,8 @@ func (l *Leg) Do(ctx context.Context, r Request) *trace.Exchange {
 }
 
 // DoAll sends requests at once and returns their last exchanges in order.
-func (l *Leg) DoAll(ctx context.Context, requests ...Request) []*trace.Exchange {
-	exchanges := make([]*trace.Exchange, len(requests))
+func (l *Leg) DoAll(ctx context.Context, requests ...Request) []*chain.Exchange {
+	exchanges := make([]*chain.Exchange, len(requests))
 	var all sync.WaitGroup
 	for i, r := range requests {
 		all.Go(func() { exchanges[i] = l.Do(ctx, r) })
@@ -71,7 +72,7 @@ func (l *Leg) DoAll(ctx context.Context, requests ...Request) []*trace.Exchange 
 	return exchanges
 }
 
-func (l *Leg) send(ctx context.Context, r Request, hops int) *trace.Exchange {
+func (l *Leg) send(ctx context.Context, r Request, hops int) *chain.Exchange {
 	r.Headers = l.headersFor(r)
 	id := l.Request(trace.Request{Purpose: r.Purpose, Method: r.Method, URL: r.URL, Headers: r.Headers, Body: r.Body})
 	response := l.roundTrip(ctx, id, r)

@@ -104,16 +104,16 @@ func (o *observer) gotConn(info httptrace.GotConnInfo) {
 	}
 }
 
-func describeChain(peer *trace.Peer, chain []*x509.Certificate) {
-	if len(chain) == 0 {
+func describeChain(peer *trace.Peer, known []*x509.Certificate) {
+	if len(known) == 0 {
 		return
 	}
-	leaf := chain[0]
+	leaf := known[0]
 	peer.Names = slices.Clone(leaf.DNSNames)
 	for _, ip := range leaf.IPAddresses {
 		peer.Names = append(peer.Names, ip.String())
 	}
-	peer.SignedBy, peer.NotAfter, peer.ChainSent = leaf.Issuer.String(), leaf.NotAfter, len(chain)
+	peer.SignedBy, peer.NotAfter, peer.ChainSent = leaf.Issuer.String(), leaf.NotAfter, len(known)
 	peer.SelfSigned = slices.Equal(leaf.RawIssuer, leaf.RawSubject)
 }
 

@@ -17,6 +17,8 @@ import (
 	"go.uber.org/goleak"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -30,8 +32,8 @@ func TestMain(m *testing.M) {
 type world struct {
 	t      *testing.T
 	client *wire.Client
-	log    trace.Log
-	record *trace.Recorder
+	log    redact.Log
+	record *chain.Recorder
 
 	mu       sync.Mutex
 	requests []*http.Request
@@ -71,7 +73,7 @@ func newWorld(t *testing.T, endpoint string, handler http.HandlerFunc, changes .
 	for _, change := range changes {
 		change(&config)
 	}
-	w.client, w.record = wire.NewClient(config), trace.NewRecorder(&w.log)
+	w.client, w.record = wire.NewClient(config), chain.NewRecorder(&w.log)
 	t.Cleanup(func() {
 		w.client.Close()
 		plain.Close()
@@ -80,13 +82,13 @@ func newWorld(t *testing.T, endpoint string, handler http.HandlerFunc, changes .
 	return w
 }
 
-func (w *world) do(r wire.Request) *trace.Exchange {
+func (w *world) do(r wire.Request) *chain.Exchange {
 	return w.client.Leg(w.record.Begin(trace.Began{Step: trace.StepConnect}), trace.Edit{}).Do(w.t.Context(), r)
 }
 
-func (w *world) exchanges() []*trace.Exchange {
+func (w *world) exchanges() []*chain.Exchange {
 	events, _ := w.log.Since(0)
-	return trace.Reduce(events).Exchanges
+	return chain.Reduce(events).Exchanges
 }
 
 func (w *world) seen() ([]*http.Request, []string) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -50,13 +51,13 @@ func TestARequestIDIsNoOtherReason(t *testing.T) {
 
 func TestPercentilesAndRoundTrips(t *testing.T) {
 	var timing access.Timing
-	exchange := func(took time.Duration, reused bool) *trace.Exchange {
-		return &trace.Exchange{Response: trace.Response{Timing: trace.Timing{Total: took, Reused: reused}, Peer: trace.Peer{TLS: "TLS 1.3"}}}
+	exchange := func(took time.Duration, reused bool) *chain.Exchange {
+		return &chain.Exchange{Response: trace.Response{Timing: trace.Timing{Total: took, Reused: reused}, Peer: trace.Peer{TLS: "TLS 1.3"}}}
 	}
 	for took := range time.Duration(40) {
-		timing.Add(&trace.Attempt{Exchanges: []*trace.Exchange{exchange(40-took, true)}})
+		timing.Add(&chain.Attempt{Exchanges: []*chain.Exchange{exchange(40-took, true)}})
 	}
-	timing.Add(&trace.Attempt{Exchanges: []*trace.Exchange{exchange(100, false), exchange(5, true)}})
+	timing.Add(&chain.Attempt{Exchanges: []*chain.Exchange{exchange(100, false), exchange(5, true)}})
 	if w := timing.Warm; w.Percentile(0) != 1 || w.Percentile(50) != 20 || w.Percentile(95) != 38 || w.RoundTrips != 1 {
 		t.Errorf("warm: %+v", w)
 	}
@@ -67,7 +68,7 @@ func TestPercentilesAndRoundTrips(t *testing.T) {
 
 func TestRetryAfterAsADateUsesTheServersClock(t *testing.T) {
 	headers := parse.Pairs("Date", "Mon, 04 Jan 2027 12:00:00 GMT", "Retry-After", "Mon, 04 Jan 2027 12:00:07 GMT")
-	if wait, asked := access.RetryAfter(&trace.Exchange{Response: trace.Response{Status: 503, Headers: headers}}); !asked || wait != 7*time.Second {
+	if wait, asked := access.RetryAfter(&chain.Exchange{Response: trace.Response{Status: 503, Headers: headers}}); !asked || wait != 7*time.Second {
 		t.Errorf("got %s, %v", wait, asked)
 	}
 }

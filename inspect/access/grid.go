@@ -6,8 +6,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
-	"mcpwalk/inspect/trace"
 )
 
 // Grid is one tool, called with each id by each login.
@@ -35,7 +35,7 @@ func (g *Grid) Cell(row, column int) *Cell {
 }
 
 // Key names the argument that a tool takes its id in, if its schema leaves no doubt.
-func Key(tool trace.Tool) string {
+func Key(tool chain.Tool) string {
 	names := parse.Strings(gjson.Get(tool.Schema, "required"))
 	if len(names) == 0 {
 		names = parse.Strings(gjson.Get(tool.Schema, "properties.@keys"))

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 )
 
@@ -28,7 +29,7 @@ type Result struct {
 
 // Read finds a call's result in the events that making it added to the log.
 func Read(events []trace.Event) Result {
-	walk := trace.Reduce(events)
+	walk := chain.Reduce(events)
 	if len(walk.Attempts) == 0 {
 		return Result{Outcome: trace.CallFailed, Detail: "nothing was sent"}
 	}
@@ -44,7 +45,7 @@ func Read(events []trace.Event) Result {
 }
 
 // WireTime is how long an attempt's own requests took, without mcpwalk's work on them.
-func WireTime(a *trace.Attempt) (total time.Duration) {
+func WireTime(a *chain.Attempt) (total time.Duration) {
 	for _, x := range a.Exchanges {
 		if x.Call != nil && x.Response.Status == http.StatusAccepted {
 			return a.Elapsed // the response came on a stream
@@ -89,7 +90,7 @@ func (r Result) Kind() string {
 }
 
 // RetryAfter is how long a 429 or a 503 asks to be left alone (RFC 9110 §10.2.3). A bare 429 gets a second.
-func RetryAfter(x *trace.Exchange) (wait time.Duration, asked bool) {
+func RetryAfter(x *chain.Exchange) (wait time.Duration, asked bool) {
 	if x == nil || !x.Throttled() {
 		return 0, false
 	}

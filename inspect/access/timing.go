@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"mcpwalk/inspect/trace"
+	"mcpwalk/inspect/chain"
 )
 
 // MaxRepeats bounds --repeat.
@@ -27,7 +27,7 @@ type Series struct {
 }
 
 // Add takes an attempt as one sample. It is cold if it did open a connection, whatever was intended.
-func (t *Timing) Add(a *trace.Attempt) {
+func (t *Timing) Add(a *chain.Attempt) {
 	handshakes := 0
 	for _, x := range a.Exchanges {
 		switch r := x.Response; {

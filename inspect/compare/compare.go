@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 )
 
@@ -25,7 +26,7 @@ const (
 )
 
 // Walks lists the changes from a to b, the verdict's first. The nth attempts at a step are compared with each other.
-func Walks(a, b *trace.Walk) []Change {
+func Walks(a, b *chain.Walk) []Change {
 	changes := differences(Change{}, newReader(a.URL, a.Attempts...).walk(a), newReader(b.URL, b.Attempts...).walk(b))
 	late := map[trace.Step]int{trace.StepProbe: 1} // probes mostly echo what changed in the chain
 	slices.SortStableFunc(changes, func(a, b Change) int { return late[a.Step] - late[b.Step] })
@@ -33,7 +34,7 @@ func Walks(a, b *trace.Walk) []Change {
 }
 
 // Attempts lists the changes from one attempt to another.
-func Attempts(a, b *trace.Attempt) []Change {
+func Attempts(a, b *chain.Attempt) []Change {
 	return differences(Change{}, []fact{newReader("", a).attempt(a, "")}, []fact{newReader("", b).attempt(b, "")})
 }
 

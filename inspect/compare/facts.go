@@ -9,11 +9,12 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/pretty"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
-func (r reader) walk(w *trace.Walk) []fact {
+func (r reader) walk(w *chain.Walk) []fact {
 	verdict := "no error"
 	if f := w.Verdict(); f != nil {
 		verdict = f.Rule
@@ -29,7 +30,7 @@ func (r reader) value(what, shown string) fact {
 	return fact{id: what, what: what, shown: cmp.Or(shown, `""`), essence: r.steady(shown)}
 }
 
-func (r reader) attempt(a *trace.Attempt, id string) fact {
+func (r reader) attempt(a *chain.Attempt, id string) fact {
 	f := r.value("outcome", cmp.Or(string(a.Outcome), "unfinished"))
 	f.id, f.step, f.took, f.parts = id, a.Step, a.Elapsed, []fact{}
 	for _, found := range a.Findings { // a cause may quote times and ids, so the rule stands for it
@@ -53,8 +54,8 @@ func (r reader) attempt(a *trace.Attempt, id string) fact {
 }
 
 // learned lists what the attempt added to the chain, where no one exchange shows it.
-func (r reader) learned(a *trace.Attempt) []fact {
-	c := a.Chain
+func (r reader) learned(a *chain.Attempt) []fact {
+	c := a.State
 	switch {
 	case a.Step == trace.StepAuthorize && c.Authorization != nil:
 		return []fact{
@@ -79,7 +80,7 @@ func group(id string, parts []fact) fact {
 	return fact{id: id, what: id, shown: "present", parts: parts}
 }
 
-func (r reader) exchange(x *trace.Exchange) fact {
+func (r reader) exchange(x *chain.Exchange) fact {
 	response, status := x.Response, strconv.Itoa(x.Response.Status)
 	if response.Failure != nil {
 		status = strings.TrimPrefix(status+" "+string(response.Failure.Kind), "0 ")
@@ -103,14 +104,14 @@ func (r reader) exchange(x *trace.Exchange) fact {
 	case x.Call != nil:
 		f.parts = append(f.parts, r.call(x.Call)...)
 	case x.Purpose == trace.ForResource, x.Purpose == trace.ForServer, x.Purpose == trace.ForRegister, x.Purpose == trace.ForToken:
-		reply, _ := trace.OAuthReply(response)
+		reply, _ := chain.OAuthReply(response)
 		f.parts = append(f.parts, r.members("field ", reply.Raw))
 	}
 	return f
 }
 
 // call leaves out a successful result, which is the user's data and not the server's set-up.
-func (r reader) call(c *trace.Call) []fact {
+func (r reader) call(c *chain.Call) []fact {
 	ending := r.value("ending", string(c.Ending))
 	if c.Name != "" {
 		ending.what += " of " + c.Name

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"unicode"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
@@ -18,7 +19,7 @@ type reader struct {
 	ids  *strings.Replacer // the values that this run made up or was handed
 }
 
-func newReader(endpoint string, attempts ...*trace.Attempt) reader {
+func newReader(endpoint string, attempts ...*chain.Attempt) reader {
 	var pairs []string
 	known := map[string]bool{}
 	add := func(id string) {
@@ -27,14 +28,14 @@ func newReader(endpoint string, attempts ...*trace.Attempt) reader {
 		}
 	}
 	for _, a := range attempts {
-		if client := a.Chain.Client; client != nil && client.Identity == trace.Registered {
+		if client := a.State.Client; client != nil && client.Identity == trace.Registered {
 			add(client.ID)
 		}
-		if session := a.Chain.Session; session != nil {
+		if session := a.State.Session; session != nil {
 			add(session.ID)
 		}
-		add(a.Chain.Authorization.Param("state"))
-		add(a.Chain.Authorization.Param("code_challenge"))
+		add(a.State.Authorization.Param("state"))
+		add(a.State.Authorization.Param("code_challenge"))
 	}
 	return reader{parse.URL(endpoint).Port(), strings.NewReplacer(pairs...)}
 }

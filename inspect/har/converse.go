@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -45,7 +46,7 @@ func (r *replay) converse() {
 	for x.Call != nil && x.Call.Challenge == nil {
 		fallsBack := x.RPC.Method == "server/discover" && r.nextIs(func(y *exchange) bool { return y.RPC.Method == "initialize" }) ||
 			slices.Contains([]int{400, 404, 405}, x.Response.Status) && r.nextIs(opensStream)
-		turnsPage := step == trace.StepTools && x.Call.Ending == trace.CallOK && cmp.Or(r.Chain().Tools, &trace.Tools{}).More &&
+		turnsPage := step == trace.StepTools && x.Call.Ending == trace.CallOK && cmp.Or(r.State().Tools, &chain.Tools{}).More &&
 			r.nextIs(func(y *exchange) bool { return y.RPC.Method == "tools/list" })
 		if !fallsBack && !turnsPage {
 			break
@@ -60,10 +61,10 @@ func (r *replay) converse() {
 }
 
 // send notes a token that no reply in the archive has granted, and plays the request.
-func (r *replay) send(a *attempt) *trace.Exchange {
+func (r *replay) send(a *attempt) *chain.Exchange {
 	scheme, access, _ := strings.Cut(r.rest[0].first().Headers.Get("Authorization"), " ")
-	if known := r.Chain().Token; strings.EqualFold(scheme, "Bearer") && access != "" && (known == nil || known.Access != access) {
-		a.Learn(trace.Facts{Token: trace.NewToken(access, trace.FromUser)})
+	if known := r.State().Token; strings.EqualFold(scheme, "Bearer") && access != "" && (known == nil || known.Access != access) {
+		a.Learn(trace.Facts{Token: chain.NewToken(access, trace.FromUser)})
 	}
 	x := r.record(a)
 	// On the HTTP+SSE transport, replies come on a stream that archives do not keep.
@@ -72,11 +73,11 @@ func (r *replay) send(a *attempt) *trace.Exchange {
 }
 
 // settle reads a refusal in the light of what the client did next.
-func (r *replay) settle(a *attempt, step trace.Step, x *trace.Exchange) {
-	chain, call := r.Chain(), cmp.Or(x.Call, &trace.Call{Ending: trace.CallFailed})
-	stale := chain.Token != nil && (chain.Token == r.proven || chain.Token.Source == trace.FromUser)
+func (r *replay) settle(a *attempt, step trace.Step, x *chain.Exchange) {
+	known, call := r.State(), cmp.Or(x.Call, &chain.Call{Ending: trace.CallFailed})
+	stale := known.Token != nil && (known.Token == r.proven || known.Token.Source == trace.FromUser)
 	switch {
-	case call.Challenge != nil && !x.Headers.Has("Authorization") && chain.Token != nil && !r.later(askedForToken):
+	case call.Challenge != nil && !x.Headers.Has("Authorization") && known.Token != nil && !r.later(askedForToken):
 		// Browsers take the Authorization header out of an archive unless they are told not to.
 		r.end(a, trace.Skipped, fmt.Sprintf("%d, but the HAR shows no Authorization header", call.Status), "")
 	case call.Challenge != nil && !x.Headers.Has("Authorization"):
@@ -90,7 +91,7 @@ func (r *replay) settle(a *attempt, step trace.Step, x *trace.Exchange) {
 		}
 	case call.Ending == trace.CallUnauthorized && stale && r.later(askedForToken):
 		r.end(a, trace.Deferred, "401: the token is no longer good", "")
-	case call.Ending == trace.CallNeedsScope && chain.Token != nil && len(trace.Without(call.Missing(), chain.Token.Requested)) == 0:
+	case call.Ending == trace.CallNeedsScope && known.Token != nil && len(chain.Without(call.Missing(), known.Token.Requested)) == 0:
 		r.halt(a, trace.HaltNoNewScope)
 	case call.Ending == trace.CallNeedsScope && r.later(usedBrowser):
 		r.end(a, trace.Deferred, "403: needs "+strings.Join(call.Missing(), " "), "")
@@ -100,18 +101,18 @@ func (r *replay) settle(a *attempt, step trace.Step, x *trace.Exchange) {
 		r.end(a, trace.Deferred, "404: the session is gone", "")
 	case call.Ending == trace.CallUnauthorized, call.Ending == trace.CallFailed, step != trace.StepCall && call.Ending != trace.CallOK:
 		r.halt(a, trace.HaltReply)
-	case step == trace.StepCall && call.Ending != trace.CallOK && chain.Token == nil && !r.later(askedForToken) && r.finds(a, "login-as-tool-error"):
+	case step == trace.StepCall && call.Ending != trace.CallOK && known.Token == nil && !r.later(askedForToken) && r.finds(a, "login-as-tool-error"):
 		r.halt(a, trace.HaltReply)
 	case step == trace.StepCall:
 		if x.Headers.Has("Authorization") {
-			r.proven = chain.Token
+			r.proven = known.Token
 		}
 		r.pass(a, cmp.Or(call.Name, call.Method)+": "+string(call.Ending))
 	case step == trace.StepTools:
-		r.pass(a, fmt.Sprintf("%d listed", len(cmp.Or(chain.Tools, &trace.Tools{}).List)))
-	case chain.Session == nil:
+		r.pass(a, fmt.Sprintf("%d listed", len(cmp.Or(known.Tools, &chain.Tools{}).List)))
+	case known.Session == nil:
 		r.halt(a, trace.HaltVersion)
 	default:
-		r.pass(a, chain.Session.Version+", "+chain.Session.Kind())
+		r.pass(a, known.Session.Version+", "+known.Session.Kind())
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -26,7 +27,7 @@ var ErrNotHAR = errors.New("not a HAR file")
 
 // exchange is an entry in the log's terms.
 type exchange struct {
-	trace.Exchange
+	chain.Exchange
 	bodyMissing bool       // the archive was saved without it
 	mediaType   string     // as the archive gives it, for a 304 that has no Content-Type
 	jwt         *parse.JWT // of a masked token

@@ -88,7 +88,7 @@ type finder struct {
 	answered bool // the endpoint has answered a POST, so a GET for a stream is not the HTTP+SSE transport
 }
 
-func findChain(exchanges []*exchange, endpoint string, decide RedirectRule) (chain []request) {
+func findChain(exchanges []*exchange, endpoint string, decide RedirectRule) (known []request) {
 	f := finder{
 		endpoint: endpoint, decide: decide, rest: exchanges,
 		origins: map[string]bool{parse.Origin(endpoint): true}, pointers: map[string]bool{}, taken: map[*exchange]bool{},
@@ -101,14 +101,14 @@ func findChain(exchanges []*exchange, endpoint string, decide RedirectRule) (cha
 		switch x.Purpose = f.purpose(x); x.Purpose {
 		case "":
 		case trace.ForBrowser:
-			chain = append(chain, f.navigate(x))
+			known = append(known, f.navigate(x))
 		default:
 			r := f.follow(x)
 			f.learn(r.last())
-			chain = append(chain, r)
+			known = append(known, r)
 		}
 	}
-	return chain
+	return known
 }
 
 func (f *finder) purpose(x *exchange) trace.Purpose {

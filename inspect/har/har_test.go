@@ -10,7 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"mcpwalk/inspect"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/har"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -85,7 +86,7 @@ func archive(entries []har.Entry) string {
 }
 
 func read(content string) ([]trace.Event, string, error) {
-	return har.Read(strings.NewReader(content), inspect.Judge, func(_, _ string, _ int, location string, _ int) *trace.Redirect {
+	return har.Read(strings.NewReader(content), rules.Judge, func(_, _ string, _ int, location string, _ int) *trace.Redirect {
 		return &trace.Redirect{To: location, Followed: true, Reason: trace.SameOrigin}
 	})
 }
@@ -114,7 +115,7 @@ func TestFindsTheChainAndItsFault(t *testing.T) {
 		if err != nil || damage != "" {
 			t.Fatalf("%s: %q, %v", name, damage, err)
 		}
-		w, verdict := trace.Reduce(events), trace.Finding{}
+		w, verdict := chain.Reduce(events), trace.Finding{}
 		var steps []string
 		for _, a := range w.Attempts {
 			steps = append(steps, string(a.Step))
@@ -128,7 +129,7 @@ func TestFindsTheChainAndItsFault(t *testing.T) {
 		if encoded, _ := json.Marshal(events); strings.Contains(string(encoded), "SECRET") {
 			t.Errorf("%s: a secret is in the log: %s", name, encoded)
 		}
-		if slices.ContainsFunc(w.Exchanges, func(x *trace.Exchange) bool { return x.Response.Status >= 404 }) {
+		if slices.ContainsFunc(w.Exchanges, func(x *chain.Exchange) bool { return x.Response.Status >= 404 }) {
 			t.Errorf("%s: unrelated traffic is in the log", name)
 		}
 	}
@@ -144,7 +145,7 @@ func TestBadArchives(t *testing.T) {
 	content := archive(healthy())
 	content, _, _ = strings.Cut(content, "grant_type")
 	events, damage, err := read(content)
-	if w := trace.Reduce(events); err != nil || !strings.Contains(damage, "entry 11") || !slices.Equal(w.Plan.Steps, []trace.Step{trace.StepToken}) {
+	if w := chain.Reduce(events); err != nil || !strings.Contains(damage, "entry 11") || !slices.Equal(w.Plan.Steps, []trace.Step{trace.StepToken}) {
 		t.Errorf("truncated: %q, %v", damage, err)
 	}
 }

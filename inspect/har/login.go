@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -32,13 +33,13 @@ func (r *replay) findResource() {
 	a := r.begin(trace.StepResourceMetadata)
 	found, broken := r.search(a, trace.ForResource)
 	legacyFollows := r.later(foundServer)
-	switch chain := r.Chain(); {
+	switch known := r.State(); {
 	case found:
-		r.pass(a, "resource "+chain.Resource.Resource)
-	case !broken && chain.Challenge.Pointer() == "" && legacyFollows:
+		r.pass(a, "resource "+known.Resource.Resource)
+	case !broken && known.Challenge.Pointer() == "" && legacyFollows:
 		a.Learn(trace.Facts{Issuer: &trace.Issuer{URL: parse.Origin(r.endpoint), Legacy: true}})
 		r.end(a, trace.Skipped, "none: legacy discovery (2025-03-26)", "")
-	case !broken && chain.Challenge == nil:
+	case !broken && known.Challenge == nil:
 		r.end(a, trace.Skipped, "none", "")
 	default:
 		r.halt(a, trace.HaltReply)
@@ -54,16 +55,16 @@ func (r *replay) findServer() {
 		return
 	}
 	r.pass(a, "issuer "+issuer.URL)
-	server := r.Chain().Server
+	server := r.State().Server
 	closed := server.Text("registration_endpoint") == "" && !server.Field("client_id_metadata_document_supported").Bool()
-	if closed && len(r.rest) == 0 && r.Chain().Client == nil && !r.failed { // the client gave up here, with no id
+	if closed && len(r.rest) == 0 && r.State().Client == nil && !r.failed { // the client gave up here, with no id
 		r.halt(r.beginNow(trace.StepRegister), trace.HaltNoIdentity)
 	}
 }
 
 // issuerAt works out which issuer the client had in mind when it looked at a URL.
 func (r *replay) issuerAt(url string) *trace.Issuer {
-	resource := r.Chain().Resource
+	resource := r.State().Resource
 	if resource == nil || len(resource.Servers) == 0 {
 		return &trace.Issuer{URL: parse.Origin(url), Legacy: true}
 	}
@@ -74,11 +75,11 @@ func (r *replay) issuerAt(url string) *trace.Issuer {
 	return &trace.Issuer{URL: resource.Servers[max(chosen, 0)]}
 }
 
-func (r *replay) issuerURL() string { return cmp.Or(r.Chain().Issuer, &trace.Issuer{}).URL }
+func (r *replay) issuerURL() string { return cmp.Or(r.State().Issuer, &trace.Issuer{}).URL }
 
 func (r *replay) register() {
 	a := r.begin(trace.StepRegister)
-	client := trace.ReadClient(r.record(a), r.issuerURL())
+	client := chain.ReadClient(r.record(a), r.issuerURL())
 	if client == nil {
 		r.halt(a, trace.HaltReply)
 		return
@@ -103,7 +104,7 @@ func (r *replay) identify(a *attempt, params, headers parse.Fields) {
 	if strings.HasPrefix(client.ID, "https://") {
 		client.Identity = trace.MetadataDocument
 	}
-	if known := r.Chain().Client; client.ID != "" && (known == nil || known.Identity != trace.Registered || known.ID != client.ID) {
+	if known := r.State().Client; client.ID != "" && (known == nil || known.Identity != trace.Registered || known.ID != client.ID) {
 		a.Learn(trace.Facts{Client: client})
 	}
 }
@@ -154,7 +155,7 @@ func (r *replay) authorize() {
 }
 
 func (r *replay) grant() {
-	sent, step, before := r.rest[0].first(), trace.StepToken, r.Chain().Token
+	sent, step, before := r.rest[0].first(), trace.StepToken, r.State().Token
 	form := parse.Form(sent.Body)
 	if form.Has("refresh_token") {
 		step = trace.StepRefresh
@@ -162,7 +163,7 @@ func (r *replay) grant() {
 	a := r.begin(step)
 	r.identify(a, form, sent.Headers)
 	r.record(a)
-	switch token := r.Chain().Token; {
+	switch token := r.State().Token; {
 	case token != before:
 		r.pass(a, strings.TrimSpace("granted "+strings.Join(token.Granted, " ")))
 	case step == trace.StepRefresh && r.later(usedBrowser):

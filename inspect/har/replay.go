@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
@@ -21,7 +22,7 @@ type RedirectRule func(method, url string, status int, location string, hops int
 
 // Read replays the chain in an archive as a masked log, judged by the rules of a live walk.
 // Of a damaged archive it reads the entries before the damage, and returns a sentence about it.
-func Read(archive io.Reader, judge trace.Judge, decide RedirectRule) (events []trace.Event, damage string, err error) {
+func Read(archive io.Reader, judge chain.Judge, decide RedirectRule) (events []trace.Event, damage string, err error) {
 	exchanges, damage, err := decode(archive)
 	if err != nil {
 		return nil, "", err
@@ -29,14 +30,14 @@ func Read(archive io.Reader, judge trace.Judge, decide RedirectRule) (events []t
 	asides := asidesOf(exchanges, decide)
 	exchanges = slices.DeleteFunc(exchanges, func(x *exchange) bool { return x.Purpose.Aside() })
 	endpoint := findEndpoint(exchanges)
-	chain := findChain(exchanges, endpoint, decide)
-	if endpoint == "" || len(chain) == 0 {
+	known := findChain(exchanges, endpoint, decide)
+	if endpoint == "" || len(known) == 0 {
 		return nil, damage, fmt.Errorf("%w among its %d entries", ErrNoChain, len(exchanges))
 	}
-	log := &trace.Log{}
+	log := &redact.Log{}
 	r := &replay{
-		Recorder: trace.NewRecorder(log), secrets: &log.Secrets, judge: judge, endpoint: endpoint,
-		rest: chain, lastSeen: lastSigns(chain), asides: asides, now: chain[0].first().At,
+		Recorder: chain.NewRecorder(log), secrets: &log.Secrets, judge: judge, endpoint: endpoint,
+		rest: known, lastSeen: lastSigns(known), asides: asides, now: known[0].first().At,
 	}
 	r.Clock = func() time.Time { return r.now }
 	r.Append(trace.Event{Start: &trace.Start{URL: endpoint, Login: true, Foreign: true}})
@@ -51,9 +52,9 @@ func Read(archive io.Reader, judge trace.Judge, decide RedirectRule) (events []t
 }
 
 type replay struct {
-	*trace.Recorder
+	*chain.Recorder
 	secrets   *redact.Secrets
-	judge     trace.Judge
+	judge     chain.Judge
 	endpoint  string
 	rest      []request
 	lastSeen  map[sign]int
@@ -84,15 +85,15 @@ func (r *replay) step() {
 // planRest records the step that was due if the archive ends in the middle of a login, which is then no success.
 func (r *replay) planRest() {
 	var due trace.Step
-	switch chain := r.Chain(); {
-	case r.failed || chain.Token != nil:
-	case chain.Callback != nil:
+	switch known := r.State(); {
+	case r.failed || known.Token != nil:
+	case known.Callback != nil:
 		due = trace.StepToken
-	case chain.Server != nil:
+	case known.Server != nil:
 		due = trace.StepAuthorize
-	case chain.Resource != nil:
+	case known.Resource != nil:
 		due = trace.StepServerMetadata
-	case chain.Challenge != nil:
+	case known.Challenge != nil:
 		due = trace.StepResourceMetadata
 	}
 	if due != "" {
@@ -124,10 +125,10 @@ const (
 )
 
 // lastSigns gives, for each sign, the number of requests from its last occurrence to the end.
-func lastSigns(chain []request) map[sign]int {
+func lastSigns(known []request) map[sign]int {
 	last := map[sign]int{}
-	for i, r := range chain {
-		switch x, left := r.last(), len(chain)-i; {
+	for i, r := range known {
+		switch x, left := r.last(), len(known)-i; {
 		case x.Purpose == trace.ForToken:
 			last[askedForToken] = left
 		case r.first().Purpose == trace.ForBrowser:
@@ -143,7 +144,7 @@ func lastSigns(chain []request) map[sign]int {
 
 // attempt is a Span that knows whether the archive left out a reply.
 type attempt struct {
-	trace.Span
+	chain.Span
 	step  trace.Step
 	blind bool
 }
@@ -159,7 +160,7 @@ func (r *replay) beginNow(step trace.Step) *attempt {
 }
 
 // record plays the next request, and returns its last exchange.
-func (r *replay) record(a *attempt) (recorded *trace.Exchange) {
+func (r *replay) record(a *attempt) (recorded *chain.Exchange) {
 	const thinking = 300 * time.Millisecond // a longer gap between two pages is the person's
 	hops := r.rest[0]
 	r.rest = r.rest[1:]
@@ -173,7 +174,7 @@ func (r *replay) record(a *attempt) (recorded *trace.Exchange) {
 	return recorded
 }
 
-func (r *replay) play(a *attempt, x *exchange) *trace.Exchange {
+func (r *replay) play(a *attempt, x *exchange) *chain.Exchange {
 	r.guardHeaders(slices.Concat(x.Headers, x.Response.Headers))
 	for _, h := range x.Headers {
 		if name := strings.ToLower(h.Name); x.Purpose == trace.ForMCP && strings.HasPrefix(name, "x-") && !strings.HasSuffix(name, "-id") {
@@ -200,7 +201,7 @@ func (r *replay) guardHeaders(headers parse.Fields) {
 // end has the attempt judged, unless the reply that would decide it is missing.
 func (r *replay) end(a *attempt, outcome trace.Outcome, summary string, halt trace.HaltKind) {
 	if a.blind {
-		a.End(trace.Ended{Outcome: trace.Skipped, Summary: "not judged: the HAR lacks the reply's body"}, func(*trace.Walk, *trace.Attempt) []trace.Finding { return nil })
+		a.End(trace.Ended{Outcome: trace.Skipped, Summary: "not judged: the HAR lacks the reply's body"}, func(*chain.Walk, *chain.Attempt) []trace.Finding { return nil })
 		return
 	}
 	if halt != "" {
@@ -213,7 +214,7 @@ func (r *replay) end(a *attempt, outcome trace.Outcome, summary string, halt tra
 
 // finds reports whether a rule applies to the attempt as it stands.
 func (r *replay) finds(a *attempt, rule string) (found bool) {
-	r.Read(func(w *trace.Walk) {
+	r.Read(func(w *chain.Walk) {
 		found = slices.ContainsFunc(r.judge(w, w.Attempt(a.ID)), func(f trace.Finding) bool { return f.Rule == rule })
 	})
 	return found

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
@@ -21,7 +22,7 @@ const (
 
 // evidence is a walk with what one pass over its exchanges shows.
 type evidence struct {
-	*trace.Walk
+	*chain.Walk
 	findings []trace.Finding
 
 	addresses         []netip.Addr // of the endpoint
@@ -35,7 +36,7 @@ type evidence struct {
 	lostSession       bool
 }
 
-func gather(w *trace.Walk) *evidence {
+func gather(w *chain.Walk) *evidence {
 	e := &evidence{Walk: w, findings: w.Findings()}
 	e.addAddresses(parse.URL(w.URL).Hostname())
 	for _, x := range w.Exchanges {
@@ -70,8 +71,8 @@ func (e *evidence) addAddresses(texts ...string) {
 	}
 }
 
-func (e *evidence) readMCP(x *trace.Exchange, a *trace.Attempt) {
-	r, token := x.Response, a.Chain.Token
+func (e *evidence) readMCP(x *chain.Exchange, a *chain.Attempt) {
+	r, token := x.Response, a.State.Token
 	if !r.Peer.Proxied {
 		e.addAddresses(r.Peer.Resolved...)
 	}
@@ -95,7 +96,7 @@ func isCredential(header parse.Field) bool {
 }
 
 // refused reports whether a probe met a filter, not the server's usual answer to a first request.
-func refused(x *trace.Exchange) bool {
+func refused(x *chain.Exchange) bool {
 	status := x.Response.Status
 	return status == 0 || status > http.StatusUnauthorized && !x.Response.Headers.Has("WWW-Authenticate")
 }
@@ -129,7 +130,7 @@ func (e *evidence) onlyPublicIPv4() bool {
 
 // perToolLogin reports whether a challenge in a result has all that ChatGPT asks of it.
 func (e *evidence) perToolLogin() bool {
-	declares := func(tool trace.Tool) bool { return slices.Contains(tool.Schemes, "oauth2") }
+	declares := func(tool chain.Tool) bool { return slices.Contains(tool.Schemes, "oauth2") }
 	return e.Resource != nil && e.Tools != nil && slices.ContainsFunc(e.Tools.List, declares) &&
 		e.Challenge.Param("error") != "" && e.Challenge.Param("error_description") != ""
 }

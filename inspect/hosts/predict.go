@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 )
 
@@ -66,7 +67,7 @@ func (s situation) stanceOf(h host) stance {
 }
 
 // Predict gives a prediction for each host, always in the same order.
-func Predict(w *trace.Walk) (predictions []Prediction) {
+func Predict(w *chain.Walk) (predictions []Prediction) {
 	e := gather(w)
 	for _, h := range allHosts() {
 		s := predict(e, h)

@@ -6,8 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -26,24 +28,24 @@ type story struct {
 	metadata   string // members of the server metadata; "-" for none
 	noResource bool
 	login      bool // go on to a token that the server accepts
-	more       func(trace.Span)
+	more       func(chain.Span)
 	finding    trace.Finding
 }
 
-func exchange(span trace.Span, request trace.Request, response trace.Response) {
+func exchange(span chain.Span, request trace.Request, response trace.Response) {
 	response.ID = span.Request(request)
 	span.Response(response)
 }
 
-func mcp(response trace.Response, headers ...string) func(trace.Span) {
-	return func(span trace.Span) {
+func mcp(response trace.Response, headers ...string) func(chain.Span) {
+	return func(span chain.Span) {
 		exchange(span, trace.Request{Purpose: trace.ForMCP, Body: listTools, Headers: parse.Pairs(headers...)}, response)
 	}
 }
 
-func (s story) walk() *trace.Walk {
-	log := &trace.Log{}
-	recorder := trace.NewRecorder(log)
+func (s story) walk() *chain.Walk {
+	log := &redact.Log{}
+	recorder := chain.NewRecorder(log)
 	recorder.Append(trace.Event{Start: &trace.Start{URL: cmp.Or(s.url, endpoint), Login: s.login}})
 	span := recorder.Begin(trace.Began{Step: trace.StepServerMetadata})
 	ok := func(purpose trace.Purpose, body string) {
@@ -56,15 +58,16 @@ func (s story) walk() *trace.Walk {
 		ok(trace.ForServer, "{"+cmp.Or(s.metadata, registration)+"}")
 	}
 	if s.login {
+		mcp(trace.Response{Status: 401})(span)
 		ok(trace.ForToken, `{"access_token": "token-12345", "token_type": "Bearer"}`)
 		mcp(trace.Response{Status: 200, Body: toolList}, "Authorization", "Bearer token-12345")(span)
 	}
 	if s.more != nil {
 		s.more(span)
 	}
-	span.End(trace.Ended{Outcome: trace.Passed}, func(*trace.Walk, *trace.Attempt) []trace.Finding { return []trace.Finding{s.finding} })
+	span.End(trace.Ended{Outcome: trace.Passed}, func(*chain.Walk, *chain.Attempt) []trace.Finding { return []trace.Finding{s.finding} })
 	events, _ := log.Since(0)
-	return trace.Reduce(events)
+	return chain.Reduce(events)
 }
 
 func stop(rule string) trace.Finding { return trace.Finding{Rule: rule, Severity: trace.Error} }
@@ -74,33 +77,33 @@ func issuers(seen, expected string) trace.Finding {
 	return trace.Finding{Rule: "issuer-mismatch", Severity: trace.Error, Seen: seen, Expected: expected}
 }
 
-func redirect(reason trace.RedirectReason) func(trace.Span) {
+func redirect(reason trace.RedirectReason) func(chain.Span) {
 	return mcp(trace.Response{Status: 307, Redirect: &trace.Redirect{Reason: reason, Followed: reason == trace.SameOrigin}})
 }
 
-func resolves(addresses ...string) func(trace.Span) {
+func resolves(addresses ...string) func(chain.Span) {
 	return mcp(trace.Response{Status: 401, Peer: trace.Peer{Resolved: addresses}})
 }
 
-func challengeInResult(params string) func(trace.Span) {
-	return func(span trace.Span) {
+func challengeInResult(params string) func(chain.Span) {
+	return func(span chain.Span) {
 		mcp(trace.Response{Status: 200, Body: toolList})(span)
 		mcp(trace.Response{Status: 200, Body: `{"jsonrpc": "2.0", "id": 1, "result": {"_meta": {"mcp/www_authenticate": ["Bearer ` + params + `"]}}}`})(span)
 	}
 }
 
-func blockClaude(span trace.Span) {
+func blockClaude(span chain.Span) {
 	for _, agent := range hosts.Agents() {
 		status := map[bool]int{true: 403, false: 401}[agent.Host == "claude"]
 		exchange(span, trace.Request{Purpose: trace.ProbeAgent, Headers: parse.Pairs("User-Agent", agent.UserAgent)}, trace.Response{Status: status})
 	}
 }
 
-func slowToken(span trace.Span) {
+func slowToken(span chain.Span) {
 	exchange(span, trace.Request{Purpose: trace.ForToken}, trace.Response{Status: 200, Timing: trace.Timing{Total: 11 * time.Second}})
 }
 
-func learn(facts trace.Facts) func(trace.Span) { return func(span trace.Span) { span.Learn(facts) } }
+func learn(facts trace.Facts) func(chain.Span) { return func(span chain.Span) { span.Learn(facts) } }
 
 func TestPredict(t *testing.T) {
 	guessed := learn(trace.Facts{Server: &trace.Server{JSON: "{}", Guessed: true}})
@@ -186,7 +189,7 @@ func TestPredict(t *testing.T) {
 
 func TestAnEmptyWalkPredictsNothing(t *testing.T) {
 	var ids []string
-	for _, p := range hosts.Predict(&trace.Walk{}) {
+	for _, p := range hosts.Predict(&chain.Walk{}) {
 		if ids = append(ids, p.Host); p.Result != hosts.Unknown {
 			t.Errorf("got %+v", p)
 		}

@@ -3,6 +3,7 @@ package teach
 import (
 	"time"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -19,23 +20,23 @@ const (
 )
 
 // example is a healthy attempt that stands in for any step that has not run.
-func example() *trace.Attempt {
+func example() *chain.Attempt {
 	scopes := []string{"notes:read"}
 	request := parse.Pairs(
 		"response_type", "code", "client_id", "client-123", "redirect_uri", exampleRedirect, "scope", scopes[0],
 		"state", "x7Kq2m", "resource", exampleEndpoint, "code_challenge", exampleChallenge, "code_challenge_method", "S256",
 	)
 	answer := parse.Pairs("code", "one-time-code", "state", "x7Kq2m", "iss", exampleIssuer)
-	first := &trace.Exchange{Request: trace.Request{Purpose: trace.ForMCP, Method: "POST", URL: exampleEndpoint}, Done: true}
+	first := &chain.Exchange{Request: trace.Request{Purpose: trace.ForMCP, Method: "POST", URL: exampleEndpoint}, Done: true}
 	first.Response = trace.Response{Status: 401, Peer: trace.Peer{Address: "203.0.113.7:443", TLS: "TLS 1.3"}}
-	return &trace.Attempt{
-		Exchanges: []*trace.Exchange{first},
-		Call:      &trace.Call{Method: "tools/call", Name: "list_notes", Ending: trace.CallOK, Status: 200},
-		Chain: trace.Chain{
-			Challenge: &trace.Challenge{Status: 401, Method: "server/discover", Parsed: []parse.Challenge{
+	return &chain.Attempt{
+		Exchanges: []*chain.Exchange{first},
+		Call:      &chain.Call{Method: "tools/call", Name: "list_notes", Ending: trace.CallOK, Status: 200},
+		State: chain.State{
+			Challenge: &chain.Challenge{Status: 401, Method: "server/discover", Parsed: []parse.Challenge{
 				{Scheme: "Bearer", Params: parse.Pairs("resource_metadata", examplePointer, "scope", scopes[0])},
 			}},
-			Resource: &trace.Resource{URL: examplePointer, Resource: exampleEndpoint, Servers: []string{exampleIssuer}, Scopes: scopes},
+			Resource: &chain.Resource{URL: examplePointer, Resource: exampleEndpoint, Servers: []string{exampleIssuer}, Scopes: scopes},
 			Issuer:   &trace.Issuer{URL: exampleIssuer},
 			Server: &trace.Server{JSON: `{"issuer": "` + exampleIssuer + `", "code_challenge_methods_supported": ["S256"],
 				"authorization_endpoint": "` + exampleIssuer + `/authorize", "token_endpoint": "` + exampleIssuer + `/token",
@@ -47,8 +48,8 @@ func example() *trace.Attempt {
 				Access: "access-token", Refresh: "refresh-token", Requested: scopes, Granted: scopes,
 				Resource: exampleEndpoint, Expires: time.Time{}.Add(time.Hour), Rotated: true,
 			},
-			Session: &trace.Session{Version: trace.Modern, Server: "notes 1.0"},
-			Tools: &trace.Tools{List: []trace.Tool{
+			Session: &chain.Session{Version: chain.Modern, Server: "notes 1.0"},
+			Tools: &chain.Tools{List: []chain.Tool{
 				{Name: "list_notes", ReadOnly: true, Schemes: []string{"oauth2"}, Scopes: scopes},
 				{Name: "add_note", Schemes: []string{"oauth2"}, Scopes: []string{"notes:write"}},
 			}},

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -63,7 +64,7 @@ func (s scene) token() lesson {
 	}
 	if t := s.got.Token; t != nil && s.own(t.Exchange) {
 		text := "The client has an access token. "
-		if missing := trace.Without(t.Requested, t.Granted); len(missing) > 0 {
+		if missing := chain.Without(t.Requested, t.Granted); len(missing) > 0 {
 			text += "It asked for " + words(missing) + " but was not granted that. "
 		}
 		if t.JWT != nil {

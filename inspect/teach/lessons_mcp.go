@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 )
 
@@ -13,8 +14,8 @@ func (s scene) session() lesson {
 		title:  "Session: agree on a version",
 		source: "MCP Versioning, Protocol Version Negotiation; MCP Streamable HTTP, Backward Compatibility",
 		asked: say("The client asks which protocol version the server speaks and what it offers, with its token if it has one.",
-			rows(trace.Modern, "server/discover", "earlier", "initialize")...),
-		why: say("Both sides must speak one version. From " + trace.Modern + " on, every request stands alone. Earlier versions " +
+			rows(chain.Modern, "server/discover", "earlier", "initialize")...),
+		why: say("Both sides must speak one version. From " + chain.Modern + " on, every request stands alone. Earlier versions " +
 			"open with a handshake, and the server may hand out a session id. That id is not a login: the token is still sent each time."),
 		next: say("It asks for the list of tools."),
 		wrong: say("This is often the first use of the token, so a wrong audience shows here as a 401 right after a good login. " +
@@ -41,7 +42,7 @@ func (s scene) tools() lesson {
 	}
 	if tools := s.got.Tools; tools != nil && (!s.ran || s.attempt.Outcome == trace.Passed) {
 		l.learned = say(fmt.Sprintf("Tools on offer: %d. Beside each is how its declared scopes compare with the client's token.", len(tools.List)),
-			firstRows(tools.List, func(t trace.Tool) (string, string) { return t.Name, string(t.CoveredBy(s.got.Token)) })...)
+			firstRows(tools.List, func(t chain.Tool) (string, string) { return t.Name, string(t.CoveredBy(s.got.Token)) })...)
 	}
 	return l
 }
@@ -109,7 +110,7 @@ func (s scene) call() lesson {
 	return l
 }
 
-func callRows(c *trace.Call) []string {
+func callRows(c *chain.Call) []string {
 	pairs := []string{"HTTP status", statusText(c.Status)}
 	if c.Ending == trace.CallNeedsScope {
 		return rows(append(pairs, "needed", words(c.Needed()), "granted", words(c.Granted), "missing", words(c.Missing()))...)
@@ -125,11 +126,11 @@ func (s scene) answers(reading string) passage {
 	if !s.ran {
 		return say(reading)
 	}
-	done := slices.DeleteFunc(slices.Clone(s.attempt.Exchanges), func(x *trace.Exchange) bool { return !x.Done })
+	done := slices.DeleteFunc(slices.Clone(s.attempt.Exchanges), func(x *chain.Exchange) bool { return !x.Done })
 	if len(done) == 0 {
 		return passage{}
 	}
-	return say(reading, firstRows(done, func(x *trace.Exchange) (string, string) {
+	return say(reading, firstRows(done, func(x *chain.Exchange) (string, string) {
 		if x.Purpose.Aside() {
 			return string(x.Purpose), statusText(x.Response.Status)
 		}
@@ -181,7 +182,7 @@ func (s scene) disconnect() lesson {
 	return lesson{
 		title:  "Disconnect: end the session",
 		source: "MCP 2025-11-25 Transports, Session Management",
-		asked: say("The client sends DELETE with its session id. Only servers before "+trace.Modern+" have sessions.",
+		asked: say("The client sends DELETE with its session id. Only servers before "+chain.Modern+" have sessions.",
 			rows("DELETE", s.endpoint, "Mcp-Session-Id", cmp.Or(s.Session.ID, "(from initialize)"))...),
 		why:     say("The server keeps memory for each session until it is told to stop, or the session times out."),
 		learned: s.answers("A 2xx means that the session is gone. A 405 is allowed too: that server ends its sessions itself."),

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -46,7 +47,7 @@ type Arrow struct {
 const maxLabel = 48
 
 // Sequence lists the walk's messages in order, without probes and audits.
-func Sequence(w *trace.Walk) (arrows []Arrow) {
+func Sequence(w *chain.Walk) (arrows []Arrow) {
 	for _, a := range w.Attempts {
 		d := drawing{endpoint: w.URL, attempt: a, arrows: arrows, blamed: map[int]bool{}}
 		for _, f := range a.Findings {
@@ -67,7 +68,7 @@ func Sequence(w *trace.Walk) (arrows []Arrow) {
 // drawing adds the arrows of one attempt.
 type drawing struct {
 	endpoint string
-	attempt  *trace.Attempt
+	attempt  *chain.Attempt
 	blamed   map[int]bool // exchanges that are the evidence of an error
 	arrows   []Arrow
 }
@@ -96,7 +97,7 @@ func (d *drawing) exchanges() {
 // browserLeg fills in what a real browser does out of the client's sight.
 func (d *drawing) browserLeg() {
 	a := d.attempt
-	request, callback := a.Chain.Authorization, a.Chain.Callback
+	request, callback := a.State.Authorization, a.State.Callback
 	refusedURL := a.Halt != nil && a.Halt.Kind == trace.HaltUnsafeURL
 	if request != nil {
 		d.add(Arrow{From: Client, To: Browser, Label: "open the login page", Failed: refusedURL})
@@ -129,14 +130,14 @@ func (d *drawing) browserLeg() {
 	d.add(back)
 }
 
-func (d *drawing) parties(x *trace.Exchange) (from, to Party) {
+func (d *drawing) parties(x *chain.Exchange) (from, to Party) {
 	switch x.Purpose {
 	case trace.ForBrowser:
 		return Browser, AuthServer
 	case trace.ForServer, trace.ForRegister, trace.ForToken, trace.ForRevoke:
 		return Client, AuthServer
 	case trace.ForAction:
-		if origin, issuer := parse.Origin(x.URL), d.attempt.Chain.Issuer; issuer != nil &&
+		if origin, issuer := parse.Origin(x.URL), d.attempt.State.Issuer; issuer != nil &&
 			origin == parse.Origin(issuer.URL) && origin != parse.Origin(d.endpoint) {
 			return Client, AuthServer
 		}
@@ -144,7 +145,7 @@ func (d *drawing) parties(x *trace.Exchange) (from, to Party) {
 	return Client, MCPServer
 }
 
-func (d *drawing) failed(x *trace.Exchange) bool {
+func (d *drawing) failed(x *chain.Exchange) bool {
 	r, a := x.Response, d.attempt
 	switch {
 	case d.blamed[x.ID]:
@@ -161,7 +162,7 @@ func (d *drawing) failed(x *trace.Exchange) bool {
 	return r.Status >= http.StatusBadRequest
 }
 
-func requestLabel(x *trace.Exchange) string {
+func requestLabel(x *chain.Exchange) string {
 	switch {
 	case x.RPC.Method == "tools/call":
 		return strings.TrimSpace("tools/call " + toolName(x))
@@ -183,7 +184,7 @@ func requestLabel(x *trace.Exchange) string {
 	return x.Method + " " + shortPath(x.URL)
 }
 
-func toolName(x *trace.Exchange) string {
+func toolName(x *chain.Exchange) string {
 	if x.Call != nil {
 		return x.Call.Name
 	}
@@ -192,7 +193,7 @@ func toolName(x *trace.Exchange) string {
 }
 
 // replyLabel is the status and the gist of the reply.
-func replyLabel(x *trace.Exchange) string {
+func replyLabel(x *chain.Exchange) string {
 	r := x.Response
 	if r.Status == 0 && r.Failure != nil {
 		return "no reply: " + string(r.Failure.Kind)
@@ -200,7 +201,7 @@ func replyLabel(x *trace.Exchange) string {
 	return strings.TrimSpace(strconv.Itoa(r.Status) + " " + gist(x))
 }
 
-func gist(x *trace.Exchange) string {
+func gist(x *chain.Exchange) string {
 	r := x.Response
 	switch {
 	case r.Redirect != nil && r.Redirect.Reason == trace.AtCallback:
@@ -214,7 +215,7 @@ func gist(x *trace.Exchange) string {
 	case r.Failure != nil:
 		return string(r.Failure.Kind)
 	case x.Purpose == trace.ForToken || x.Purpose == trace.ForRegister:
-		reply, _ := trace.OAuthReply(r)
+		reply, _ := chain.OAuthReply(r)
 		for _, granted := range []string{"access_token", "client_id"} {
 			if x.OK() && reply.Get(granted).Exists() {
 				return granted
@@ -227,7 +228,7 @@ func gist(x *trace.Exchange) string {
 	return http.StatusText(r.Status)
 }
 
-func callGist(c *trace.Call) string {
+func callGist(c *chain.Call) string {
 	switch c.Ending {
 	case trace.CallIsError:
 		return "isError"

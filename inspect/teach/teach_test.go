@@ -10,7 +10,9 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/teach"
 	"mcpwalk/inspect/trace"
 )
@@ -27,15 +29,15 @@ var everyStep = append(slices.Clone(trace.ChainSteps),
 
 // script records a walk, and shows it as a view sees it.
 type script struct {
-	log      *trace.Log
-	recorder *trace.Recorder
+	log      *redact.Log
+	recorder *chain.Recorder
 	now      time.Time
-	trace.Span
+	chain.Span
 }
 
 func newScript() *script {
-	s := &script{log: &trace.Log{}, now: time.Unix(1e9, 0)}
-	s.recorder = trace.NewRecorder(s.log)
+	s := &script{log: &redact.Log{}, now: time.Unix(1e9, 0)}
+	s.recorder = chain.NewRecorder(s.log)
 	s.recorder.Clock = func() time.Time { return s.now }
 	s.recorder.Append(trace.Event{Start: &trace.Start{URL: endpoint, Login: true}})
 	return s
@@ -44,7 +46,7 @@ func newScript() *script {
 func (s *script) step(step trace.Step, outcome trace.Outcome, run func(), findings ...trace.Finding) {
 	s.Span = s.recorder.Begin(trace.Began{Step: step})
 	run()
-	s.End(trace.Ended{Outcome: outcome}, func(*trace.Walk, *trace.Attempt) []trace.Finding { return findings })
+	s.End(trace.Ended{Outcome: outcome}, func(*chain.Walk, *chain.Attempt) []trace.Finding { return findings })
 }
 
 func (s *script) send(purpose trace.Purpose, url, body string, status int, reply string, headers ...string) {
@@ -71,9 +73,9 @@ func (s *script) authorize(outcome trace.Outcome, answer string, hops func()) {
 	})
 }
 
-func (s *script) walk() *trace.Walk {
+func (s *script) walk() *chain.Walk {
 	events, _ := s.log.Since(0)
-	return trace.Reduce(events)
+	return chain.Reduce(events)
 }
 
 func login() *script {
@@ -101,7 +103,7 @@ func login() *script {
 	return s
 }
 
-func wantArrows(t *testing.T, w *trace.Walk, want string) {
+func wantArrows(t *testing.T, w *chain.Walk, want string) {
 	t.Helper()
 	got := "\n"
 	for _, a := range teach.Sequence(w) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 )
 
@@ -38,7 +39,7 @@ func say(text string, figure ...string) passage { return passage{text, figure} }
 // Why explains a step with the values of a walk and of one attempt at the step.
 // Either may be nil; values from example.com stand in for what is not known.
 // An unknown step gives the zero Lesson.
-func Why(step trace.Step, w *trace.Walk, a *trace.Attempt) Lesson {
+func Why(step trace.Step, w *chain.Walk, a *chain.Attempt) Lesson {
 	write := writerOf(step)
 	if write == nil {
 		return Lesson{}
@@ -80,7 +81,7 @@ func writerOf(step trace.Step) func(scene) lesson {
 }
 
 // learnedIn keeps a lesson from claiming what the attempt did not get.
-func learnedIn(a *trace.Attempt, learned passage) passage {
+func learnedIn(a *chain.Attempt, learned passage) passage {
 	switch {
 	case a.Outcome == trace.Skipped && a.Summary != "":
 		return say("Nothing new: the step was skipped (" + clip(a.Summary, maxValue) + ").")
@@ -94,7 +95,7 @@ func learnedIn(a *trace.Attempt, learned passage) passage {
 	return say("Nothing new.")
 }
 
-func nextAfter(a *trace.Attempt, next passage) passage {
+func nextAfter(a *chain.Attempt, next passage) passage {
 	switch a.Outcome {
 	case trace.Failed:
 		next.text = "This attempt failed. When the step passes: " + next.text
@@ -105,7 +106,7 @@ func nextAfter(a *trace.Attempt, next passage) passage {
 	return next
 }
 
-func wrongIn(a *trace.Attempt, wrong passage) passage {
+func wrongIn(a *chain.Attempt, wrong passage) passage {
 	if i := slices.IndexFunc(a.Findings, trace.Finding.Stops); i >= 0 {
 		wrong.text = "In this walk: " + a.Findings[i].Cause + " In general: " + wrong.text
 	}
@@ -115,23 +116,23 @@ func wrongIn(a *trace.Attempt, wrong passage) passage {
 // scene holds the values that a lesson speaks of.
 type scene struct {
 	endpoint    string
-	trace.Chain                // for what is asked: no part is nil, as examples fill the gaps
-	got         trace.Chain    // for what was learned: only what the attempt left, or only examples
-	attempt     *trace.Attempt // never nil
+	chain.State                // for what is asked: no part is nil, as examples fill the gaps
+	got         chain.State    // for what was learned: only what the attempt left, or only examples
+	attempt     *chain.Attempt // never nil
 	ran         bool
 }
 
-func newScene(w *trace.Walk, a *trace.Attempt) scene {
+func newScene(w *chain.Walk, a *chain.Attempt) scene {
 	sample := example()
-	s := scene{endpoint: exampleEndpoint, got: sample.Chain, attempt: sample}
+	s := scene{endpoint: exampleEndpoint, got: sample.State, attempt: sample}
 	if w != nil {
-		s.endpoint, s.Chain = cmp.Or(w.URL, exampleEndpoint), w.Chain
+		s.endpoint, s.State = cmp.Or(w.URL, exampleEndpoint), w.State
 	}
 	if a != nil {
-		s.Chain, s.got, s.attempt, s.ran = a.Chain, a.Chain, a, true
+		s.State, s.got, s.attempt, s.ran = a.State, a.State, a, true
 	}
-	known, stand := s.Chain, sample.Chain
-	s.Chain = trace.Chain{
+	known, stand := s.State, sample.State
+	s.State = chain.State{
 		Challenge: cmp.Or(known.Challenge, stand.Challenge), Resource: cmp.Or(known.Resource, stand.Resource),
 		Issuer: cmp.Or(known.Issuer, stand.Issuer), Server: cmp.Or(known.Server, stand.Server),
 		Client: cmp.Or(known.Client, stand.Client), Authorization: cmp.Or(known.Authorization, stand.Authorization),
@@ -139,12 +140,12 @@ func newScene(w *trace.Walk, a *trace.Attempt) scene {
 		Session: cmp.Or(known.Session, stand.Session), Tools: cmp.Or(known.Tools, stand.Tools),
 	}
 	if known.Challenge == nil && (a != nil || known.Resource != nil) {
-		s.Challenge = &trace.Challenge{} // the walk got this far without a 401, so no pointer may stand in
+		s.Challenge = &chain.Challenge{} // the walk got this far without a 401, so no pointer may stand in
 	}
 	return s
 }
 
 // own reports whether an exchange was made in this attempt, so that an older value does not pass for a new one.
 func (s scene) own(exchange int) bool {
-	return !s.ran || slices.ContainsFunc(s.attempt.Exchanges, func(x *trace.Exchange) bool { return x.ID == exchange })
+	return !s.ran || slices.ContainsFunc(s.attempt.Exchanges, func(x *chain.Exchange) bool { return x.ID == exchange })
 }

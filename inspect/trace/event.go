@@ -1,5 +1,4 @@
-// Package trace is the record of a walk: an append-only log of events, and the
-// one reducer that folds them into a Walk. Secrets are masked on the way into the log.
+// Package trace is the record of a walk: its events, the append-only log that holds them, and their file format.
 package trace
 
 import (
@@ -61,6 +60,16 @@ type Ended struct {
 	Summary string  `json:"summary,omitempty"`
 
 	Verbatim *Verbatim `json:"-"`
+}
+
+// Verbatim is the data of an attempt as the user and the server gave it. Only long credentials of the login are masked.
+// It exists where the record's masks have changed that data, and it is never saved or exported.
+type Verbatim struct {
+	Request  parse.Message
+	Reply    parse.Message
+	Ending   Ending   // empty if the reply is no result and no JSON-RPC error
+	Tools    []string // the entries of the tool list
+	Withheld bool     // the server's data held a credential
 }
 
 // Note is a value that the flow chose, and where it came from.

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"net/http"
 	"strings"
 	"time"
 
@@ -178,51 +177,6 @@ const (
 	FailPrivate      FailureKind = "private-address" // not sent: a public server named a private address
 	FailInvalidInput FailureKind = "invalid-request" // not sent: the URL or a header is not valid
 )
-
-// Exchange is a request with what has come of it so far.
-type Exchange struct {
-	Request
-	Step     Step
-	Attempt  int
-	At       time.Time
-	Response Response
-	Done     bool
-	RPC      parse.Message // the request's body, if it is JSON-RPC
-	Call     *Call         // how the JSON-RPC request ended; nil until it has, and for a followed redirect
-}
-
-// OK reports whether a complete 2xx reply came.
-func (x *Exchange) OK() bool { return x.Response.Failure == nil && x.Response.Status/100 == 2 }
-
-// Outage reports whether the server could not answer just now, which says nothing about what it has.
-func (x *Exchange) Outage() bool {
-	return x.Response.Failure != nil || x.Response.Status >= 500 || x.Response.Status == http.StatusTooManyRequests
-}
-
-// Throttled reports whether the status is one that rate limiters use.
-func (x *Exchange) Throttled() bool {
-	return x.Response.Status == http.StatusTooManyRequests || x.Response.Status == http.StatusServiceUnavailable
-}
-
-// DisownsSession reports whether a 400 says, in words or by its code, that the server knows no such session.
-func (x *Exchange) DisownsSession() bool {
-	if x.Response.Status != http.StatusBadRequest || x.RPC.Method == "initialize" {
-		return false
-	}
-	said, code := x.Response.Body, int64(0)
-	if x.Call != nil && x.Call.Reply.Error != nil {
-		said, code = x.Call.Reply.Error.Message, x.Call.Reply.Error.Code
-	}
-	if code == parse.CodeInvalidParams { // a tool may have an argument of that name
-		return false
-	}
-	said = strings.ToLower(said[:min(len(said), 1000)])
-	byCode := x.Headers.Has("Mcp-Session-Id") && code == parse.CodeServerError
-	return strings.Contains(said, "session") || strings.Contains(said, "not initialized") || byCode && !strings.Contains(said, "version")
-}
-
-// Followed reports whether the reply is a redirect that led to a further exchange.
-func (x *Exchange) Followed() bool { return x.Response.Redirect != nil && x.Response.Redirect.Followed }
 
 // MediaType is the Content-Type without parameters, in lower case.
 func (r Response) MediaType() string {

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -38,16 +40,16 @@ func loadFile(t *testing.T, path string) ([]trace.Event, string) {
 }
 
 func TestSaveWritesAsTheWalkGoes(t *testing.T) {
-	path, log := filepath.Join(t.TempDir(), "walk"), &trace.Log{}
+	path, log := filepath.Join(t.TempDir(), "walk"), &redact.Log{}
 	if err := os.WriteFile(path, []byte(smallTrace), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := trace.Save(log, path, false); !errors.Is(err, fs.ErrExist) {
+	if _, err := trace.Save(&log.Log, path, false); !errors.Is(err, fs.ErrExist) {
 		t.Fatalf("saving over a file: %v", err)
 	}
-	recorder := trace.NewRecorder(log)
+	recorder := chain.NewRecorder(log)
 	recorder.Append(trace.Event{Start: &trace.Start{URL: "https://notes.example/<mcp>"}})
-	file, err := trace.Save(log, path, true)
+	file, err := trace.Save(&log.Log, path, true)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -104,6 +106,6 @@ func FuzzLoad(f *testing.F) {
 		if err != nil && events != nil {
 			t.Error("both events and an error")
 		}
-		trace.Reduce(events).Verdict()
+		chain.Reduce(events).Verdict()
 	})
 }

@@ -4,15 +4,10 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
-
-	"mcpwalk/inspect/redact"
 )
 
 // Log is the append-only record that every view reads. It holds no secret.
 type Log struct {
-	Secrets redact.Secrets
-
 	attempts, exchanges atomic.Int64 // the last ids given out
 
 	mu        sync.Mutex
@@ -42,7 +37,8 @@ func (l *Log) Listen(listener func(Event)) {
 	l.listeners = append(l.listeners, listener)
 }
 
-func (l *Log) append(e Event) {
+// Append adds an event, which must be masked already.
+func (l *Log) Append(e Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.events = append(l.events, e)
@@ -55,8 +51,8 @@ func (l *Log) append(e Event) {
 	}
 }
 
-var epoch = time.Now()
+// NextAttempt gives out an attempt's id.
+func (l *Log) NextAttempt() int { return int(l.attempts.Add(1)) }
 
-// now is the wall clock advanced monotonically and stripped of its monotonic
-// reading, so that a saved walk gives the same durations as the live one.
-func now() time.Time { return epoch.Add(time.Since(epoch)).UTC().Round(0) }
+// NextExchange gives out an exchange's id.
+func (l *Log) NextExchange() int { return int(l.exchanges.Add(1)) }

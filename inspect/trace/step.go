@@ -88,3 +88,16 @@ type Halt struct {
 }
 
 func (h *Halt) Error() string { return string(h.Kind) + ": " + h.Detail }
+
+// Ending is one of the six ways that a call can end.
+type Ending string
+
+// The six endings.
+const (
+	CallOK           Ending = "ok"
+	CallIsError      Ending = "is-error"
+	CallNeedsScope   Ending = "insufficient-scope"
+	CallUnauthorized Ending = "unauthorized"
+	CallRPCError     Ending = "rpc-error"
+	CallFailed       Ending = "failed"
+)

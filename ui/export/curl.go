@@ -11,6 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"golang.org/x/net/http/httpguts"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
@@ -22,7 +23,7 @@ import (
 const longestArgument = 64 << 10
 
 // Script writes a POSIX shell script that repeats the walk's requests.
-func Script(out io.Writer, w *trace.Walk) error {
+func Script(out io.Writer, w *chain.Walk) error {
 	var commands, script page
 	var variables []string
 	for _, x := range w.Exchanges {
@@ -52,7 +53,7 @@ func Script(out io.Writer, w *trace.Walk) error {
 }
 
 // Curl is a command that repeats a request. A mask such as [token:3fa9c1] becomes "$TOKEN_3FA9C1".
-func Curl(x *trace.Exchange) string {
+func Curl(x *chain.Exchange) string {
 	if scheme := parse.URL(x.URL).Scheme; scheme != "http" && scheme != "https" || wasWithheld(x) {
 		return "# mcpwalk did not send this request: " + text.Clip(x.Method+" "+x.URL, 200)
 	}
@@ -79,13 +80,13 @@ func Curl(x *trace.Exchange) string {
 	return strings.Join(arguments, " \\\n  ")
 }
 
-func wasWithheld(x *trace.Exchange) bool {
+func wasWithheld(x *chain.Exchange) bool {
 	failure := x.Response.Failure
 	return failure != nil && slices.Contains([]trace.FailureKind{trace.FailInsecure, trace.FailPrivate, trace.FailInvalidInput}, failure.Kind)
 }
 
 // splitSecretQuery leaves a query that holds a secret for curl to encode.
-func splitSecretQuery(x *trace.Exchange) (address string, arguments []string) {
+func splitSecretQuery(x *chain.Exchange) (address string, arguments []string) {
 	address, query, _ := strings.Cut(x.URL, "?")
 	switch {
 	case !redact.MaskPattern().MatchString(query):
@@ -104,7 +105,7 @@ func encodedByCurl(flag string, fields parse.Fields) (arguments []string) {
 	return arguments
 }
 
-func headerArguments(x *trace.Exchange) (arguments []string) {
+func headerArguments(x *chain.Exchange) (arguments []string) {
 	for _, h := range x.Headers {
 		switch name := strings.ToLower(h.Name); {
 		case !httpguts.ValidHeaderFieldName(name), name == "content-length", name == "connection", name == "transfer-encoding":

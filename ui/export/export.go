@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"mcpwalk/inspect/trace"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
 )
@@ -14,7 +14,7 @@ import (
 // Format is one form of export.
 type Format struct {
 	Name  string
-	Write func(io.Writer, *trace.Walk) error
+	Write func(io.Writer, *chain.Walk) error
 }
 
 // Formats lists every form.
@@ -36,7 +36,7 @@ func (p *page) writeTo(out io.Writer) error {
 }
 
 // summary falls back on the number of requests.
-func summary(a *trace.Attempt) string {
+func summary(a *chain.Attempt) string {
 	if s := report.Summary(a); s != "" || len(a.Exchanges) == 0 {
 		return s
 	}
@@ -44,7 +44,7 @@ func summary(a *trace.Attempt) string {
 }
 
 // provenance says when and by what the walk was recorded.
-func provenance(w *trace.Walk) string {
+func provenance(w *chain.Walk) string {
 	recorder := strings.TrimSpace("mcpwalk " + w.Version)
 	if w.Foreign {
 		recorder = "another client"

@@ -13,7 +13,9 @@ import (
 
 	"golang.org/x/net/html"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/export"
 	"mcpwalk/ui/text"
@@ -21,19 +23,19 @@ import (
 
 const markup = "</p></title><img src=x>\"'`$(echo ran)``` |[link](x);%%{init}\x1b[2J\u202e\n# heading"
 
-func markedUpWalk() *trace.Walk {
-	log := &trace.Log{}
-	recorder := trace.NewRecorder(log)
+func markedUpWalk() *chain.Walk {
+	log := &redact.Log{}
+	recorder := chain.NewRecorder(log)
 	recorder.Append(trace.Event{Start: &trace.Start{URL: markup}})
 	span := recorder.Begin(trace.Began{Step: trace.StepToken, Why: markup})
 	headers := parse.Fields{{Name: markup, Value: markup}, {Name: "X-Note", Value: markup}}
 	id := span.Request(trace.Request{Purpose: trace.ForToken, Method: markup, URL: "https://auth.example/token", Headers: headers, Body: markup})
 	span.Response(trace.Response{ID: id, Status: 400, Reason: markup, Headers: headers, Body: markup})
-	span.End(trace.Ended{Summary: markup}, func(*trace.Walk, *trace.Attempt) []trace.Finding {
+	span.End(trace.Ended{Summary: markup}, func(*chain.Walk, *chain.Attempt) []trace.Finding {
 		return []trace.Finding{{Step: markup, Rule: markup, Severity: trace.Error, Cause: markup, Seen: markup, Fix: markup, Source: markup, Exchange: id}}
 	})
 	events, _ := log.Since(0)
-	return trace.Reduce(events)
+	return chain.Reduce(events)
 }
 
 func TestRemoteTextStaysText(t *testing.T) {
@@ -104,7 +106,7 @@ func TestCurlSendsWhatWasRecorded(t *testing.T) {
 		{"PUT", "", "application/x-www-form-urlencoded", "a%40b=x%26y&code=[code:abc123]", "", parse.Pairs("a@b", "x&y", "code", secret).Encode()},
 	} {
 		headers := parse.Pairs("Authorization", "Bearer [code:abc123]", "Content-Type", c.mediaType, "Content-Length", "1", "@file", "x")
-		command := export.Curl(&trace.Exchange{Request: trace.Request{Method: c.method, URL: server.URL + c.query, Headers: headers, Body: c.body}})
+		command := export.Curl(&chain.Exchange{Request: trace.Request{Method: c.method, URL: server.URL + c.query, Headers: headers, Body: c.body}})
 		shell := exec.CommandContext(t.Context(), "sh")
 		shell.Stdin, shell.Env = strings.NewReader(command), append(os.Environ(), "CODE_ABC123="+secret, "no_proxy=*")
 		if output, err := shell.CombinedOutput(); err != nil {
@@ -118,7 +120,7 @@ func TestCurlSendsWhatWasRecorded(t *testing.T) {
 
 func TestCurlLeavesOutWhatWasNotSent(t *testing.T) {
 	withheld := trace.Response{Failure: &trace.Failure{Kind: trace.FailPrivate}}
-	for _, x := range []*trace.Exchange{
+	for _, x := range []*chain.Exchange{
 		{Request: trace.Request{Method: "GET", URL: "file:///notes.txt"}},
 		{Request: trace.Request{Method: "GET", URL: "https://intranet.example/\necho"}, Response: withheld},
 	} {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/har"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -13,12 +14,12 @@ import (
 )
 
 // HAR writes an HTTP Archive 1.2 with every exchange and whole bodies.
-func HAR(out io.Writer, w *trace.Walk) error {
+func HAR(out io.Writer, w *chain.Walk) error {
 	_, headline := report.Headline(w)
 	log := har.Log{Version: "1.2", Creator: har.Creator{Name: "mcpwalk", Version: w.Version}, Entries: []har.Entry{}, Comment: headline}
 	for _, x := range w.Exchanges {
 		e := entry(x)
-		if token := w.Attempt(x.Attempt).Chain.Token; token != nil && token.Exchange == x.ID {
+		if token := w.Attempt(x.Attempt).State.Token; token != nil && token.Exchange == x.ID {
 			e.JWT = token.JWT
 		}
 		log.Entries = append(log.Entries, e)
@@ -26,7 +27,7 @@ func HAR(out io.Writer, w *trace.Walk) error {
 	return report.WriteJSON(out, har.File{Log: log})
 }
 
-func entry(x *trace.Exchange) har.Entry {
+func entry(x *chain.Exchange) har.Entry {
 	r := x.Response
 	head := func(headers parse.Fields, body string) har.Head {
 		return har.Head{HTTPVersion: r.Proto, Headers: append(parse.Fields{}, headers...), Cookies: parse.Fields{}, HeadersSize: -1, BodySize: len(body)}

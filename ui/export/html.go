@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
@@ -34,7 +35,7 @@ func (p *page) tag(format markup, values ...any) {
 }
 
 // HTML writes one page that needs no script and no network, and whose policy forbids both.
-func HTML(out io.Writer, w *trace.Walk) error {
+func HTML(out io.Writer, w *chain.Walk) error {
 	var p page
 	mark, headline := report.Headline(w)
 	p.tag(`<!doctype html>
@@ -82,7 +83,7 @@ func htmlFinding(p *page, f trace.Finding) {
 }
 
 // htmlHosts gives one row to the hosts that fare alike.
-func htmlHosts(p *page, w *trace.Walk) {
+func htmlHosts(p *page, w *chain.Walk) {
 	var rows []hosts.Prediction
 	for _, host := range hosts.Predict(w) {
 		if i := slices.IndexFunc(rows, func(row hosts.Prediction) bool { return row.Result == host.Result && row.Why == host.Why }); i >= 0 {
@@ -99,7 +100,7 @@ func htmlHosts(p *page, w *trace.Walk) {
 }
 
 // htmlSteps lists the probes last, because they are no link of the chain.
-func htmlSteps(p *page, w *trace.Walk) {
+func htmlSteps(p *page, w *chain.Walk) {
 	var probes page
 	p.tag(`<h2>Steps</h2><table>`)
 	for _, a := range w.Attempts {

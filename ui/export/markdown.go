@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
@@ -14,7 +15,7 @@ import (
 const markdownBodyLimit = 4 << 10
 
 // Markdown writes a bug report: the findings, the steps, and the exchange behind each error with a command that repeats it.
-func Markdown(out io.Writer, w *trace.Walk) error {
+func Markdown(out io.Writer, w *chain.Walk) error {
 	var p page
 	mark, headline := report.Headline(w)
 	p.line("# MCP login walk of ", prose(w.URL), "\n")
@@ -39,7 +40,7 @@ func Markdown(out io.Writer, w *trace.Walk) error {
 	return p.writeTo(out)
 }
 
-func markdownFinding(p *page, f trace.Finding, evidence *trace.Exchange) {
+func markdownFinding(p *page, f trace.Finding, evidence *chain.Exchange) {
 	p.line("\n## ", text.Severity(f.Severity).Symbol, " ", prose(f.Rule+" ("+string(f.Severity)+", "+string(f.Step)+" step)"), "\n")
 	p.line("**Cause:** ", prose(f.Cause), "\n")
 	for _, item := range [][2]string{{"Seen", f.Seen}, {"Expected", f.Expected}} {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/teach"
-	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 )
 
@@ -22,7 +22,7 @@ type diagram struct {
 	note    string // what was left out, if anything
 }
 
-func newDiagram(w *trace.Walk) diagram {
+func newDiagram(w *chain.Walk) diagram {
 	d := diagram{parties: []teach.Party{teach.Client, teach.MCPServer}, arrows: teach.Sequence(w)}
 	if len(d.arrows) > maxArrows {
 		d.arrows, d.note = d.arrows[:maxArrows], text.Count(len(d.arrows)-maxArrows, "later message")+" not drawn"
@@ -43,7 +43,7 @@ func arrowLabel(a teach.Arrow) string {
 }
 
 // Mermaid writes a sequence diagram, with the verdict as its last note.
-func Mermaid(out io.Writer, w *trace.Walk) error {
+func Mermaid(out io.Writer, w *chain.Walk) error {
 	var p page
 	d := newDiagram(w)
 	id := func(party teach.Party) string { return [...]string{"C", "B", "M", "A"}[party] }

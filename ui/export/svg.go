@@ -3,6 +3,7 @@ package export
 import (
 	"slices"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/teach"
 	"mcpwalk/inspect/trace"
 )
@@ -20,7 +21,7 @@ func phaseOf(step trace.Step) string {
 }
 
 // bands shades and names each run of arrows that belong to one phase.
-func (d diagram) bands(p *page, w *trace.Walk, top int) {
+func (d diagram) bands(p *page, w *chain.Walk, top int) {
 	phase := func(i int) string { return phaseOf(w.Attempt(d.arrows[i].Attempt).Step) }
 	for first, next := 0, 0; first < len(d.arrows); first = next {
 		for next < len(d.arrows) && phase(next) == phase(first) {
@@ -32,7 +33,7 @@ func (d diagram) bands(p *page, w *trace.Walk, top int) {
 }
 
 // svg draws the diagram. An arrow links to its exchange in the same page.
-func (d diagram) svg(p *page, w *trace.Walk) {
+func (d diagram) svg(p *page, w *chain.Walk) {
 	const width, margin, top = 960, 97, 66
 	height := top + rowHeight*len(d.arrows)
 	column := func(party teach.Party) int {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
@@ -12,10 +13,10 @@ import (
 )
 
 // htmlExchanges draws the waterfall: the chain's requests, and then the probes on the same clock.
-func htmlExchanges(p *page, w *trace.Walk) {
+func htmlExchanges(p *page, w *chain.Walk) {
 	p.tag(`<h2>Requests</h2><p class="legend faint">`)
 	for i, phase := range (trace.Timing{}).Phases() {
-		if slices.ContainsFunc(w.Exchanges, func(x *trace.Exchange) bool { return x.Response.Timing.Phases()[i].Took > 0 }) {
+		if slices.ContainsFunc(w.Exchanges, func(x *chain.Exchange) bool { return x.Response.Timing.Phases()[i].Took > 0 }) {
 			p.tag(`<i class="%s"></i>%[1]s`, phase.Name)
 		}
 	}
@@ -44,7 +45,7 @@ func htmlExchanges(p *page, w *trace.Walk) {
 }
 
 // htmlRow names a host only if it is not the endpoint's.
-func htmlRow(p *page, x *trace.Exchange, origin string, offset, span time.Duration) {
+func htmlRow(p *page, x *chain.Exchange, origin string, offset, span time.Duration) {
 	percent := func(d time.Duration) float64 { return 100 * float64(d) / float64(max(span, 1)) }
 	address := parse.URL(x.URL)
 	place := address.EscapedPath()
@@ -67,7 +68,7 @@ func htmlRow(p *page, x *trace.Exchange, origin string, offset, span time.Durati
 }
 
 // timeline places the exchanges on a clock that stands still while none is under way.
-func timeline(exchanges []*trace.Exchange) (offsets []time.Duration, span time.Duration) {
+func timeline(exchanges []*chain.Exchange) (offsets []time.Duration, span time.Duration) {
 	var busyUntil time.Time
 	for _, x := range exchanges {
 		offset := span

@@ -6,12 +6,13 @@ import (
 	"io"
 	"strings"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 )
 
 // Ending explains a call that did not end well, and says whether a login would help.
-func Ending(call *trace.Call, tools *trace.Tools, width int) []string {
+func Ending(call *chain.Call, tools *chain.Tools, width int) []string {
 	mark, lines := text.Ending(call.Ending), paragraph(call.Detail(), width-2)
 	switch call.Ending {
 	case trace.CallIsError:
@@ -30,7 +31,7 @@ func Ending(call *trace.Call, tools *trace.Tools, width int) []string {
 }
 
 // CallJSON writes how a call ended and its result, beside the report. The call is nil if the walk never got to it.
-func CallJSON(out io.Writer, w *trace.Walk, call *trace.Call) error {
+func CallJSON(out io.Writer, w *chain.Walk, call *chain.Call) error {
 	type rpcError struct {
 		Code    int64           `json:"code"`
 		Message string          `json:"message"`
@@ -63,9 +64,9 @@ func CallJSON(out io.Writer, w *trace.Walk, call *trace.Call) error {
 }
 
 // ToolsJSON writes each tool as the server listed it, beside the report.
-func ToolsJSON(out io.Writer, w *trace.Walk) error {
+func ToolsJSON(out io.Writer, w *chain.Walk) error {
 	var tools []string
-	for _, tool := range cmp.Or(w.ListedTools(), &trace.Tools{}).List {
+	for _, tool := range cmp.Or(w.ListedTools(), &chain.Tools{}).List {
 		tools = append(tools, tool.JSON)
 	}
 	return writeJSONWith(out, "tools", "["+strings.Join(tools, ",")+"]", NewDocument(w))

@@ -6,13 +6,14 @@ import (
 	"strings"
 	"time"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 )
 
 // Check writes the diagnosis: the verdict, the steps, the other findings and a prediction for each host.
-func Check(out io.Writer, w *trace.Walk, width int) error {
+func Check(out io.Writer, w *chain.Walk, width int) error {
 	width = max(width, minWidth)
 	sections := [][]string{heading(w, width)}
 	verdict := w.Verdict()
@@ -29,14 +30,14 @@ func Check(out io.Writer, w *trace.Walk, width int) error {
 		}
 	}
 	const roomy = 19 // lines that leave a screen of 24 room for the heading, the gaps and a prompt
-	chain, closing := steps(w, width), slices.Concat(notes, predictions(w, width))
-	if verdict == nil && others == nil && len(chain)+len(closing) > roomy {
-		return writeSections(out, slices.Concat(sections[0], chain, closing))
+	known, closing := steps(w, width), slices.Concat(notes, predictions(w, width))
+	if verdict == nil && others == nil && len(known)+len(closing) > roomy {
+		return writeSections(out, slices.Concat(sections[0], known, closing))
 	}
-	return writeSections(out, slices.Concat(sections, [][]string{chain}, others, [][]string{closing})...)
+	return writeSections(out, slices.Concat(sections, [][]string{known}, others, [][]string{closing})...)
 }
 
-func heading(w *trace.Walk, width int) []string {
+func heading(w *chain.Walk, width int) []string {
 	mark, headline := Headline(w)
 	about := []string{w.URL}
 	if w.Session != nil {
@@ -50,7 +51,7 @@ func heading(w *trace.Walk, width int) []string {
 }
 
 // WithEvidence is Finding, and then the exchange that shows it.
-func WithEvidence(w *trace.Walk, f trace.Finding, width int) []string {
+func WithEvidence(w *chain.Walk, f trace.Finding, width int) []string {
 	lines := Finding(f, width)
 	if x := w.Exchange(f.Exchange); x != nil {
 		lines = append(lines, hang("  ", styled(text.Theme.Faint, text.Wrap(text.Clip("Evidence: "+Gist(x), 3*width), width-2)))...)
@@ -64,7 +65,7 @@ func note(f trace.Finding, width int) string {
 	return text.Severity(f.Severity).Icon() + " " + text.Clip(f.Cause, width-3-text.Width(rule)) + " " + text.Theme.Faint.Render(rule)
 }
 
-func steps(w *trace.Walk, width int) (lines []string) {
+func steps(w *chain.Walk, width int) (lines []string) {
 	var probes []string // they run beside the chain, and would split it
 	for _, a := range w.Attempts {
 		rows := []string{stepLine(a, width)}
@@ -82,7 +83,7 @@ func steps(w *trace.Walk, width int) (lines []string) {
 	return append(lines, probes...)
 }
 
-func stepLine(a *trace.Attempt, width int) string {
+func stepLine(a *chain.Attempt, width int) string {
 	const titleWidth, timeWidth = len("Resource metadata"), len("999 ms")
 	mark, took, summary := text.Outcome(a.Outcome), text.Millis(a.Elapsed), Summary(a)
 	if a.Outcome == trace.Skipped {
@@ -107,7 +108,7 @@ func redirectLine(r trace.Response, width int) string {
 }
 
 // predictions gives hosts with the same result for the same reason one entry.
-func predictions(w *trace.Walk, width int) (lines []string) {
+func predictions(w *chain.Walk, width int) (lines []string) {
 	type outlook struct {
 		result hosts.Result
 		why    string

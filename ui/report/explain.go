@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"mcpwalk/inspect"
+	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/teach"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
@@ -32,7 +32,7 @@ func Lesson(out io.Writer, lesson teach.Lesson, width int) error {
 }
 
 // Rule writes a rule's definition.
-func Rule(out io.Writer, rule inspect.Rule, width int) error {
+func Rule(out io.Writer, rule rules.Rule, width int) error {
 	where := "at any step"
 	if rule.Step != "" {
 		where = "at the " + string(rule.Step) + " step"
@@ -52,7 +52,7 @@ func Rule(out io.Writer, rule inspect.Rule, width int) error {
 // RuleSteps lists the steps that rules belong to, in the order of a walk. The empty one stands for any.
 func RuleSteps() []trace.Step {
 	steps := append([]trace.Step{""}, trace.ChainSteps...)
-	for _, rule := range inspect.Rules() {
+	for _, rule := range rules.All() {
 		if !slices.Contains(steps, rule.Step) {
 			steps = append(steps, rule.Step)
 		}
@@ -66,7 +66,7 @@ func Topics(out io.Writer, width int) error {
 	var sections [][]string
 	for _, step := range RuleSteps() {
 		lines := []string{text.Theme.Title.Render(cmp.Or(string(step), "(any step)"))}
-		for _, rule := range inspect.Rules() {
+		for _, rule := range rules.All() {
 			if rule.Step == step {
 				line := "  " + text.Severity(rule.Severity).Icon() + " " + text.Pad(rule.ID, idWidth) + " "
 				lines = append(lines, line+text.Theme.Faint.Render(text.Clip(rule.Summary, width-text.Width(line))))

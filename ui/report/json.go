@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -60,7 +61,7 @@ type Exchange struct {
 }
 
 // JSON writes the report as one object.
-func JSON(out io.Writer, w *trace.Walk) error { return WriteJSON(out, NewDocument(w)) }
+func JSON(out io.Writer, w *chain.Walk) error { return WriteJSON(out, NewDocument(w)) }
 
 // WriteJSON writes an indented value. What a terminal would act on is written as \u escapes.
 func WriteJSON(out io.Writer, value any) error {
@@ -104,7 +105,7 @@ func writeEscaped(to io.Writer, parts ...string) error {
 }
 
 // NewDocument builds the JSON report, for a command that adds fields of its own.
-func NewDocument(w *trace.Walk) Document {
+func NewDocument(w *chain.Walk) Document {
 	d := Document{
 		URL: w.URL, Verdict: w.Verdict(), Findings: listed(w.Findings()),
 		Steps: stepsOf(w), Hosts: listed(hosts.Predict(w)), Exchanges: []Exchange{},
@@ -128,7 +129,7 @@ func NewDocument(w *trace.Walk) Document {
 	return d
 }
 
-func stepsOf(w *trace.Walk) (steps []Step) {
+func stepsOf(w *chain.Walk) (steps []Step) {
 	for _, a := range w.Attempts {
 		outcome := trace.Skipped
 		switch a.Outcome {

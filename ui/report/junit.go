@@ -9,6 +9,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 )
@@ -23,7 +24,7 @@ type Case struct {
 }
 
 // JUnit writes a case for each attempt that still counts, and for each step that was never reached.
-func JUnit(out io.Writer, w *trace.Walk) error {
+func JUnit(out io.Writer, w *chain.Walk) error {
 	var cases []Case
 	repeats := map[trace.Step]int{}
 	for _, a := range w.Attempts {
@@ -44,7 +45,7 @@ func JUnit(out io.Writer, w *trace.Walk) error {
 	return WriteJUnit(out, "mcpwalk check "+w.URL, cases)
 }
 
-func attemptCase(w *trace.Walk, a *trace.Attempt) Case {
+func attemptCase(w *chain.Walk, a *chain.Attempt) Case {
 	c := Case{Name: string(a.Step), Took: a.Elapsed, Skipped: a.Outcome == trace.Skipped || a.Outcome == trace.Running}
 	detail := []string{a.Summary}
 	for _, f := range a.Findings {

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 )
 
 // sightings sums up an attempt's side probes and audit requests: for each topic, who got which status.
-func sightings(w *trace.Walk, a *trace.Attempt, margin string, width int) (lines []string) {
+func sightings(w *chain.Walk, a *chain.Attempt, margin string, width int) (lines []string) {
 	seen := map[string][]string{}
 	for _, x := range a.Exchanges {
 		if topic, name := probed(w, x); topic != "" && x.Done {
@@ -28,7 +29,7 @@ func sightings(w *trace.Walk, a *trace.Attempt, margin string, width int) (lines
 	return styled(text.Theme.Faint, lines)
 }
 
-func probed(w *trace.Walk, x *trace.Exchange) (topic, name string) {
+func probed(w *chain.Walk, x *chain.Exchange) (topic, name string) {
 	switch x.Purpose {
 	case trace.ProbeResource:
 		standard, mistaken := parse.ResourceLocations(w.URL)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
@@ -31,7 +32,7 @@ func Progress(out io.Writer, verbose bool) func(trace.Event) {
 
 type progress struct {
 	verbose  bool
-	walk     trace.Walk // its replies bypass the reducer: reading them once more is costly
+	walk     chain.Walk // its replies bypass the reducer: reading them once more is costly
 	warned   map[[2]string]bool
 	warnings []string // wait for their attempt's line
 }
@@ -93,7 +94,7 @@ func notification(message string) []string {
 
 // Wire shows an exchange as curl -v does, in escaped lines without styles: ">" was sent,
 // "<" was received and "*" is a remark. A body is cut after limit bytes.
-func Wire(x *trace.Exchange, limit int) []string {
+func Wire(x *chain.Exchange, limit int) []string {
 	r := x.Response
 	lines := message(">", x.Method+" "+x.URL, x.Headers, x.Body, limit)
 	if r.Status != 0 {

@@ -10,7 +10,9 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
@@ -37,14 +39,14 @@ func TestCaretPointsAtTheFirstDifference(t *testing.T) {
 	}
 }
 
-func toolCall(result string) *trace.Call {
-	return &trace.Call{Method: "tools/call", Reply: parse.Message{Result: result}}
+func toolCall(result string) *chain.Call {
+	return &chain.Call{Method: "tools/call", Reply: parse.Message{Result: result}}
 }
 
 func TestResult(t *testing.T) {
 	const tricky = `{"content":[{"_meta":{"text":"no"},"type":"text","text" : "a\\\"\u001b[1m\ud83d\ude00\r\n\tb"}]}`
 	for _, c := range []struct {
-		call     *trace.Call
+		call     *chain.Call
 		terminal bool
 		want     string
 	}{
@@ -53,7 +55,7 @@ func TestResult(t *testing.T) {
 		{toolCall(`{"content":[{"type":"text","text":"a"},{"type":"text","text":"b\n"}],"structuredContent":{}}`), false, "a\nb\n"},
 		{toolCall(`{"content":[{"type":"image","mimeType":"image/png","data":"AAAAAA=="}],"structuredContent":{"n":1}}`), false, "[image · image/png · 4 B]\n{\"n\": 1}\n"},
 		{toolCall(`{"content":[{"type":"resource","resource":{"uri":"note://1","text":"abc"}}]}`), false, "[resource · note://1 · 3 B]\n"},
-		{&trace.Call{Method: "prompts/list", Reply: parse.Message{Result: `{"prompts":[]}`}}, false, "{\"prompts\": []}\n"},
+		{&chain.Call{Method: "prompts/list", Reply: parse.Message{Result: `{"prompts":[]}`}}, false, "{\"prompts\": []}\n"},
 	} {
 		var out strings.Builder
 		if err := report.Result(&out, c.call, c.terminal); err != nil || out.String() != c.want {
@@ -63,10 +65,10 @@ func TestResult(t *testing.T) {
 }
 
 // listing records a tools/list with every shown field set to word.
-func listing(log *trace.Log, word string, tools int) *trace.Walk {
+func listing(log *redact.Log, word string, tools int) *chain.Walk {
 	quoted, _ := json.Marshal(word)
 	tool := fmt.Sprintf(`{"name":%s,"description":%[1]s,"securitySchemes":[{"type":"oauth2","scopes":[%[1]s]}]}`, quoted)
-	recorder := trace.NewRecorder(log)
+	recorder := chain.NewRecorder(log)
 	recorder.Append(trace.Event{Start: &trace.Start{URL: word}})
 	span := recorder.Begin(trace.Began{Step: trace.StepTools, Why: word})
 	headers := parse.Fields{{Name: word, Value: word}}
@@ -76,18 +78,18 @@ func listing(log *trace.Log, word string, tools int) *trace.Walk {
 		ID: id, Status: 200, Reason: word, Headers: headers, Redirect: &trace.Redirect{To: word},
 		Body: `{"id":1,"result":{"tools":[` + strings.Repeat(tool+",", tools-1) + tool + `]}}`,
 	})
-	span.End(trace.Ended{Summary: word}, func(*trace.Walk, *trace.Attempt) (found []trace.Finding) {
+	span.End(trace.Ended{Summary: word}, func(*chain.Walk, *chain.Attempt) (found []trace.Finding) {
 		for _, severity := range []trace.Severity{trace.Error, trace.Warning, trace.Info} {
 			found = append(found, trace.Finding{Rule: string(severity), Severity: severity, Cause: word, Seen: word, Expected: word + "/", Fix: word, Exchange: id})
 		}
 		return found
 	})
 	events, _ := log.Since(0)
-	return trace.Reduce(events)
+	return chain.Reduce(events)
 }
 
 func TestRemoteTextStaysText(t *testing.T) {
-	log := &trace.Log{}
+	log := &redact.Log{}
 	w := listing(log, "x\x1b]0;title\x07\u009b2J\u202e]]><b>\r", 1)
 	for name, write := range map[string]func(io.Writer) error{
 		"check":    func(out io.Writer) error { return report.Check(out, w, 80) },
@@ -126,13 +128,13 @@ func TestRemoteTextStaysText(t *testing.T) {
 
 func TestJSONListsAreNeverNull(t *testing.T) {
 	var out strings.Builder
-	if err := report.JSON(&out, &trace.Walk{}); err != nil || strings.Count(out.String(), "null") != 1 || !strings.Contains(out.String(), `"verdict": null`) {
+	if err := report.JSON(&out, &chain.Walk{}); err != nil || strings.Count(out.String(), "null") != 1 || !strings.Contains(out.String(), `"verdict": null`) {
 		t.Errorf("%v: %s", err, out.String())
 	}
 }
 
 func BenchmarkTools5000(b *testing.B) {
-	w := listing(&trace.Log{}, "a_tool_with_a_name", 5000)
+	w := listing(&redact.Log{}, "a_tool_with_a_name", 5000)
 	for b.Loop() {
 		_ = report.Tools(io.Discard, w, 120)
 	}

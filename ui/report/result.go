@@ -8,14 +8,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
-	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 )
 
 // Result writes a call's result. Text is escaped for a terminal and byte-exact for anything
 // else, so out must be the bare stream: a colorprofile writer would strip parts of it.
-func Result(out io.Writer, call *trace.Call, terminal bool) error {
+func Result(out io.Writer, call *chain.Call, terminal bool) error {
 	p := &printer{out: bufio.NewWriterSize(out, 64<<10), terminal: terminal}
 	if call.Method == "tools/call" {
 		p.toolResult(call.Reply.Result)

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 )
@@ -39,7 +40,7 @@ func Timings(out io.Writer, timings []access.Timing, width int) error {
 }
 
 // TimingsJSON writes the report with the timings added as "repeat".
-func TimingsJSON(out io.Writer, w *trace.Walk, timings []access.Timing) error {
+func TimingsJSON(out io.Writer, w *chain.Walk, timings []access.Timing) error {
 	type series struct {
 		N          int     `json:"n"`
 		Min        float64 `json:"min_ms"`

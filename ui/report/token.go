@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 )
@@ -22,7 +23,7 @@ func Token(out io.Writer, token *trace.Token, terminal bool) error {
 }
 
 // TokenJSON is Token with its scopes and lifetime, or with the verdict that kept it from coming. The token may be nil.
-func TokenJSON(out io.Writer, w *trace.Walk, token *trace.Token) error {
+func TokenJSON(out io.Writer, w *chain.Walk, token *trace.Token) error {
 	token = cmp.Or(token, &trace.Token{})
 	return WriteJSON(out, struct {
 		OK      bool           `json:"ok"`

@@ -4,20 +4,20 @@ import (
 	"io"
 	"strings"
 
-	"mcpwalk/inspect/trace"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/ui/text"
 )
 
 // Tools writes a row a tool: its effect, its declared scopes and whether the token covers them.
 // Names and scopes are there to be copied, so only descriptions give way to the width.
-func Tools(out io.Writer, w *trace.Walk, width int) error {
+func Tools(out io.Writer, w *chain.Walk, width int) error {
 	const longest, widestColumn = 200, 40
 	listed := w.ListedTools()
 	if listed == nil || len(listed.List) == 0 {
 		return writeSections(out, []string{"The server lists no tools."})
 	}
 	rows := [][4]string{{"TOOL", "EFFECT", "SCOPES", "ACCESS"}}
-	access := map[trace.Coverage]string{}
+	access := map[chain.Coverage]string{}
 	for _, tool := range listed.List {
 		effect, coverage := text.Effect(tool), tool.CoveredBy(w.Token)
 		if access[coverage] == "" {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
@@ -15,7 +16,7 @@ import (
 const didNotFinish = "No error so far, but the walk did not finish the %s step."
 
 // Headline says in one sentence how the walk ended, and gives the mark that goes with it.
-func Headline(w *trace.Walk) (text.Mark, string) {
+func Headline(w *chain.Walk) (text.Mark, string) {
 	good, verdict, stopped := text.Outcome(trace.Passed), w.Verdict(), unfinished(w)
 	loggedIn := w.Token != nil || w.Callback != nil
 	switch {
@@ -45,7 +46,7 @@ func Headline(w *trace.Walk) (text.Mark, string) {
 		return good, "No error was found. The record has no MCP request that got an answer."
 	case w.Challenge == nil && w.Resource == nil && sentCredentials(w):
 		return good, "The server takes the headers that were given, and asked for no other login."
-	case w.Challenge == nil && w.Resource == nil && w.Tools != nil && slices.ContainsFunc(w.Tools.List, func(t trace.Tool) bool { return !t.ReadOnly }):
+	case w.Challenge == nil && w.Resource == nil && w.Tools != nil && slices.ContainsFunc(w.Tools.List, func(t chain.Tool) bool { return !t.ReadOnly }):
 		return good, "This server needs no login for anything tried. Tools that may write were not tried."
 	case w.Challenge == nil && w.Resource == nil:
 		return good, "This server needs no login: it refused no request for lack of a token."
@@ -55,14 +56,14 @@ func Headline(w *trace.Walk) (text.Mark, string) {
 	return good, "The chain holds as far as it went. No login took place."
 }
 
-func sentCredentials(w *trace.Walk) bool {
+func sentCredentials(w *chain.Walk) bool {
 	connect := w.Latest(trace.StepConnect)
 	return connect != nil && len(connect.Exchanges) > 0 &&
 		slices.ContainsFunc(connect.Exchanges[0].Headers, func(h parse.Field) bool { return redact.MaskPattern().MatchString(h.Value) })
 }
 
 // shownAt is the step whose exchange is a finding's evidence. A token's fault shows only when it is used.
-func shownAt(w *trace.Walk, f *trace.Finding) trace.Step {
+func shownAt(w *chain.Walk, f *trace.Finding) trace.Step {
 	if x := w.Exchange(f.Exchange); x != nil && w.Attempt(x.Attempt).Outcome == trace.Failed {
 		return x.Step
 	}
@@ -70,7 +71,7 @@ func shownAt(w *trace.Walk, f *trace.Finding) trace.Step {
 }
 
 // unfinished names the step at which a record ends early, if it does.
-func unfinished(w *trace.Walk) trace.Step {
+func unfinished(w *chain.Walk) trace.Step {
 	for _, a := range w.Attempts {
 		open := a.Outcome == trace.Running || a.Outcome == trace.Failed && len(a.Findings) == 0
 		matters := a.Interrupted || slices.Contains(trace.ChainSteps, a.Step)
@@ -85,7 +86,7 @@ func unfinished(w *trace.Walk) trace.Step {
 }
 
 // Ranked lists the verdict, and then the other findings in the order found.
-func Ranked(w *trace.Walk) []trace.Finding {
+func Ranked(w *chain.Walk) []trace.Finding {
 	verdict := w.Verdict()
 	if verdict == nil {
 		return w.Findings()
@@ -95,7 +96,7 @@ func Ranked(w *trace.Walk) []trace.Finding {
 }
 
 // Summary is an attempt's own, or else the last reply of one that failed.
-func Summary(a *trace.Attempt) string {
+func Summary(a *chain.Attempt) string {
 	for _, x := range slices.Backward(a.Exchanges) {
 		if a.Summary == "" && a.Outcome == trace.Failed && !x.Purpose.Aside() {
 			return Status(x)
@@ -105,7 +106,7 @@ func Summary(a *trace.Attempt) string {
 }
 
 // Title names an attempt: its step, and whose it is or why it was repeated. It is not escaped.
-func Title(a *trace.Attempt) string {
+func Title(a *chain.Attempt) string {
 	if aside := dotted(a.Login, a.Why); aside != "" {
 		return a.Step.Title() + " (" + aside + ")"
 	}
@@ -113,7 +114,7 @@ func Title(a *trace.Attempt) string {
 }
 
 // Status says in a word what came of a request: a status code, a kind of failure or nothing yet.
-func Status(x *trace.Exchange) string {
+func Status(x *chain.Exchange) string {
 	switch r := x.Response; {
 	case r.Failure != nil && r.Status != 0:
 		return fmt.Sprintf("%d, %s", r.Status, r.Failure.Kind)
@@ -127,7 +128,7 @@ func Status(x *trace.Exchange) string {
 }
 
 // Gist is an exchange on one line. It is not escaped.
-func Gist(x *trace.Exchange) string {
+func Gist(x *chain.Exchange) string {
 	if x.RPC.Method != "" {
 		return fmt.Sprintf("%s %s (%s) → %s", x.Method, x.URL, x.RPC.Method, Status(x))
 	}

@@ -3,6 +3,7 @@ package text
 import (
 	"charm.land/lipgloss/v2"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/trace"
 )
@@ -69,7 +70,7 @@ func Outcome(outcome trace.Outcome) Mark {
 }
 
 // Effect words what a tool may do. It has no symbol.
-func Effect(tool trace.Tool) Mark {
+func Effect(tool chain.Tool) Mark {
 	switch {
 	case tool.ReadOnly:
 		return Mark{Word: "read-only", Style: Theme.Faint}
@@ -121,14 +122,14 @@ func Ending(ending trace.Ending) Mark {
 }
 
 // Coverage marks whether a token is enough for a tool, with the symbol of the ending to expect.
-func Coverage(coverage trace.Coverage) Mark {
+func Coverage(coverage chain.Coverage) Mark {
 	mark := Mark{Symbol: "·", Style: Theme.Faint}
 	switch coverage {
-	case trace.Covered, trace.Open:
+	case chain.Covered, chain.Open:
 		mark = Ending(trace.CallOK)
-	case trace.Uncovered:
+	case chain.Uncovered:
 		mark = Ending(trace.CallNeedsScope)
-	case trace.NeedsLogin:
+	case chain.NeedsLogin:
 		mark = Ending(trace.CallUnauthorized)
 	}
 	mark.Word = string(coverage)

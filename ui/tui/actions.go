@@ -8,7 +8,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"mcpwalk/inspect"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui/pane"
 )
@@ -43,7 +44,7 @@ func checkAll(ctx context.Context, w Walker) error {
 }
 
 // retried is the attempt that r would run again: the selected one, or else the one that failed.
-func (m *model) retried() *trace.Attempt {
+func (m *model) retried() *chain.Attempt {
 	if a := m.selectedAttempt(); a != nil && (slices.Contains(trace.ChainSteps, a.Step) || m.failure() == nil) {
 		return a
 	}
@@ -68,7 +69,7 @@ func (m *model) cannotRetry() string {
 func (m *model) retry() tea.Cmd { return m.again(m.retried(), trace.Edit{}) }
 
 // again repeats an attempt, changed by the edit.
-func (m *model) again(a *trace.Attempt, edit trace.Edit) tea.Cmd {
+func (m *model) again(a *chain.Attempt, edit trace.Edit) tea.Cmd {
 	step, log := a.Step, m.Log
 	mending := a == m.failure() && !edit.NoToken && len(edit.Headers)+len(edit.Params) == 0
 	retry := func() tea.Cmd {
@@ -99,7 +100,7 @@ func (m *model) cannotIgnore() string {
 	if i < 0 || a.Halt != nil && a.Findings[i].Rule != "private-address" {
 		return "The step gave nothing to go on with."
 	}
-	if err := inspect.CanIgnore(a.Findings[i].Rule); err != nil {
+	if err := rules.CanIgnore(a.Findings[i].Rule); err != nil {
 		return err.Error()
 	}
 	return ""

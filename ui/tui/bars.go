@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 	"mcpwalk/ui/tui/detail"
@@ -51,7 +52,7 @@ func (m *model) standing() (parts []string) {
 	default:
 		token = text.Theme.Good.Render("token " + detail.Span(left))
 	}
-	if scopes := trace.Without(m.Token.Granted, []string{"offline_access"}); len(scopes) > 0 {
+	if scopes := chain.Without(m.Token.Granted, []string{"offline_access"}); len(scopes) > 0 {
 		token += text.Theme.Faint.Render(" · ") + text.Clip(strings.Join(scopes, " "), m.width/2-17)
 	}
 	return append(parts, token)

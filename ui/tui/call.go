@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 	"mcpwalk/ui/tui/detail"
@@ -47,7 +48,7 @@ func (m *model) guard(verb string, r Request, call func() tea.Cmd) tea.Cmd {
 }
 
 // requestOf is what a call asked, without the metadata that the protocol adds.
-func (m *model) requestOf(a *trace.Attempt) Request {
+func (m *model) requestOf(a *chain.Attempt) Request {
 	first := a.Asked()
 	params := gjson.Parse(first.Params)
 	if first.Method == toolsCall {
@@ -69,7 +70,7 @@ func without(whole, unwanted string) string {
 
 func object(members []string) string { return "{" + strings.Join(members, ",") + "}" }
 
-func (m *model) composeCall(tool trace.Tool) tea.Cmd {
+func (m *model) composeCall(tool chain.Tool) tea.Cmd {
 	r := Request{Method: toolsCall, Tool: tool.Name}
 	if len(detail.Properties(tool.Schema)) == 0 && !gjson.Get(tool.Schema, "required.0").Exists() {
 		return m.send(r, trace.Edit{})

@@ -10,6 +10,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui/detail"
@@ -125,7 +126,7 @@ func (m *model) edit() {
 		return
 	}
 	a := m.retried()
-	x := cmp.Or(m.selectedExchange(), detail.Main(detail.Exchanges(&m.snapshot.Walk, a)), &trace.Exchange{})
+	x := cmp.Or(m.selectedExchange(), detail.Main(detail.Exchanges(&m.snapshot.Walk, a)), &chain.Exchange{})
 	params, id := paramsOf(x), a.ID
 	switch {
 	case a.Step == trace.StepCall && m.requestOf(a).Tool != "":
@@ -134,8 +135,8 @@ func (m *model) edit() {
 	case a.Step == trace.StepCall:
 		m.composeMethod(m.requestOf(a), newHeaderForm(x.Headers, m.Token != nil))
 		return
-	case a.Step == trace.StepAuthorize && a.Chain.Authorization != nil:
-		params, x = parse.Query(a.Chain.Authorization.URL), &trace.Exchange{}
+	case a.Step == trace.StepAuthorize && a.State.Authorization != nil:
+		params, x = parse.Query(a.State.Authorization.URL), &chain.Exchange{}
 	}
 	m.editStep(a.Step, params, x.Headers, func(edit trace.Edit) tea.Cmd { return m.again(m.Attempt(id), edit) })
 }
@@ -159,7 +160,7 @@ func (m *model) editStep(step trace.Step, before, sent parse.Fields, send func(t
 }
 
 // paramsOf lists a request's parameters, from where a trace.Edit would change them.
-func paramsOf(x *trace.Exchange) (params parse.Fields) {
+func paramsOf(x *chain.Exchange) (params parse.Fields) {
 	body, err := parse.Object(x.Body)
 	switch {
 	case x.Body == "":

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
@@ -52,7 +53,7 @@ func pageAt(i int) page {
 			count:   func(m *model) int { return len(m.calls) },
 			subject: func(m *model, i int) subject { return subject{attempt: m.calls[i]} },
 			row: func(m *model, i, width int) string {
-				return detail.AttemptRow(m.calls[i], strings.TrimPrefix(cmp.Or(m.calls[i].Call, &trace.Call{}).Arguments, "{}"), width)
+				return detail.AttemptRow(m.calls[i], strings.TrimPrefix(cmp.Or(m.calls[i].Call, &chain.Call{}).Arguments, "{}"), width)
 			},
 		},
 		timelinePage: {
@@ -115,9 +116,9 @@ func (m *model) chainRow(i, width int) string {
 
 // subject is what a row stands for. The zero subject is that of an empty list.
 type subject struct {
-	attempt, before *trace.Attempt // before is the attempt that this one repeats
-	exchange        *trace.Exchange
-	tool            *trace.Tool
+	attempt, before *chain.Attempt // before is the attempt that this one repeats
+	exchange        *chain.Exchange
+	tool            *chain.Tool
 	finding         *trace.Finding
 	step            trace.Step // a step to come, and its position in the plan
 	position        int
@@ -133,7 +134,7 @@ func (m *model) selected() subject {
 }
 
 // selectedAttempt is the attempt that the selected row belongs to, or nil.
-func (m *model) selectedAttempt() *trace.Attempt {
+func (m *model) selectedAttempt() *chain.Attempt {
 	s := m.selected()
 	if s.exchange != nil {
 		return m.Attempt(s.exchange.Attempt)
@@ -147,9 +148,9 @@ func (s subject) words() string {
 	case s.finding != nil:
 		return s.finding.Rule + " " + s.finding.Cause
 	case s.attempt != nil:
-		return detail.Name(s.attempt) + " " + s.attempt.Why + " " + s.attempt.Summary + " " + cmp.Or(s.attempt.Call, &trace.Call{}).Arguments
+		return detail.Name(s.attempt) + " " + s.attempt.Why + " " + s.attempt.Summary + " " + cmp.Or(s.attempt.Call, &chain.Call{}).Arguments
 	case s.exchange != nil:
-		return s.exchange.Step.Title() + " " + report.Gist(s.exchange) + " " + cmp.Or(s.exchange.Call, &trace.Call{}).Name
+		return s.exchange.Step.Title() + " " + report.Gist(s.exchange) + " " + cmp.Or(s.exchange.Call, &chain.Call{}).Name
 	}
 	return s.step.Title()
 }
@@ -157,11 +158,11 @@ func (s subject) words() string {
 // toolFilter remembers which tools match a query.
 type toolFilter struct {
 	query, applied string
-	of             *trace.Tools
-	matches        []*trace.Tool
+	of             *chain.Tools
+	matches        []*chain.Tool
 }
 
-func (m *model) filtered() []*trace.Tool {
+func (m *model) filtered() []*chain.Tool {
 	f := &m.filter
 	if f.of == m.Tools && f.applied == f.query {
 		return f.matches
@@ -237,7 +238,7 @@ func (m *model) tabs() (tabs []tab) {
 			tabs = append(tabs, tab{name, lines})
 		}
 	}
-	exchanges, step := []*trace.Exchange{s.exchange}, s.step
+	exchanges, step := []*chain.Exchange{s.exchange}, s.step
 	if a != nil {
 		step = a.Step
 	}
@@ -252,7 +253,7 @@ func (m *model) tabs() (tabs []tab) {
 	add(s.tool != nil, "JSON", func(int) []pane.Line { return pane.JSON(s.tool.JSON) })
 	add(a != nil, "Wire", func(width int) []pane.Line { return detail.Wire(exchanges, width) })
 	add(a != nil, "Timing", func(width int) []pane.Line {
-		return detail.Timing(exchanges, cmp.Or(s.attempt, &trace.Attempt{}).Person, width)
+		return detail.Timing(exchanges, cmp.Or(s.attempt, &chain.Attempt{}).Person, width)
 	})
 	add(step != "", "Why", func(width int) []pane.Line { return detail.Why(w, step, a, width) })
 	add(s.before != nil, "Diff", func(width int) []pane.Line { return detail.Diff(s.before, a, width) })

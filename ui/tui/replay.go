@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	tea "charm.land/bubbletea/v2"
+	"mcpwalk/inspect/redact"
 
-	"mcpwalk/inspect/trace"
+	tea "charm.land/bubbletea/v2"
 )
 
 // replay is a saved walk, and how far it is wound.
@@ -18,7 +18,7 @@ type replay struct {
 
 // enterReplay opens the walk at its end, with the cursor on what broke it.
 func (m *model) enterReplay(saved Replay) tea.Cmd {
-	m.enter(Walk{Log: &trace.Log{}}, false)
+	m.enter(Walk{Log: &redact.Log{}}, false)
 	m.replay = &replay{Replay: saved}
 	for i, e := range saved.Events {
 		if e.Began != nil {

@@ -10,6 +10,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/export"
 	"mcpwalk/ui/tui/pane"
@@ -52,11 +54,11 @@ func expandHome(path string) (string, error) {
 }
 
 // write saves a trace, or the export that the name's ending stands for.
-func write(log *trace.Log, path string, overwrite bool) error {
+func write(log *redact.Log, path string, overwrite bool) error {
 	wanted := map[string]string{".har": "har", ".html": "html", ".md": "markdown", ".mmd": "mermaid", ".sh": "curl"}[strings.ToLower(filepath.Ext(path))]
 	format := slices.IndexFunc(export.Formats, func(f export.Format) bool { return f.Name == wanted })
 	if format < 0 {
-		file, err := trace.Save(log, path, overwrite)
+		file, err := trace.Save(&log.Log, path, overwrite)
 		if err != nil {
 			return err
 		}
@@ -71,5 +73,5 @@ func write(log *trace.Log, path string, overwrite bool) error {
 		return err
 	}
 	events, _ := log.Since(0)
-	return errors.Join(export.Formats[format].Write(file, trace.Reduce(events).AsRecord()), file.Close())
+	return errors.Join(export.Formats[format].Write(file, chain.Reduce(events).AsRecord()), file.Close())
 }

@@ -7,6 +7,8 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -147,7 +149,7 @@ func (s *session) answer(answer string) tea.Cmd {
 }
 
 // stepThrough runs steps until one of this kind has been tried, or none is left.
-func stepThrough(ctx context.Context, w Walker, log *trace.Log, step trace.Step) error {
+func stepThrough(ctx context.Context, w Walker, log *redact.Log, step trace.Step) error {
 	for before, _ := log.Since(0); ; before, _ = log.Since(0) {
 		if err := w.Step(ctx); err != nil {
 			return err
@@ -162,13 +164,13 @@ func stepThrough(ctx context.Context, w Walker, log *trace.Log, step trace.Step)
 }
 
 // retryThrough retries a step. If its reply calls for a remedy, as a fixed server's 401 on the old token does, it goes on through that.
-func retryThrough(ctx context.Context, w Walker, log *trace.Log, step trace.Step) error {
+func retryThrough(ctx context.Context, w Walker, log *redact.Log, step trace.Step) error {
 	before, _ := log.Since(0)
 	if err := w.Retry(ctx, step, trace.Edit{}); err != nil {
 		return err
 	}
 	events, _ := log.Since(len(before))
-	if a := trace.Reduce(events).Latest(step); a != nil && a.Outcome == trace.Deferred {
+	if a := chain.Reduce(events).Latest(step); a != nil && a.Outcome == trace.Deferred {
 		return stepThrough(ctx, w, log, step)
 	}
 	return nil

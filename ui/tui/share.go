@@ -3,13 +3,14 @@ package tui
 import (
 	tea "charm.land/bubbletea/v2"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/export"
 	"mcpwalk/ui/text"
 	"mcpwalk/ui/tui/detail"
 )
 
-func (m *model) selectedExchange() *trace.Exchange {
+func (m *model) selectedExchange() *chain.Exchange {
 	s := m.selected()
 	if s.attempt != nil {
 		return detail.Main(detail.Exchanges(&m.snapshot.Walk, s.attempt))

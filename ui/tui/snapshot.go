@@ -3,6 +3,7 @@ package tui
 import (
 	"slices"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/teach"
 	"mcpwalk/inspect/trace"
@@ -13,16 +14,16 @@ import (
 // A session has two. While the screen draws one, the other catches up in the
 // background, so that no reply, however large, holds up a key.
 type snapshot struct {
-	trace.Walk
+	chain.Walk
 	cursor    int
 	cancelled int // the latest attempt that was
 	lens
 	joining bool                   // a grid's other login is under way, and the plans are its own
 	login   string                 // whose chain the Walk holds
-	chains  map[string]trace.Chain // of the other logins
+	chains  map[string]chain.State // of the other logins
 
 	chain    []subject
-	calls    []*trace.Attempt
+	calls    []*chain.Attempt
 	arrows   []teach.Arrow
 	findings []trace.Finding
 	hosts    []hosts.Prediction
@@ -38,7 +39,7 @@ func (s *snapshot) apply(events []trace.Event) {
 	s.cursor += len(events)
 	s.Tools = s.ListedTools()
 	s.chain, s.calls, s.latest = s.chain[:0], s.calls[:0], 0
-	before := map[trace.Step]*trace.Attempt{}
+	before := map[trace.Step]*chain.Attempt{}
 	for _, a := range s.Attempts {
 		row := subject{attempt: a}
 		if a.Why != "" || a.Edited {
@@ -65,7 +66,7 @@ func (s *snapshot) applyAsLogin(e trace.Event) {
 	if e.Began != nil {
 		s.switchTo(e.Began.Login)
 	}
-	if s.Apply(e); e.Ended != nil && s.chains[""] != (trace.Chain{}) {
+	if s.Apply(e); e.Ended != nil && s.chains[""] != (chain.State{}) {
 		s.switchTo("")
 	}
 }
@@ -75,10 +76,10 @@ func (s *snapshot) switchTo(login string) {
 		return
 	}
 	if s.chains == nil {
-		s.chains = map[string]trace.Chain{}
+		s.chains = map[string]chain.State{}
 	}
-	s.chains[s.login] = s.Chain
-	s.login, s.Chain = login, s.chains[login]
+	s.chains[s.login] = s.State
+	s.login, s.State = login, s.chains[login]
 }
 
 // planned lists the steps to come. The plan is announced between steps, so one under way still heads it.
@@ -90,7 +91,7 @@ func (s *snapshot) planned() []trace.Step {
 }
 
 // last is the newest attempt that is not a side probe, or nil.
-func (s *snapshot) last() *trace.Attempt {
+func (s *snapshot) last() *chain.Attempt {
 	for _, a := range slices.Backward(s.Attempts) {
 		if a.Step != trace.StepProbe {
 			return a
@@ -100,7 +101,7 @@ func (s *snapshot) last() *trace.Attempt {
 }
 
 // failure is the attempt that has stopped the walk, or nil. A stopped walk previews nothing.
-func (s *snapshot) failure() *trace.Attempt {
+func (s *snapshot) failure() *chain.Attempt {
 	if a := s.last(); a != nil && (a.Outcome == trace.Failed || detail.Cancelled(a)) && a.Login == "" && len(s.Plan.Preview) == 0 {
 		return a
 	}
@@ -117,7 +118,7 @@ func (s *snapshot) blamed() int {
 	return s.latest
 }
 
-func (s *snapshot) tools() []trace.Tool {
+func (s *snapshot) tools() []chain.Tool {
 	if s.Tools == nil {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -57,7 +58,7 @@ type Demo interface {
 
 // Walk is a walk that is ready for its first step.
 type Walk struct {
-	Log     *trace.Log
+	Log     *redact.Log
 	Walker  Walker
 	Answers chan<- string // to the log's open question
 	Closer  io.Closer     // closed after the Walker

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
@@ -19,7 +20,7 @@ import (
 const maxResult = 1 << 20
 
 // call shows which of the six ways a call ended, what that means, and what came back.
-func (s *sheet) call(a *trace.Attempt) {
+func (s *sheet) call(a *chain.Attempt) {
 	c := a.Result()
 	mark := text.Ending(c.Ending)
 	aside, name := text.Millis(a.Elapsed), text.ClipMiddle(cmp.Or(c.Name, c.Method), s.width)
@@ -35,7 +36,7 @@ func (s *sheet) call(a *trace.Attempt) {
 	if c.Ending == trace.CallOK {
 		return
 	}
-	for _, row := range report.Ending(c, a.Chain.Tools, s.width+2)[1:] { // without its label and its indent
+	for _, row := range report.Ending(c, a.State.Tools, s.width+2)[1:] { // without its label and its indent
 		s.rows(strings.TrimPrefix(row, "  "))
 	}
 	if c.Reply.Error != nil {
@@ -45,13 +46,13 @@ func (s *sheet) call(a *trace.Attempt) {
 		s.write(new(Mark(a).Style), "", remedy(a))
 		s.gap()
 	}
-	for _, header := range cmp.Or(c.Challenge, &trace.Challenge{}).Headers {
+	for _, header := range cmp.Or(c.Challenge, &chain.Challenge{}).Headers {
 		s.pairs("WWW-Authenticate", header)
 	}
 }
 
 // remedy says what is planned for a call that was turned down.
-func remedy(a *trace.Attempt) string {
+func remedy(a *chain.Attempt) string {
 	switch {
 	case a.Call.Ending == trace.CallNeedsScope:
 		return "The token is good, but too narrow. A step-up will help: a new login, for the old scopes and the missing ones."
@@ -63,7 +64,7 @@ func remedy(a *trace.Attempt) string {
 	return "The call will be repeated: " + a.Summary + "."
 }
 
-func (s *sheet) result(c *trace.Call) {
+func (s *sheet) result(c *chain.Call) {
 	raw := c.Reply.Result
 	if c.Method != "tools/call" {
 		s.add(pane.JSON(raw)...)
@@ -113,7 +114,7 @@ func (s *sheet) item(item gjson.Result) {
 }
 
 // messages shows the latest progress as a bar, and the last of the server's other messages.
-func (s *sheet) messages(a *trace.Attempt) {
+func (s *sheet) messages(a *chain.Attempt) {
 	const shown = 20
 	var progress gjson.Result
 	var others []string

@@ -9,6 +9,7 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
@@ -32,13 +33,13 @@ func Span(d time.Duration) string {
 const CancelledSummary = "Cancelled"
 
 // Cancelled reports whether the person gave an attempt up.
-func Cancelled(a *trace.Attempt) bool { return a.Summary == CancelledSummary }
+func Cancelled(a *chain.Attempt) bool { return a.Summary == CancelledSummary }
 
-func abandoned(x *trace.Exchange) bool {
+func abandoned(x *chain.Exchange) bool {
 	return x.Response.Failure != nil && x.Response.Failure.Kind == trace.FailCancelled
 }
 
-func statusStyle(x *trace.Exchange) lipgloss.Style {
+func statusStyle(x *chain.Exchange) lipgloss.Style {
 	switch r := x.Response; {
 	case abandoned(x):
 		return text.Theme.Faint
@@ -55,7 +56,7 @@ func statusStyle(x *trace.Exchange) lipgloss.Style {
 }
 
 // Status is an exchange's status code, styled, in three cells.
-func Status(x *trace.Exchange) string {
+func Status(x *chain.Exchange) string {
 	switch {
 	case !x.Done:
 		return text.Theme.Faint.Render(" … ")
@@ -68,11 +69,11 @@ func Status(x *trace.Exchange) string {
 }
 
 // Request names a request in a few words. It is not escaped.
-func Request(x *trace.Exchange) string {
+func Request(x *chain.Exchange) string {
 	return strings.TrimSpace(x.Method + " " + cmp.Or(parse.URL(x.URL).Path, "/") + " " + x.RPC.Method + " " + target(x))
 }
 
-func target(x *trace.Exchange) string {
+func target(x *chain.Exchange) string {
 	if x.Call != nil {
 		return x.Call.Name
 	}
@@ -80,20 +81,20 @@ func target(x *trace.Exchange) string {
 }
 
 // Name is an attempt's step, or what it called. It is not escaped.
-func Name(a *trace.Attempt) string {
+func Name(a *chain.Attempt) string {
 	if x := a.Last(trace.ForMCP); a.Step == trace.StepCall && x != nil {
-		return cmp.Or(cmp.Or(a.Call, &trace.Call{}).Name, target(x), x.RPC.Method, a.Step.Title())
+		return cmp.Or(cmp.Or(a.Call, &chain.Call{}).Name, target(x), x.RPC.Method, a.Step.Title())
 	}
 	return a.Step.Title()
 }
 
 // answered reports whether an attempt is a call that has ended. A result that only asked for input is no end.
-func answered(a *trace.Attempt) bool {
+func answered(a *chain.Attempt) bool {
 	return a.Step == trace.StepCall && a.Call != nil && a.Outcome != trace.Running && !Cancelled(a) && (a.Halt == nil || a.Call.Ending != trace.CallOK)
 }
 
 // Mark is how an attempt ended: for a call, in which of the six ways.
-func Mark(a *trace.Attempt) text.Mark {
+func Mark(a *chain.Attempt) text.Mark {
 	switch {
 	case Cancelled(a):
 		return text.Outcome(trace.Skipped)
@@ -110,7 +111,7 @@ func Mark(a *trace.Attempt) text.Mark {
 }
 
 // AttemptRow is an attempt in a list, with a remark where there is room.
-func AttemptRow(a *trace.Attempt, remark string, width int) string {
+func AttemptRow(a *chain.Attempt, remark string, width int) string {
 	right := ""
 	if a.Outcome != trace.Running && a.Outcome != trace.Skipped {
 		right = text.Theme.Faint.Render(text.PadLeft(text.Millis(a.Elapsed), 6))
@@ -136,7 +137,7 @@ func AttemptRow(a *trace.Attempt, remark string, width int) string {
 }
 
 // RedirectRow is a hop and the decision on it, under its attempt.
-func RedirectRow(x *trace.Exchange, width int) string {
+func RedirectRow(x *chain.Exchange, width int) string {
 	mark := text.Redirect(x.Response.Redirect)
 	to := parse.URL(x.Response.Redirect.To)
 	if parse.Origin(to.String()) != parse.Origin(x.URL) {
@@ -146,7 +147,7 @@ func RedirectRow(x *trace.Exchange, width int) string {
 }
 
 // ExchangeRow is an exchange on the timeline.
-func ExchangeRow(x *trace.Exchange, start time.Time, width int) string {
+func ExchangeRow(x *chain.Exchange, start time.Time, width int) string {
 	left := text.Theme.Faint.Render(fmt.Sprintf("%7.2fs ", x.At.Sub(start).Seconds())) + text.Pad(text.Clip(x.Step.Title(), 17), 18) + Status(x) + " "
 	request := Request(x)
 	if width >= 100 {
@@ -163,7 +164,7 @@ func ExchangeRow(x *trace.Exchange, start time.Time, width int) string {
 }
 
 // ToolRow is a tool with whether the token covers it, its scopes and its effect.
-func ToolRow(tool trace.Tool, token *trace.Token, width int) string {
+func ToolRow(tool chain.Tool, token *trace.Token, width int) string {
 	const effectWidth = len("destructive")
 	mark, room := text.Effect(tool), width-effectWidth-4
 	name := text.ClipMiddle(tool.Name, room)
@@ -182,7 +183,7 @@ func FindingRow(f trace.Finding, width int) string {
 }
 
 // VerdictRow heads the list of findings.
-func VerdictRow(w *trace.Walk) string {
+func VerdictRow(w *chain.Walk) string {
 	mark, _ := report.Headline(w)
 	return mark.Icon() + " Verdict and hosts"
 }

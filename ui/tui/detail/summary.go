@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
@@ -14,7 +15,7 @@ import (
 )
 
 // Summary is the gist of an attempt: how it ended, what is wrong and what was learned.
-func Summary(w *trace.Walk, a *trace.Attempt, width int) []pane.Line {
+func Summary(w *chain.Walk, a *chain.Attempt, width int) []pane.Line {
 	s := &sheet{width: width}
 	stopping := s.findings(w, a, trace.Finding.Stops)
 	if answered(a) {
@@ -42,7 +43,7 @@ func Summary(w *trace.Walk, a *trace.Attempt, width int) []pane.Line {
 }
 
 // Planned says what a step will send. That is known only of the next one.
-func Planned(w *trace.Walk, position, width int) []pane.Line {
+func Planned(w *chain.Walk, position, width int) []pane.Line {
 	s := &sheet{width: width}
 	if position == 0 && len(w.Plan.Preview) > 0 {
 		s.preview(w.Plan)
@@ -54,11 +55,11 @@ func Planned(w *trace.Walk, position, width int) []pane.Line {
 }
 
 func (s *sheet) preview(plan trace.Plan) {
-	s.write(&text.Theme.Title, "", "Next: "+report.Title(&trace.Attempt{Began: trace.Began{Step: plan.Steps[0], Why: plan.Why}}))
+	s.write(&text.Theme.Title, "", "Next: "+report.Title(&chain.Attempt{Began: trace.Began{Step: plan.Steps[0], Why: plan.Why}}))
 	s.notes(plan.Preview)
 }
 
-func (s *sheet) findings(w *trace.Walk, a *trace.Attempt, wanted func(trace.Finding) bool) (found bool) {
+func (s *sheet) findings(w *chain.Walk, a *chain.Attempt, wanted func(trace.Finding) bool) (found bool) {
 	for _, f := range a.Findings[:min(len(a.Findings), maxFields/10)] {
 		if wanted(f) {
 			s.gap()
@@ -69,14 +70,14 @@ func (s *sheet) findings(w *trace.Walk, a *trace.Attempt, wanted func(trace.Find
 	return found
 }
 
-func (s *sheet) finding(w *trace.Walk, f trace.Finding) {
+func (s *sheet) finding(w *chain.Walk, f trace.Finding) {
 	s.rows(report.Finding(f, s.width)...)
 	if x := w.Exchange(f.Exchange); x != nil && f.Severity == trace.Error {
 		s.write(&text.Theme.Faint, "  ", "Evidence: "+report.Gist(x))
 	}
 }
 
-func (s *sheet) outcome(a *trace.Attempt) {
+func (s *sheet) outcome(a *chain.Attempt) {
 	if Cancelled(a) {
 		s.write(&text.Theme.Title, Mark(a).Icon()+" ", Name(a)+": "+a.Summary)
 		s.write(nil, "  ", cmp.Or(a.Halt, &trace.Halt{}).Detail)
@@ -91,7 +92,7 @@ func (s *sheet) outcome(a *trace.Attempt) {
 	}
 }
 
-func (s *sheet) remarks(a *trace.Attempt) {
+func (s *sheet) remarks(a *chain.Attempt) {
 	var remarks []string
 	if a.Edited {
 		remarks = append(remarks, "✎ edited by you")
@@ -110,7 +111,7 @@ func (s *sheet) remarks(a *trace.Attempt) {
 	}
 }
 
-func (s *sheet) redirects(a *trace.Attempt) {
+func (s *sheet) redirects(a *chain.Attempt) {
 	for _, x := range a.Exchanges {
 		if r := x.Response; r.Redirect != nil && !x.Purpose.Aside() && r.Redirect.Reason != trace.AtCallback {
 			s.gap()
@@ -120,39 +121,39 @@ func (s *sheet) redirects(a *trace.Attempt) {
 }
 
 // learned shows what the attempt added to the chain.
-func (s *sheet) learned(w *trace.Walk, a *trace.Attempt) {
-	chain := a.Chain
+func (s *sheet) learned(w *chain.Walk, a *chain.Attempt) {
+	known := a.State
 	own := func(exchange int) bool { x := w.Exchange(exchange); return x != nil && x.Attempt == a.ID }
 	switch step, passed := a.Step, a.Outcome == trace.Passed; {
 	case step == trace.StepConnect:
 		s.connection(a.Last(trace.ForMCP))
-	case step == trace.StepChallenge && chain.Challenge != nil:
-		s.challenge(chain.Challenge)
-	case step == trace.StepResourceMetadata && chain.Resource != nil:
-		s.document(a, trace.ForResource, chain.Resource.JSON)
-	case step == trace.StepServerMetadata && chain.Server != nil:
-		s.document(a, trace.ForServer, chain.Server.JSON)
-	case step == trace.StepRegister && passed && chain.Client != nil:
-		c := chain.Client
+	case step == trace.StepChallenge && known.Challenge != nil:
+		s.challenge(known.Challenge)
+	case step == trace.StepResourceMetadata && known.Resource != nil:
+		s.document(a, trace.ForResource, known.Resource.JSON)
+	case step == trace.StepServerMetadata && known.Server != nil:
+		s.document(a, trace.ForServer, known.Server.JSON)
+	case step == trace.StepRegister && passed && known.Client != nil:
+		c := known.Client
 		s.pairs("identity", string(c.Identity), "client_id", c.ID, "client_secret", c.Secret,
 			"redirect_uri", c.RedirectURI, "token_endpoint_auth_method", c.AuthMethod, "issuer", c.Issuer)
-	case step == trace.StepAuthorize && chain.Authorization != nil:
+	case step == trace.StepAuthorize && known.Authorization != nil:
 		s.authorization(a)
-	case (step == trace.StepToken || step == trace.StepRefresh) && chain.Token != nil && (passed || own(chain.Token.Exchange)):
-		s.token(chain.Token, a.At)
-	case step == trace.StepSession && passed && chain.Session != nil:
-		session := chain.Session
+	case (step == trace.StepToken || step == trace.StepRefresh) && known.Token != nil && (passed || own(known.Token.Exchange)):
+		s.token(known.Token, a.At)
+	case step == trace.StepSession && passed && known.Session != nil:
+		session := known.Session
 		s.pairs("protocolVersion", session.Version, "kind", session.Kind(), "serverInfo", session.Server, "instructions", session.Instructions)
 		s.heading("Capabilities")
 		s.add(pane.JSON(cmp.Or(session.Capabilities, "{}"))...)
-	case step == trace.StepTools && passed && chain.Tools != nil:
-		s.tools(chain)
+	case step == trace.StepTools && passed && known.Tools != nil:
+		s.tools(known)
 	case step != trace.StepCall && (passed || !slices.Contains(trace.ChainSteps, step)):
 		s.requests(a.Exchanges)
 	}
 }
 
-func (s *sheet) requests(exchanges []*trace.Exchange) {
+func (s *sheet) requests(exchanges []*chain.Exchange) {
 	for _, x := range exchanges[:min(len(exchanges), maxFields)] {
 		what := x.Method + " " + x.URL
 		if x.Purpose.Aside() {
@@ -163,7 +164,7 @@ func (s *sheet) requests(exchanges []*trace.Exchange) {
 	}
 }
 
-func (s *sheet) connection(x *trace.Exchange) {
+func (s *sheet) connection(x *chain.Exchange) {
 	if x == nil {
 		return
 	}
@@ -175,7 +176,7 @@ func (s *sheet) connection(x *trace.Exchange) {
 		"TLS", peer.TLS, "certificate", strings.Join(peer.Names, " "), "signed by", peer.SignedBy, "valid until", expiry)
 }
 
-func (s *sheet) challenge(c *trace.Challenge) {
+func (s *sheet) challenge(c *chain.Challenge) {
 	for _, header := range c.Headers {
 		s.pairs("WWW-Authenticate", header)
 	}
@@ -196,8 +197,8 @@ func (s *sheet) challenge(c *trace.Challenge) {
 	}
 }
 
-func (s *sheet) document(a *trace.Attempt, purpose trace.Purpose, object string) {
-	tried := slices.DeleteFunc(slices.Clone(a.Exchanges), func(x *trace.Exchange) bool { return x.Purpose != purpose })
+func (s *sheet) document(a *chain.Attempt, purpose trace.Purpose, object string) {
+	tried := slices.DeleteFunc(slices.Clone(a.Exchanges), func(x *chain.Exchange) bool { return x.Purpose != purpose })
 	if len(tried) > 1 || !slices.ContainsFunc(a.Findings, trace.Finding.Stops) { // else it stands above, as the evidence
 		s.requests(tried)
 	}
@@ -205,9 +206,9 @@ func (s *sheet) document(a *trace.Attempt, purpose trace.Purpose, object string)
 	s.fields(members(object))
 }
 
-func (s *sheet) authorization(a *trace.Attempt) {
-	request := a.Chain.Authorization
-	if callback := a.Chain.Callback; callback != nil {
+func (s *sheet) authorization(a *chain.Attempt) {
+	request := a.State.Authorization
+	if callback := a.State.Callback; callback != nil {
 		s.heading("The browser came back with")
 		s.fields(callback.Params())
 	}
@@ -224,7 +225,7 @@ func (s *sheet) token(t *trace.Token, issued time.Time) {
 	if !t.Expires.IsZero() {
 		expiry = t.Expires.Local().Format(time.TimeOnly) + ", after " + Span(t.Expires.Sub(issued).Round(time.Second))
 	}
-	s.pairs("requested", strings.Join(t.Requested, " "), "granted", words(t.Granted), "withheld", strings.Join(trace.Without(t.Requested, t.Granted), " "),
+	s.pairs("requested", strings.Join(t.Requested, " "), "granted", words(t.Granted), "withheld", strings.Join(chain.Without(t.Requested, t.Granted), " "),
 		"expires", expiry, "access_token", t.Access, "refresh_token", t.Refresh)
 	if t.JWT == nil {
 		s.gap()
@@ -243,11 +244,11 @@ func (s *sheet) token(t *trace.Token, issued time.Time) {
 	s.fields(members(t.JWT.Header))
 }
 
-func (s *sheet) tools(chain trace.Chain) {
+func (s *sheet) tools(known chain.State) {
 	const shown = 50
-	list := chain.Tools.List
+	list := known.Tools.List
 	for _, tool := range list[:min(len(list), shown)] {
-		s.rows(ToolRow(tool, chain.Token, min(s.width, 64)))
+		s.rows(ToolRow(tool, known.Token, min(s.width, 64)))
 	}
 	if len(list) > shown {
 		s.aside("and " + text.Count(len(list)-shown, "more tool") + " on the Tools page")

@@ -6,14 +6,14 @@ import (
 
 	"charm.land/lipgloss/v2"
 
-	"mcpwalk/inspect/trace"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
 	"mcpwalk/ui/tui/pane"
 )
 
 // Timing is a waterfall of exchanges on one scale, a row for each phase.
-func Timing(exchanges []*trace.Exchange, person time.Duration, width int) []pane.Line {
+func Timing(exchanges []*chain.Exchange, person time.Duration, width int) []pane.Line {
 	s := &sheet{width: width}
 	exchanges = exchanges[:min(len(exchanges), maxExchanges)]
 	if len(exchanges) == 0 {

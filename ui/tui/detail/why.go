@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/compare"
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/teach"
@@ -14,7 +15,7 @@ import (
 )
 
 // Why is a step's lesson, with the values of the attempt, which may be nil.
-func Why(w *trace.Walk, step trace.Step, a *trace.Attempt, width int) []pane.Line {
+func Why(w *chain.Walk, step trace.Step, a *chain.Attempt, width int) []pane.Line {
 	s, lesson := &sheet{width: min(width, 100)}, teach.Why(step, w, a)
 	s.write(new(text.Theme.Accent.Bold(true)), "", lesson.Title)
 	for _, section := range lesson.Sections {
@@ -31,7 +32,7 @@ func Why(w *trace.Walk, step trace.Step, a *trace.Attempt, width int) []pane.Lin
 }
 
 // Diff shows how an attempt differs from the one before it.
-func Diff(before, after *trace.Attempt, width int) []pane.Line {
+func Diff(before, after *chain.Attempt, width int) []pane.Line {
 	s := &sheet{width: width}
 	for _, x := range slices.Concat(before.Exchanges, after.Exchanges) {
 		if len(x.Response.Body) > maxResult {
@@ -49,14 +50,14 @@ func Diff(before, after *trace.Attempt, width int) []pane.Line {
 }
 
 // Finding is one finding, with its evidence.
-func Finding(w *trace.Walk, f trace.Finding, width int) []pane.Line {
+func Finding(w *chain.Walk, f trace.Finding, width int) []pane.Line {
 	s := &sheet{width: width}
 	s.finding(w, f)
 	return s.lines
 }
 
 // Verdict says how the walk stands, and how each host is expected to fare.
-func Verdict(w *trace.Walk, predictions []hosts.Prediction, width int) []pane.Line {
+func Verdict(w *chain.Walk, predictions []hosts.Prediction, width int) []pane.Line {
 	s := &sheet{width: width}
 	if s.marked(report.Headline(w)); w.Verdict() != nil {
 		s.gap()
@@ -72,7 +73,7 @@ func Verdict(w *trace.Walk, predictions []hosts.Prediction, width int) []pane.Li
 }
 
 // Tool says what a tool does, what it needs and whether the token is enough.
-func Tool(tool trace.Tool, token *trace.Token, width int) []pane.Line {
+func Tool(tool chain.Tool, token *trace.Token, width int) []pane.Line {
 	s := &sheet{width: width}
 	s.heading(tool.Name)
 	s.say(tool.Description)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
@@ -17,21 +18,21 @@ import (
 const maxExchanges = 50
 
 // Exchanges lists what an attempt sent. For one that only read an earlier reply, it gives that exchange.
-func Exchanges(w *trace.Walk, a *trace.Attempt) []*trace.Exchange {
-	var read *trace.Exchange
-	if a.Step == trace.StepChallenge && a.Chain.Challenge != nil {
-		read = w.Exchange(a.Chain.Challenge.Exchange)
-	} else if a.Step == trace.StepSession && a.Chain.Session != nil {
-		read = w.Exchange(a.Chain.Session.Exchange)
+func Exchanges(w *chain.Walk, a *chain.Attempt) []*chain.Exchange {
+	var read *chain.Exchange
+	if a.Step == trace.StepChallenge && a.State.Challenge != nil {
+		read = w.Exchange(a.State.Challenge.Exchange)
+	} else if a.Step == trace.StepSession && a.State.Session != nil {
+		read = w.Exchange(a.State.Session.Exchange)
 	}
 	if len(a.Exchanges) == 0 && read != nil {
-		return []*trace.Exchange{read}
+		return []*chain.Exchange{read}
 	}
 	return a.Exchanges
 }
 
 // Main is the last request that is more than evidence, or nil.
-func Main(exchanges []*trace.Exchange) *trace.Exchange {
+func Main(exchanges []*chain.Exchange) *chain.Exchange {
 	for _, x := range slices.Backward(exchanges) {
 		if !x.Purpose.Aside() && x.Purpose != trace.ForCallback && x.Purpose != trace.ForStream {
 			return x
@@ -41,7 +42,7 @@ func Main(exchanges []*trace.Exchange) *trace.Exchange {
 }
 
 // Wire shows exchanges as they were sent and received.
-func Wire(exchanges []*trace.Exchange, width int) []pane.Line {
+func Wire(exchanges []*chain.Exchange, width int) []pane.Line {
 	const budget = 256 << 10 // of bodies to indent
 	s, spent := &sheet{width: width}, 0
 	for i, x := range exchanges {
@@ -61,7 +62,7 @@ func Wire(exchanges []*trace.Exchange, width int) []pane.Line {
 	return s.lines
 }
 
-func (s *sheet) exchange(x *trace.Exchange) {
+func (s *sheet) exchange(x *chain.Exchange) {
 	r := x.Response
 	s.write(&text.Theme.Title, text.Theme.Accent.Render("→ "), x.Method+" "+x.URL)
 	if abandoned(x) {
