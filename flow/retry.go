@@ -103,7 +103,7 @@ func (w *Walker) Ignore() error {
 	if err := rules.CanIgnore(rule); err != nil {
 		return err
 	}
-	if f.halted && rule != "private-address" {
+	if f.halted && !rules.CanIgnoreHalt(rule) {
 		return errors.New("the step gave nothing to go on with")
 	}
 	w.ignored.Store(rule, true)

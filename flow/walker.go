@@ -60,7 +60,7 @@ func New(config Config, log *redact.Log) *Walker {
 	for _, rule := range config.Ignore {
 		w.ignored.Store(rule, true)
 	}
-	config.AllowPrivate = func() bool { return w.ignores("private-address") }
+	config.AllowPrivate = func() bool { return rules.AllowPrivate(w.ignores) }
 	w.wire = wire.NewClient(config.Config)
 	w.mcp = &mcp.Client{Endpoint: config.Endpoint, Version: config.Version, Protocol: config.Protocol, Elicit: w.ask}
 

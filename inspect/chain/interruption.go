@@ -19,8 +19,8 @@ func (w *Walk) Interrupts(f trace.Finding) bool {
 	switch {
 	case f.Rule == Cancellation.Rule:
 		return true
-	case f.Rule == "scenario-stopped":
-		return strings.HasSuffix(f.Cause, "the run was interrupted")
+	case f.Step == trace.StepScenario && strings.HasSuffix(f.Cause, "the run was interrupted"):
+		return true
 	case f.Severity != trace.Error:
 		return false
 	}

@@ -161,6 +161,7 @@ type Finding struct {
 	Expected string   `json:"expected,omitempty"`
 	Owner    Owner    `json:"owner"`
 	Fix      string   `json:"fix"`
+	TryURL   string   `json:"try_url,omitempty"` // where the endpoint seems to be instead
 	Source   string   `json:"source" mask:"never"`
 	Exchange int      `json:"exchange,omitempty"` // the evidence
 	Ignored  bool     `json:"ignored,omitempty"`

@@ -97,7 +97,7 @@ func (m *model) cannotIgnore() string {
 		return cmp.Or(m.occupied(), "No rule has stopped the walk.")
 	}
 	i := slices.IndexFunc(a.Findings, trace.Finding.Stops)
-	if i < 0 || a.Halt != nil && a.Findings[i].Rule != "private-address" {
+	if i < 0 || a.Halt != nil && !rules.CanIgnoreHalt(a.Findings[i].Rule) {
 		return "The step gave nothing to go on with."
 	}
 	if err := rules.CanIgnore(a.Findings[i].Rule); err != nil {

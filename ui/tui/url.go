@@ -3,30 +3,20 @@ package tui
 import (
 	"cmp"
 	"io"
-	"slices"
-	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"mcpwalk/inspect/parse"
-	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui/pane"
 )
 
 // likelyURL is where the error that stopped the walk suggests that the endpoint is, or empty.
 func (m *model) likelyURL() string {
 	f := m.Verdict()
-	if f == nil || m.Exchange(f.Exchange) == nil {
+	if f == nil || f.TryURL == m.URL || !parse.Secure(f.TryURL) {
 		return ""
 	}
-	moved := []string{"redirect-other-host", "redirect-subdomain", "redirect-other-port", "redirect-drops-post", "redirect-downgrade"}
-	url := when(f.Rule == "wrong-path", f.Expected)
-	if x := m.Exchange(f.Exchange); x.Purpose == trace.ForMCP && x.Response.Redirect != nil && slices.Contains(moved, f.Rule) {
-		if url = x.Response.Redirect.To; f.Rule == "redirect-downgrade" {
-			url = strings.Replace(url, "http://", "https://", 1)
-		}
-	}
-	return when(parse.Secure(url) && url != m.URL, url)
+	return f.TryURL
 }
 
 func (m *model) changeURL() {

@@ -20,6 +20,14 @@ func onRefusal(describe func(e *evidence, h *hit, to string) *hit, reasons ...tr
 			return nil
 		}
 		h := found(e.x, "%s answers %d to %s. The redirect was refused: %s.", parse.Address(e.x.URL), e.status, orNone(parse.Address(r.To)), r.Reason)
+		moved := []trace.RedirectReason{trace.OtherHost, trace.Subdomain, trace.OtherPort, trace.DropsPost, trace.Downgrade, trace.InsecureJump}
+		target := r.To
+		if r.Reason == trace.Downgrade || r.Reason == trace.InsecureJump {
+			target = strings.Replace(target, "http://", "https://", 1)
+		}
+		if e.x.Purpose == trace.ForMCP && slices.Contains(moved, r.Reason) && parse.Secure(target) {
+			h.tryURL = target
+		}
 		return describe(e, h, parse.Address(r.To))
 	}
 }

@@ -22,6 +22,8 @@ type Rule struct {
 	Fix      string
 	Source   string
 	Firm     bool // it cannot be ignored
+	// GuardsAddresses marks the rule that reports mcpwalk's own refusal to dial a private address. Ignoring it lifts that refusal.
+	GuardsAddresses bool
 
 	at    []trace.Step // the attempts to look at; empty for those at Step, or else for all
 	check func(*evidence) *hit
@@ -33,6 +35,7 @@ type hit struct {
 	cause, quote   string // the quote follows the cause
 	seen, expected string
 	fix, source    string
+	tryURL         string
 	step           trace.Step
 	owner          trace.Owner
 	severity       trace.Severity
@@ -94,6 +97,17 @@ func CanIgnore(id string) error {
 	return nil
 }
 
+// CanIgnoreHalt reports whether a step that halted on the rule can get further, if it runs again with the rule ignored.
+func CanIgnoreHalt(id string) bool {
+	rule, _ := Lookup(id)
+	return rule.GuardsAddresses
+}
+
+// AllowPrivate reports whether the rules that the user ignores let a public server name a private address.
+func AllowPrivate(ignores func(id string) bool) bool {
+	return slices.ContainsFunc(All(), func(rule Rule) bool { return rule.GuardsAddresses && ignores(rule.ID) })
+}
+
 // Judge applies the rules to an attempt that is about to end. A halted attempt
 // gets exactly one error, its deepest cause; any other gets one for each rule that it breaks.
 func Judge(w *chain.Walk, a *chain.Attempt) (findings []trace.Finding) {
@@ -123,7 +137,7 @@ func (r *Rule) finding(h *hit, step trace.Step) trace.Finding {
 	f := trace.Finding{
 		Step: cmp.Or(h.step, r.Step, step), Rule: r.ID, Severity: cmp.Or(h.severity, r.Severity), Cause: clip(cmp.Or(h.cause, r.Summary)+h.quote, 1000),
 		Seen: clip(h.seen, 1000), Expected: clip(h.expected, 1000), Owner: cmp.Or(h.owner, r.Owner, serverOf(step)),
-		Fix: clip(cmp.Or(h.fix, r.Fix), 1000), Source: cmp.Or(h.source, r.Source),
+		Fix: clip(cmp.Or(h.fix, r.Fix), 1000), TryURL: h.tryURL, Source: cmp.Or(h.source, r.Source),
 	}
 	if h.exchange != nil {
 		f.Exchange = h.exchange.ID

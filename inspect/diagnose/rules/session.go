@@ -75,7 +75,9 @@ func sessionRules() []Rule {
 		Fix:     "Give the endpoint's full URL, which often ends in /mcp (or /sse on old servers). Check that the proxy routes POST to it.",
 		check: func(e *evidence) *hit {
 			if x := e.first(trace.ProbePath, func(x *chain.Exchange) bool { return speaksMCP(x) || x.Call != nil && x.Call.Challenge != nil }); e.failed && x != nil {
-				return found(e.x, "%s is not the MCP endpoint: it answers %d. %s is.", parse.Address(e.x.URL), e.status, x.URL).saw(parse.Address(e.x.URL), x.URL).advise("Use %s.", x.URL)
+				h := found(e.x, "%s is not the MCP endpoint: it answers %d. %s is.", parse.Address(e.x.URL), e.status, x.URL).saw(parse.Address(e.x.URL), x.URL).advise("Use %s.", x.URL)
+				h.tryURL = x.URL
+				return h
 			}
 			absent := e.status == http.StatusNotFound || e.status == http.StatusMethodNotAllowed
 			return e.reply("a JSON-RPC reply", "There is no MCP endpoint at %s.", parse.Address(e.x.URL)).when(e.failed && absent && !speaksMCP(e.x) && !streams(e.attempt.Last(trace.ForStream)))

@@ -118,7 +118,7 @@ func transportRules() []Rule {
 		Fix:     "Offer TLS 1.2 or later for this host name. A reset here is often a firewall that judges by source address or by name.",
 		check:   onFailure(trace.FailTLS, nil, "The TLS handshake with %s failed."),
 	}, {
-		ID: "private-address", Severity: trace.Error, Source: "RFC 9728 §7.7",
+		ID: "private-address", Severity: trace.Error, Source: "RFC 9728 §7.7", GuardsAddresses: true,
 		Summary: "A public server names a private, loopback or link-local address.",
 		Fix:     "Publish public URLs. If the address is your own intranet's, go on with --ignore private-address.",
 		check: func(e *evidence) *hit {
