@@ -72,7 +72,7 @@ func (w *Walker) findServer(ctx context.Context, leg *wire.Leg) (trace.Ended, er
 	case search == oauth.Found:
 		return passed("issuer " + issuer.URL)
 	case search == oauth.Absent && issuer.Legacy:
-		leg.Learn(trace.Facts{Server: oauth.DefaultServer(issuer.URL)})
+		leg.Learn(trace.Facts{Server: chain.DefaultServer(issuer.URL)})
 		return skipped("none: guessing the default endpoints")
 	case search != oauth.Broken:
 		leg.DoAll(ctx, oauth.Gets(trace.ProbeServer, mistaken...)...)

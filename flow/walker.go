@@ -57,6 +57,7 @@ type Walker struct {
 // New plans a walk and records its start. Nothing is sent before Step or Run.
 func New(config Config, log *redact.Log) *Walker {
 	w := &Walker{config: config, record: chain.NewRecorder(log), gated: map[string]bool{}, boundTo: config.Issuer}
+	w.record.Login = config.Name
 	for _, rule := range config.Ignore {
 		w.ignored.Store(rule, true)
 	}
@@ -198,7 +199,7 @@ func (w *Walker) conclude(t task) {
 
 func (w *Walker) begin(record *chain.Recorder, t task) *wire.Leg {
 	edited := t.edit.NoToken || len(t.edit.Headers)+len(t.edit.Params) > 0 || t.request.Edited
-	return w.wire.Leg(record.Begin(trace.Began{Step: t.step, Why: t.why, Login: w.config.Name, Edited: edited, Own: t.request.own}), t.edit)
+	return w.wire.Leg(record.Begin(trace.Began{Step: t.step, Why: t.why, Edited: edited, Own: t.request.own}), t.edit)
 }
 
 // end has the attempt judged, and returns the first error that stands.

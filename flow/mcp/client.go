@@ -113,7 +113,8 @@ func (c *Client) Build(known chain.State, r Request) wire.Request {
 func (c *Client) post(known chain.State, m message) wire.Request {
 	m.JSONRPC = "2.0"
 	r := c.request(known, trace.ForMCP, http.MethodPost, "Content-Type", wire.JSON, "Accept", wire.JSON+", text/event-stream")
-	if r.Body = wire.Encode(m); c.old != nil {
+	r.Body = wire.Encode(m)
+	if c.old != nil {
 		r.URL = c.old.postURL
 	}
 	// Without a reader of its own, as in a probe, a stream is read up to its first response.

@@ -96,7 +96,8 @@ func (c *Client) openOld(parent context.Context, leg *wire.Leg) *chain.Exchange 
 	case <-s.ended:
 	case <-ctx.Done():
 	}
-	if s.close(); s.exchange.Call != nil {
+	s.close()
+	if s.exchange.Call != nil {
 		return s.exchange
 	}
 	return nil

@@ -96,7 +96,8 @@ func firstForm(x *chain.Exchange) (f form, ok bool) {
 			kind := strings.ToLower(cmp.Or(a.Get("type"), map[string]string{"input": "text", "button": "submit"}[control.Data]))
 			f.submitsItself = f.submitsItself && kind == "hidden"
 			unchosen := (kind == "radio" || kind == "checkbox") && !a.Has("checked") || kind == "submit" && pressed
-			if pressed = pressed || kind == "submit"; a.Get("name") != "" && !unchosen {
+			pressed = pressed || kind == "submit"
+			if a.Get("name") != "" && !unchosen {
 				f.fields = append(f.fields, parse.Field{Name: a.Get("name"), Value: a.Get("value")})
 			}
 		}

@@ -49,13 +49,3 @@ func Gets(purpose trace.Purpose, locations ...parse.Location) (requests []wire.R
 	}
 	return requests
 }
-
-// DefaultServer is 2025-03-26's guess for an origin that publishes no metadata at all.
-func DefaultServer(origin string) *trace.Server {
-	return &trace.Server{Guessed: true, JSON: wire.Encode(map[string]string{
-		"issuer":                 origin,
-		"authorization_endpoint": origin + "/authorize",
-		"token_endpoint":         origin + "/token",
-		"registration_endpoint":  origin + "/register",
-	})}
-}

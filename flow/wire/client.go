@@ -58,7 +58,8 @@ func NewClient(config Config) *Client {
 			return dialer.DialContext(ctx, "tcp", address)
 		}
 	}
-	if c.TLS = c.TLS.Clone(); c.TLS == nil {
+	c.TLS = c.TLS.Clone()
+	if c.TLS == nil {
 		c.TLS = &tls.Config{}
 	}
 	c.transport = &http.Transport{

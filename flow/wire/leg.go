@@ -43,7 +43,8 @@ func (l *Leg) TakeParams() parse.Fields {
 // A failure is part of the exchange.
 func (l *Leg) Do(ctx context.Context, r Request) *chain.Exchange {
 	if !r.Purpose.Aside() {
-		if r = r.WithParams(l.TakeParams()); l.edit.NoToken {
+		r = r.WithParams(l.TakeParams())
+		if l.edit.NoToken {
 			r.Token = ""
 		}
 		r = r.With(l.edit.Headers...)
@@ -76,7 +77,8 @@ func (l *Leg) send(ctx context.Context, r Request, hops int) *chain.Exchange {
 	r.Headers = l.headersFor(r)
 	id := l.Request(trace.Request{Purpose: r.Purpose, Method: r.Method, URL: r.URL, Headers: r.Headers, Body: r.Body})
 	response := l.roundTrip(ctx, id, r)
-	if response.ID = id; isRedirect(response.Status) {
+	response.ID = id
+	if isRedirect(response.Status) {
 		response.Failure = nil // its body does not matter
 		response.Redirect = Decide(r, response.Status, response.Headers.Get("Location"), hops)
 	}
@@ -113,16 +115,19 @@ func (c *Client) roundTrip(parent context.Context, id int, r Request) (response 
 		}
 		var watch func(string) bool
 		if r.OnStream != nil && response.IsStream() {
-			if watch = func(text string) bool { return r.OnStream(id, text) }; r.Standing {
+			watch = func(text string) bool { return r.OnStream(id, text) }
+			if r.Standing {
 				lift()
 			}
 		}
 		response.Body, err = readBody(reply, r.limit(), watch)
-		if end = time.Now(); err == nil && watch != nil {
+		end = time.Now()
+		if err == nil && watch != nil {
 			drain(reply.Body, cancel)
 		}
 	}
-	if o.finish(&response.Timing, start, end); err != nil {
+	o.finish(&response.Timing, start, end)
+	if err != nil {
 		c.fail(ctx, &response, o, err)
 	}
 	return response

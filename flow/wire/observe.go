@@ -93,7 +93,8 @@ func (o *observer) gotConn(info httptrace.GotConnInfo) {
 	r, conn := &o.response, info.Conn
 	o.connected, o.arrived, r.Sent = time.Now(), nil, nil
 	r.Timing.Reused, r.Peer.Address = info.Reused, conn.RemoteAddr().String()
-	if o.conn, _ = conn.(*tee); o.conn != nil {
+	o.conn, _ = conn.(*tee)
+	if o.conn != nil {
 		o.conn.reader.Store(o)
 		conn = o.conn.Conn
 	}
@@ -135,7 +136,8 @@ func (o *observer) head(response *http.Response) trace.Response {
 	}
 	r.Proto, r.Status = response.Proto, response.StatusCode
 	_, r.Reason, _ = strings.Cut(response.Status, " ")
-	if r.Normalised = o.conn == nil; !r.Normalised {
+	r.Normalised = o.conn == nil
+	if !r.Normalised {
 		r.Headers = finalHead(string(o.arrived))
 		return r
 	}

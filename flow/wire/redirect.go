@@ -76,7 +76,8 @@ func (n *Navigation) EndsAt(rawURL string) bool {
 
 // next is the request that a followed redirect leads to.
 func (r Request) next(status int, to string) Request {
-	if r.URL = to; r.Navigation != nil {
+	r.URL = to
+	if r.Navigation != nil {
 		r.Headers = parse.Pairs("Accept", r.Headers.Get("Accept"), "Content-Type", r.Headers.Get("Content-Type"))
 	}
 	if !keepsMethod(status) {

@@ -45,6 +45,11 @@ type Call struct {
 	failure string
 }
 
+// FailedWith reports whether the reply is a JSON-RPC error with the code. A nil Call has not failed.
+func (c *Call) FailedWith(code int64) bool {
+	return c != nil && c.Reply.Error != nil && c.Reply.Error.Code == code
+}
+
 // Needed lists the scopes that the server's challenge asks for.
 func (c *Call) Needed() []string { return c.Challenge.Scopes() }
 
@@ -103,7 +108,7 @@ func readCall(x *Exchange, reply parse.Message, unread error) *Call {
 	challenged := c.Status/100 == 2 && len(inMeta) > 0
 	forbidden, named := c.Status == http.StatusForbidden, challenge.Param("error")
 	// Some older servers give 401 to any method that they do not know. That is no call for a login.
-	lacksDiscovery := c.Method == "server/discover" && reply.Error != nil && reply.Error.Code == parse.CodeMethodNotFound
+	lacksDiscovery := c.Method == "server/discover" && c.FailedWith(parse.CodeMethodNotFound)
 	switch {
 	case lacksDiscovery && len(challenge.Headers) == 0:
 		c.Ending = trace.CallRPCError
@@ -113,7 +118,7 @@ func readCall(x *Exchange, reply parse.Message, unread error) *Call {
 	case challenged || c.Status == http.StatusUnauthorized:
 		c.Ending, c.Challenge = trace.CallUnauthorized, challenge
 	case reply.Error != nil && (c.Status/100 == 2 || c.Status == http.StatusBadRequest || reply.Error.Code == parse.CodeMethodNotFound),
-		reply.Error != nil && reply.Error.Code == parse.CodeInvalidParams && (c.Status == http.StatusNotFound || c.Status == http.StatusUnprocessableEntity):
+		c.FailedWith(parse.CodeInvalidParams) && (c.Status == http.StatusNotFound || c.Status == http.StatusUnprocessableEntity):
 		c.Ending = trace.CallRPCError
 	case c.Status/100 != 2 || unread != nil:
 		c.Ending, c.failure = trace.CallFailed, describeFailure(x.Response, reply, unread)

@@ -12,6 +12,9 @@ import (
 func (w *Walk) TokenPassed() bool {
 	gate := w.gate()
 	for _, a := range slices.Backward(w.Attempts) {
+		if a.Login != w.login {
+			continue
+		}
 		if a.Step == trace.StepAuthorize || a.Step == trace.StepToken {
 			return false
 		}

@@ -15,6 +15,9 @@ type Recorder struct {
 	// Clock, if set, dates the events. It is for traffic that happened earlier.
 	Clock func() time.Time
 
+	// Login names the login, where a run has several.
+	Login string
+
 	log  *redact.Log
 	mu   sync.Mutex
 	walk Walk
@@ -47,9 +50,14 @@ func (r *Recorder) append(e trace.Event) {
 	default:
 		e.At = now()
 	}
+	if e.Attempt == 0 {
+		e.Login = r.Login
+	}
 	r.walk.Apply(e)
 	if r.parent != nil {
-		if r.held, r.shown = append(r.held, e), r.shown || e.Question != nil; r.shown {
+		r.held = append(r.held, e)
+		r.shown = r.shown || e.Question != nil
+		if r.shown {
 			r.release()
 		}
 		return
@@ -76,7 +84,7 @@ func (r *Recorder) Read(read func(*Walk)) {
 func (r *Recorder) Draft() *Recorder {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return &Recorder{log: r.log, parent: r, walk: Walk{Start: r.walk.Start, State: r.walk.State}}
+	return &Recorder{Login: r.Login, log: r.log, parent: r, walk: Walk{Start: r.walk.Start, State: r.walk.State, login: r.Login}}
 }
 
 // Keep records what a draft holds.
@@ -89,10 +97,10 @@ func (r *Recorder) release() {
 	r.held = nil
 }
 
-// Discard forgets a draft, but for the session that it may have opened.
+// Discard forgets a draft, but for the session that it may have opened and the token that it may have proven.
 func (r *Recorder) Discard() {
-	session := r.State().Session
-	r.parent.Read(func(walk *Walk) { walk.Session = session })
+	known := r.State()
+	r.parent.Read(func(walk *Walk) { walk.Session, walk.Proven = known.Session, known.Proven })
 }
 
 // Span records one attempt. It is safe for concurrent use.
@@ -104,6 +112,7 @@ type Span struct {
 // Begin opens an attempt.
 func (r *Recorder) Begin(began trace.Began) Span {
 	span := Span{r, r.log.NextAttempt()}
+	began.Login = r.Login
 	span.Append(trace.Event{Began: &began})
 	return span
 }
@@ -154,10 +163,10 @@ func (r *Recorder) Exchange(id int) *Exchange {
 	return &x
 }
 
-// Judge applies rules to an attempt, as inspect.Judge does.
+// Judge applies rules to an attempt, as the diagnosis does.
 type Judge func(*Walk, *Attempt) []trace.Finding
 
-// End judges the attempt and closes it: as Failed if an error stands, else as given.
+// End judges the attempt and closes it: as Failed if it halted or an error stands, else as given.
 // It returns the attempt's findings.
 func (s Span) End(ended trace.Ended, judge Judge) []trace.Finding {
 	s.mu.Lock()

@@ -10,6 +10,44 @@ import (
 
 // Apply is the reducer. It passes over an event that refers to nothing known, so a damaged log still folds.
 func (w *Walk) Apply(e trace.Event) {
+	if w.attempts == nil {
+		w.attempts, w.exchanges, w.others = map[int]*Attempt{}, map[int]*Exchange{}, map[string]standing{}
+		w.failures, w.remarked = map[topic][]*Attempt{}, map[topic][]*Attempt{}
+	}
+	w.switchTo(w.loginOf(e))
+	w.fold(e)
+	if len(w.Attempts) > 0 {
+		w.switchTo(w.Attempts[0].Login)
+	}
+}
+
+// standing is where one login has got to.
+type standing struct {
+	State
+	Plan trace.Plan
+}
+
+func (w *Walk) loginOf(e trace.Event) string {
+	if e.Began != nil {
+		return e.Began.Login
+	}
+	if a := w.attempts[e.Attempt]; a != nil {
+		return a.Login
+	}
+	return e.Login
+}
+
+// switchTo puts a login's standing in the walk, so that no login sees another's token or session.
+func (w *Walk) switchTo(login string) {
+	if login == w.login {
+		return
+	}
+	w.others[w.login] = standing{w.State, w.Plan}
+	next := w.others[login]
+	w.login, w.State, w.Plan = login, next.State, next.Plan
+}
+
+func (w *Walk) fold(e trace.Event) {
 	w.Now = e.At
 	a := w.attempts[e.Attempt]
 	switch {
@@ -35,14 +73,10 @@ func (w *Walk) Apply(e trace.Event) {
 }
 
 func (w *Walk) begin(e trace.Event) *Attempt {
-	if w.attempts == nil {
-		w.attempts, w.exchanges, w.unsettled = map[int]*Attempt{}, map[int]*Exchange{}, map[trace.Step][]*Attempt{}
-	}
-	a := &Attempt{Began: *e.Began, ID: e.Attempt, At: e.At}
-	w.Attempts, w.attempts[a.ID] = append(w.Attempts, a), a
-	if a.Step != trace.StepAudit { // each audit is another test, not a repeat
-		w.supersede(a.Step)
-	}
+	a := &Attempt{Began: *e.Began, ID: e.Attempt, At: e.At, before: w.State}
+	w.Attempts = append(w.Attempts, a)
+	w.attempts[a.ID] = a
+	w.supersedeAtStart(a)
 	switch a.Step { // what a step is about to learn must not linger from an earlier attempt
 	case trace.StepResourceMetadata:
 		w.Resource = nil
@@ -59,13 +93,15 @@ func (w *Walk) advance(a *Attempt, e trace.Event) {
 	case e.Request != nil:
 		x := &Exchange{Request: *e.Request, Step: a.Step, Attempt: a.ID, At: e.At}
 		x.RPC, _ = parse.RPC(x.Body) // most requests are not JSON-RPC
-		w.Exchanges, a.Exchanges, w.exchanges[x.ID] = append(w.Exchanges, x), append(a.Exchanges, x), x
+		w.Exchanges = append(w.Exchanges, x)
+		a.Exchanges = append(a.Exchanges, x)
+		w.exchanges[x.ID] = x
 	case e.Response != nil && w.exchanges[e.Response.ID] != nil:
 		w.respond(a, w.exchanges[e.Response.ID], *e.Response)
 	case e.Message != nil:
 		message, _ := parse.RPC(e.Message.JSON) // an unreadable one is shown as it is
 		if x := w.exchanges[e.Message.Exchange]; x != nil && message.IsResponse() {
-			w.settle(a, x, message, nil)
+			w.answer(a, x, message, nil)
 		} else {
 			a.Messages = append(a.Messages, *e.Message)
 		}
@@ -89,7 +125,8 @@ func (w *Walk) advance(a *Attempt, e trace.Event) {
 }
 
 func (w *Walk) respond(a *Attempt, x *Exchange, r trace.Response) {
-	if x.Response, x.Done = r, true; r.Sent != nil {
+	x.Response, x.Done = r, true
+	if r.Sent != nil {
 		x.Headers = r.Sent
 	}
 	switch {
@@ -100,12 +137,14 @@ func (w *Walk) respond(a *Attempt, x *Exchange, r trace.Response) {
 		w.Server = ReadServer(x)
 	case x.RPC.Method != "" && x.RPC.ID != "", x.Purpose == trace.ForStream && r.Status == 401:
 		reply, unread := readReply(x)
-		w.settle(a, x, reply, unread)
+		w.answer(a, x, reply, unread)
 	}
 }
 
-func (w *Walk) settle(a *Attempt, x *Exchange, reply parse.Message, unread error) {
-	if x.Call = readCall(x, reply, unread); w.Token != nil && x.Headers.Has("Authorization") {
+// answer takes in the response to a JSON-RPC request, on whichever exchange that came.
+func (w *Walk) answer(a *Attempt, x *Exchange, reply parse.Message, unread error) {
+	x.Call = readCall(x, reply, unread)
+	if w.Token != nil && x.Headers.Has("Authorization") {
 		x.Call.Granted = w.Token.Granted
 	}
 	if x.Purpose.Aside() || x.Purpose == trace.ForAction {
@@ -114,6 +153,9 @@ func (w *Walk) settle(a *Attempt, x *Exchange, reply parse.Message, unread error
 	a.Call = x.Call
 	if x.Call.Challenge != nil {
 		w.challenged(x)
+	}
+	if w.provesToken(x) {
+		w.Proven = w.Token.Access
 	}
 	if x.Call.Ending != trace.CallOK {
 		return
@@ -134,13 +176,26 @@ func (w *Walk) challenged(x *Exchange) {
 	if pointer := w.Challenge.Pointer(); pointer != "" || !x.Headers.Has("Authorization") {
 		w.Pointer = pointer
 	}
+	if !x.Headers.Has("Authorization") && !w.Gates(x.RPC.Method) {
+		w.gated = append(slices.Clip(w.gated), x.RPC.Method)
+	}
+}
+
+// provesToken reports whether the token has been let through where a token is wanted.
+func (w *Walk) provesToken(x *Exchange) bool {
+	if w.Token == nil || !x.Headers.Has("Authorization") || x.Call.Ending == trace.CallUnauthorized {
+		return false
+	}
+	answered := x.Call.Ending != trace.CallFailed || faultsTheCall(x)
+	return answered && (x.RPC.Method == "tools/call" || w.Gates(x.RPC.Method))
 }
 
 func (w *Walk) learn(f trace.Facts) {
 	w.Pointer = cmp.Or(f.Pointer, w.Pointer)
 	w.Issuer, w.Server, w.Client = cmp.Or(f.Issuer, w.Issuer), cmp.Or(f.Server, w.Server), cmp.Or(f.Client, w.Client)
 	w.Authorization, w.Callback = cmp.Or(f.Authorization, w.Authorization), cmp.Or(f.Callback, w.Callback)
-	if w.Token = cmp.Or(f.Token, w.Token); f.Revoked {
+	w.Token = cmp.Or(f.Token, w.Token)
+	if f.Revoked {
 		w.Token = nil
 	}
 }
@@ -152,7 +207,8 @@ func (w *Walk) ignore(rule string) {
 		}
 		if a.Outcome == trace.Failed && a.Halt == nil && !slices.ContainsFunc(a.Findings, trace.Finding.Stops) {
 			a.Outcome = trace.Passed
-			w.unsettled[a.Step] = slices.DeleteFunc(w.unsettled[a.Step], func(other *Attempt) bool { return other == a })
+			step := stepOf(a)
+			w.failures[step] = slices.DeleteFunc(w.failures[step], func(other *Attempt) bool { return other == a })
 		}
 	}
 }

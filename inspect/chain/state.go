@@ -2,6 +2,8 @@ package chain
 
 import (
 	"cmp"
+	"encoding/json"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -22,6 +24,14 @@ type State struct {
 	Token         *trace.Token
 	Session       *Session
 	Tools         *Tools
+	Proven        string // the latest access token that was let through; a 401 on it means that it has gone stale
+
+	gated []string // the methods that were refused without a token
+}
+
+// Gates reports whether the server has refused a method to a request without a token. No method is the GET for a stream.
+func (s State) Gates(method string) bool {
+	return slices.Contains(s.gated, method) || method == "initialize" && slices.Contains(s.gated, "server/discover")
 }
 
 // Resource is protected resource metadata (RFC 9728).
@@ -59,6 +69,17 @@ func ReadServer(x *Exchange) *trace.Server {
 		return nil
 	}
 	return &trace.Server{Exchange: x.ID, URL: x.URL, JSON: doc.Raw}
+}
+
+// DefaultServer is 2025-03-26's guess for an origin that publishes no metadata at all.
+func DefaultServer(origin string) *trace.Server {
+	endpoints, _ := json.Marshal(map[string]string{ // strings always encode
+		"issuer":                 origin,
+		"authorization_endpoint": origin + "/authorize",
+		"token_endpoint":         origin + "/token",
+		"registration_endpoint":  origin + "/register",
+	})
+	return &trace.Server{Guessed: true, JSON: string(endpoints)}
 }
 
 // Protocol versions that change how mcpwalk talks.
@@ -113,7 +134,8 @@ func readSession(x *Exchange) *Session {
 		s.ID, s.OverSSE = x.Response.Headers.Get("Mcp-Session-Id"), x.Response.Status == 202
 		return s
 	}
-	if s.Version = Modern; !result.Get(`supportedVersions.#(=="` + Modern + `")`).Exists() {
+	s.Version = Modern
+	if !result.Get(`supportedVersions.#(=="` + Modern + `")`).Exists() {
 		return nil
 	}
 	return s

@@ -6,31 +6,39 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// supersede sets aside the failures of a step, and of the steps that follow from it.
-func (w *Walk) supersede(step trace.Step) {
-	later := []trace.Step{step}
-	if i := slices.Index(trace.ChainSteps, step); i >= 0 && i <= slices.Index(trace.ChainSteps, trace.StepToken) {
-		later = trace.ChainSteps[i:]
+// supersedeAtStart sets aside the failures of a step that mcpwalk tries again. A new login also sets aside those of the steps after it.
+func (w *Walk) supersedeAtStart(a *Attempt) {
+	if w.Foreign || a.Step == trace.StepAudit { // Each audit is another test, not a repeat.
+		return
 	}
-	for _, step := range later {
-		for _, a := range w.unsettled[step] {
-			a.Superseded = true
-		}
-		delete(w.unsettled, step)
+	steps := []trace.Step{a.Step}
+	if i := slices.Index(trace.ChainSteps, a.Step); i >= 0 && i <= slices.Index(trace.ChainSteps, trace.StepToken) {
+		steps = trace.ChainSteps[i:]
 	}
+	for _, step := range steps {
+		w.supersede(topic{step: step, login: a.Login})
+	}
+}
+
+func (w *Walk) supersede(step topic) {
+	for _, a := range w.failures[step] {
+		a.Superseded = true
+	}
+	delete(w.failures, step)
 }
 
 // end lets an attempt replace what earlier ones found, and keeps it for a later one to supersede.
 func (w *Walk) end(a *Attempt, outcome trace.Outcome) {
 	w.nameInterruption(a)
 	if outcome == trace.Failed {
-		w.unsettled[a.Step] = append(w.unsettled[a.Step], a)
+		w.failures[stepOf(a)] = append(w.failures[stepOf(a)], a)
 	}
-	if a.Why == "retry" || a.Why == "new login" {
+	// Another client's next try is often a fallback, which would bury the cause, so it counts only if it passes.
+	if w.Foreign && outcome == trace.Passed {
+		w.supersede(stepOf(a))
+	}
+	if a.Why == trace.WhyRetry || a.Why == trace.WhyNewLogin {
 		w.retried = a.ID
-	}
-	if w.remarked == nil {
-		w.remarked = map[topic][]*Attempt{}
 	}
 	about := topicOf(a)
 	if a.Halt == nil && (outcome == trace.Passed || outcome == trace.Skipped) {
@@ -39,7 +47,7 @@ func (w *Walk) end(a *Attempt, outcome trace.Outcome) {
 			w.outdate(topic{step: trace.StepToken, login: a.Login}, a)
 		}
 	}
-	if a.Why == "retry" && outcome == trace.Skipped {
+	if a.Why == trace.WhyRetry && outcome == trace.Skipped {
 		w.dropEchoes(a)
 	}
 	if len(a.Findings) > 0 {
@@ -54,8 +62,10 @@ type topic struct {
 	method, name, arguments string // of a call
 }
 
+func stepOf(a *Attempt) topic { return topic{step: a.Step, login: a.Login} }
+
 func topicOf(a *Attempt) topic {
-	about := topic{step: a.Step, login: a.Login}
+	about := stepOf(a)
 	if a.Step == trace.StepCall && a.Call != nil {
 		about.method, about.name, about.arguments = a.Call.Method, a.Call.Name, a.Call.Arguments
 	}
@@ -64,17 +74,17 @@ func topicOf(a *Attempt) topic {
 
 // outdate sets aside the findings that an attempt has taken a second look at, be they warnings or notes.
 func (w *Walk) outdate(about topic, newer *Attempt) {
-	var standing []*Attempt
+	var kept []*Attempt
 	for _, older := range w.remarked[about] {
 		if w.replaces(newer, older) {
 			older.Superseded = true
 		} else {
-			standing = append(standing, older)
+			kept = append(kept, older)
 		}
 	}
 	delete(w.remarked, about)
-	if standing != nil {
-		w.remarked[about] = standing
+	if kept != nil {
+		w.remarked[about] = kept
 	}
 }
 

@@ -34,6 +34,9 @@ type Tool struct {
 	Invalid     error
 }
 
+// NeedsArguments reports whether the tool's schema requires any.
+func (t Tool) NeedsArguments() bool { return gjson.Get(t.Schema, "required.0").Exists() }
+
 // Find returns the named tool. A nil list has none.
 func (t *Tools) Find(name string) (Tool, bool) {
 	if t != nil {

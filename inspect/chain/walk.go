@@ -10,6 +10,7 @@ import (
 )
 
 // Walk is the log, folded. The zero Walk is empty and ready for Apply.
+// Where a run has several logins, its State and Plan are those of the login that made the first attempt.
 type Walk struct {
 	trace.Start
 	State     // as it stands now
@@ -22,9 +23,11 @@ type Walk struct {
 
 	attempts  map[int]*Attempt
 	exchanges map[int]*Exchange
-	unsettled map[trace.Step][]*Attempt // attempts whose errors a repeat of the step would supersede
-	remarked  map[topic][]*Attempt      // attempts with findings that a second look would replace
-	retried   int                       // the latest attempt that the person asked to have repeated
+	login     string               // whose State and Plan those are
+	others    map[string]standing  // of the other logins
+	failures  map[topic][]*Attempt // attempts whose errors a repeat of the step would supersede
+	remarked  map[topic][]*Attempt // attempts with findings that a second look would replace
+	retried   int                  // the latest attempt that the person asked to have repeated
 }
 
 // Attempt is one try at a step.
@@ -45,6 +48,7 @@ type Attempt struct {
 	Superseded  bool  // the step was tried again, and what this attempt found has no bearing any more
 	Interrupted bool  // the person stopped it; see AsRecord
 
+	before  State // as the attempt found it
 	askedAt time.Time
 	listed  *Tools // as the server gave them, if the record has masks in them
 }
@@ -76,10 +80,10 @@ func (w *Walk) Endpoint() string {
 	return w.URL
 }
 
-// Latest returns the last attempt at a step, or nil.
+// Latest returns the last attempt of the walk's own login at a step, or nil.
 func (w *Walk) Latest(step trace.Step) *Attempt {
 	for _, a := range slices.Backward(w.Attempts) {
-		if a.Step == step {
+		if a.Step == step && a.Login == w.login {
 			return a
 		}
 	}
@@ -92,7 +96,8 @@ func (w *Walk) Findings() (findings []trace.Finding) {
 	for _, a := range w.Attempts {
 		for _, f := range a.Findings {
 			if key := [2]string{f.Rule, f.Cause}; !a.Superseded && !seen[key] {
-				seen[key], findings = true, append(findings, f)
+				seen[key] = true
+				findings = append(findings, f)
 			}
 		}
 	}

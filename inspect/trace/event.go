@@ -11,6 +11,7 @@ import (
 type Event struct {
 	At      time.Time `json:"at"`
 	Attempt int       `json:"attempt,omitempty"`
+	Login   string    `json:"login,omitempty"` // whose event it is, if it belongs to no attempt and a run has several logins
 
 	Start    *Start    `json:"start,omitempty"`
 	Plan     *Plan     `json:"plan,omitempty"`
@@ -53,6 +54,12 @@ type Began struct {
 	Edited bool   `json:"edited,omitempty"`
 	Own    bool   `json:"own,omitempty"` // a call that mcpwalk makes of its own accord
 }
+
+// Reasons for an attempt that the person asked for, after which earlier findings may be out of date.
+const (
+	WhyRetry    = "retry"
+	WhyNewLogin = "new login"
+)
 
 // Ended closes an attempt.
 type Ended struct {

@@ -126,3 +126,14 @@ type Token struct {
 
 // Expired reports whether the token's known lifetime is over.
 func (t *Token) Expired() bool { return !t.Expires.IsZero() && time.Now().After(t.Expires) }
+
+// AskedFor lists the scopes that the login asked for or, if it named none, those that it got. A nil Token has none.
+func (t *Token) AskedFor() []string {
+	switch {
+	case t == nil:
+		return nil
+	case len(t.Requested) > 0:
+		return t.Requested
+	}
+	return t.Granted
+}

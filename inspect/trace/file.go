@@ -55,7 +55,8 @@ func Save(log *Log, path string, overwrite bool) (io.Closer, error) {
 	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && overwrite {
 		s.err = file.Chmod(0o600)
 	}
-	if s.write(frame{Version: FileVersion}); s.err != nil {
+	s.write(frame{Version: FileVersion})
+	if s.err != nil {
 		return nil, s.Close()
 	}
 	log.Listen(func(e Event) { s.write(e) })

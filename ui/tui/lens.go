@@ -14,12 +14,6 @@ type lens struct {
 // adjust words an event for the screen, and reports whether it belongs there. What the event points to is shared, and stays as it is.
 func (s *snapshot) adjust(e *trace.Event) (shown bool) {
 	switch {
-	case e.Start != nil && s.URL != "":
-		s.joining = true
-		return false
-	case e.Plan != nil && s.joining:
-		s.joining = len(e.Plan.Preview) > 0
-		return false
 	case e.Finding != nil && s.Interrupts(*e.Finding): // the person knows, and the server is not at fault
 		s.cancelled = e.Attempt
 		return false

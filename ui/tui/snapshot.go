@@ -18,9 +18,6 @@ type snapshot struct {
 	cursor    int
 	cancelled int // the latest attempt that was
 	lens
-	joining bool                   // a grid's other login is under way, and the plans are its own
-	login   string                 // whose chain the Walk holds
-	chains  map[string]chain.State // of the other logins
 
 	chain    []subject
 	calls    []*chain.Attempt
@@ -33,7 +30,7 @@ type snapshot struct {
 func (s *snapshot) apply(events []trace.Event) {
 	for _, e := range events {
 		if s.adjust(&e) {
-			s.applyAsLogin(e)
+			s.Apply(e)
 		}
 	}
 	s.cursor += len(events)
@@ -59,27 +56,6 @@ func (s *snapshot) apply(events []trace.Event) {
 		s.chain = append(s.chain, subject{step: step, position: len(s.Plan.Steps) - len(s.planned()) + i})
 	}
 	s.arrows, s.findings, s.hosts = teach.Sequence(&s.Walk), s.Findings(), hosts.Predict(&s.Walk)
-}
-
-// applyAsLogin gives each named login a chain of its own, and shows the unnamed one's between attempts.
-func (s *snapshot) applyAsLogin(e trace.Event) {
-	if e.Began != nil {
-		s.switchTo(e.Began.Login)
-	}
-	if s.Apply(e); e.Ended != nil && s.chains[""] != (chain.State{}) {
-		s.switchTo("")
-	}
-}
-
-func (s *snapshot) switchTo(login string) {
-	if login == s.login {
-		return
-	}
-	if s.chains == nil {
-		s.chains = map[string]chain.State{}
-	}
-	s.chains[s.login] = s.State
-	s.login, s.State = login, s.chains[login]
 }
 
 // planned lists the steps to come. The plan is announced between steps, so one under way still heads it.
