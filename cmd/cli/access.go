@@ -16,6 +16,7 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/flow/scenario"
 	"mcpwalk/flow/survey"
+	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
@@ -116,25 +117,75 @@ func (a *app) runScenario(ctx context.Context, o *options, c flow.Config, s *sce
 	if err != nil {
 		return err
 	}
-	ran := s.Run(ctx, r.server(c), scenario.Person{Tell: a.aside, Pause: a.pause})
+	s.Run(ctx, r.server(c), scenario.Person{Tell: a.aside, Pause: a.pause})
 	walk, err := r.finish()
+	ran := access.Fold(r.events())
 	unwritten := a.writeJUnit(junit, func(out io.Writer) error { return report.RunJUnit(out, ran) })
-	var unshown error
-	switch {
-	case junit == "-":
-	case o.json:
-		unshown = report.RunJSON(a.out, ran)
-	default:
-		a.tell()
-		unshown = report.Run(styled(a.out), ran, width(a.out))
+	if junit == "-" {
+		return cmp.Or(err, unwritten, a.closeSurvey(walk, ran, ran.OK()))
 	}
-	return cmp.Or(err, unwritten, unshown, a.closeSurvey(walk, ran.Verdict, ran.OK()))
+	if !o.json {
+		a.tell()
+	}
+	return cmp.Or(err, unwritten, a.showSurvey(walk, ran, o.json))
 }
 
-// closeSurvey tells why a command of many calls could not go on, and gives its exit code.
-func (a *app) closeSurvey(walk *chain.Walk, verdict *trace.Finding, ok bool) error {
-	if verdict != nil {
-		a.tell(append([]string{""}, report.WithEvidence(walk, *verdict, width(a.errOut))...)...)
+// survey runs a grid or a watch of a tool, and shows how it went.
+func (a *app) survey(ctx context.Context, o *options, kind trace.SurveyKind, tool string, work func(*run) error) error {
+	r, err := a.start(ctx, o, false)
+	if err != nil {
+		return err
+	}
+	survey.Record(r.log, trace.Event{Survey: &trace.Survey{Kind: kind, Name: tool}})
+	err = work(r)
+	survey.Conclude(ctx, r.log, err)
+	walk, unsaved := r.finish()
+	if misuse(err) != nil {
+		return err
+	}
+	return cmp.Or(unsaved, a.showSurvey(walk, access.Fold(r.events()), o.json))
+}
+
+func (a *app) showSurvey(walk *chain.Walk, s *access.Survey, asJSON bool) error {
+	if asJSON {
+		return cmp.Or(report.SurveyJSON(a.out, s, s.OK(), nil), a.closeSurvey(walk, s, s.OK()))
+	}
+	return cmp.Or(report.Survey(styled(a.out), s, width(a.out)), a.closeSurvey(walk, s, s.OK()))
+}
+
+// showSavedSurvey prints what the command that saved the record did. As for any record, an interruption is no error.
+func (a *app) showSavedSurvey(saved record, asJSON bool) error {
+	walk, s := a.fold(saved), &access.Survey{}
+	for _, e := range saved.events {
+		if news := s.Apply(e); !asJSON {
+			_ = report.WatchNews(styled(a.out), &s.Watch, news, width(a.out)) // The last write fails too, if this does.
+		}
+	}
+	if !s.Concluded {
+		s.Verdict = walk.Verdict()
+	}
+	if s.Interrupted {
+		s.Verdict = nil
+	}
+	ok := s.Faults() == 0 && s.Verdict == nil && (s.Stopped == "" || s.Interrupted)
+	if asJSON {
+		return cmp.Or(report.SurveyJSON(a.out, s, ok, walk), a.closeSurvey(walk, s, ok))
+	}
+	err := report.Survey(styled(a.out), s, width(a.out))
+	if endsEarly := s.Interrupted || !s.Concluded; endsEarly && err == nil {
+		_, headline := report.Headline(walk)
+		_, err = fmt.Fprintln(a.out, text.Line(headline))
+	}
+	return cmp.Or(err, a.closeSurvey(walk, s, ok))
+}
+
+// closeSurvey tells why a survey could not go on, and gives its exit code.
+func (a *app) closeSurvey(walk *chain.Walk, s *access.Survey, ok bool) error {
+	if s.Verdict != nil {
+		a.tellFinding(walk, *s.Verdict)
+	}
+	if s.Stopped != "" && len(s.IDs) > 0 {
+		a.say("The grid is not complete: %s.", s.Stopped)
 	}
 	if !ok {
 		return exitBroken

@@ -16,7 +16,6 @@ import (
 	"mcpwalk/flow/survey"
 	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/trace"
-	"mcpwalk/ui/report"
 )
 
 type gridOptions struct {
@@ -44,7 +43,10 @@ func (a *app) gridCommand(o *options) *cobra.Command {
 			if err = cmp.Or(err, badIDs, badLogins); err != nil {
 				return err
 			}
-			return a.grid(cmd.Context(), o, c, access.Grid{Tool: args[0], Key: g.key, IDs: ids}, arguments, who, g.repetition)
+			grid := trace.Survey{Kind: trace.GridSurvey, Name: args[0], Key: g.key, IDs: ids}
+			return a.survey(cmd.Context(), o, grid.Kind, grid.Name, func(r *run) error {
+				return r.fill(cmd.Context(), r.server(a.withKeptLogin(c)), grid, arguments, who, g.repetition)
+			})
 		},
 	}
 	cmd.Flags().StringArrayVar(&g.ids, "ids", nil, "the `IDS`, between commas; or @FILE or - with one a line, or a JSON array")
@@ -101,46 +103,19 @@ func (g gridOptions) identities() (all []survey.Identity, err error) {
 	return all, nil
 }
 
-func (a *app) grid(ctx context.Context, o *options, c flow.Config, grid access.Grid, arguments toolArguments, who []survey.Identity, p repetition) error {
-	r, err := a.start(ctx, o, false)
-	if err != nil {
-		return err
-	}
-	err = r.fill(ctx, r.server(a.withKeptLogin(c)), &grid, arguments, who, p)
-	walk, unsaved := r.finish()
-	if misuse(err) != nil {
-		return err
-	}
-	var verdict *trace.Finding
-	var unshown error
-	if err != nil && len(grid.Cells) == 0 {
-		verdict = walk.Verdict()
-	}
-	for i, id := range grid.IDs {
-		grid.IDs[i] = r.log.Secrets.MaskCredentials(id)
-	}
-	ok := err == nil && !slices.ContainsFunc(grid.Cells, func(c access.Cell) bool { return c.Outcome == trace.CallFailed && !c.Denied() })
-	if o.json {
-		unshown = report.GridJSON(a.out, &grid, ok, verdict)
-	} else if len(grid.Cells) > 0 {
-		unshown = report.Grid(styled(a.out), &grid, width(a.out))
-	}
-	return cmp.Or(unsaved, unshown, a.closeSurvey(walk, verdict, ok))
-}
-
-func (r *run) fill(ctx context.Context, server survey.Server, grid *access.Grid, arguments toolArguments, who []survey.Identity, p repetition) error {
+func (r *run) fill(ctx context.Context, server survey.Server, grid trace.Survey, arguments toolArguments, who []survey.Identity, p repetition) error {
 	logins, lister, err := r.logInAll(ctx, server, who)
 	if err != nil {
 		return errStopped
 	}
-	tool, err := r.repeatable(ctx, lister.Walker, grid.Tool, p)
+	tool, err := r.repeatable(ctx, lister.Walker, grid.Name, p)
 	if err != nil {
 		return err
 	}
 	if grid.Key = cmp.Or(grid.Key, access.Key(tool)); grid.Key == "" {
-		return fmt.Errorf("say with --id-arg which argument of %s takes the id", grid.Tool)
+		return fmt.Errorf("say with --id-arg which argument of %s takes the id", grid.Name)
 	}
-	request, err := arguments.call(ctx, lister.Walker, grid.Tool)
+	request, err := arguments.call(ctx, lister.Walker, grid.Name)
 	if err != nil {
 		return err
 	}
@@ -150,11 +125,8 @@ func (r *run) fill(ctx context.Context, server survey.Server, grid *access.Grid,
 	if len(who) == 0 {
 		grid.Logins = []string{"me"}
 	}
-	grid.Schema = tool.Schema
-	err = survey.Grid(ctx, *grid, gjson.Get(request.Params, "arguments").Raw, logins, func(cell access.Cell) { grid.Cells = append(grid.Cells, cell) })
-	if err != nil {
-		r.say("The grid is not complete: %v.", err)
-		return errStopped
+	if err := survey.Grid(ctx, grid, tool.Schema, gjson.Get(request.Params, "arguments").Raw, logins); err != nil {
+		return stopped{err}
 	}
 	return nil
 }

@@ -36,8 +36,10 @@ func (p *repetition) consentFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&p.allowWrites, "allow-writes", false, "repeat the tool even though it is not marked read-only")
 }
 
-// errStopped says that the walk broke, and that the log has why.
-var errStopped = errors.New("the walk stopped")
+// stopped is an error that the log explains.
+type stopped struct{ error }
+
+var errStopped = stopped{errors.New("the walk stopped")}
 
 // repeatable looks a tool up, and makes sure that it is read-only or that the person consents.
 func (r *run) repeatable(ctx context.Context, walker *flow.Walker, name string, p repetition) (chain.Tool, error) {
@@ -57,7 +59,7 @@ func (r *run) repeatable(ctx context.Context, walker *flow.Walker, name string, 
 
 // misuse keeps an error only if it is the user's to mend. The log explains any other.
 func misuse(err error) error {
-	if _, stopped := errors.AsType[*flow.Stop](err); stopped || errors.Is(err, errStopped) {
+	if errors.As(err, new(*flow.Stop)) || errors.As(err, new(stopped)) {
 		return nil
 	}
 	return err

@@ -1,18 +1,15 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"mcpwalk/flow"
-	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/survey"
 	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/trace"
@@ -49,7 +46,9 @@ func (a *app) watchCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.watch(cmd.Context(), o, c, args[0], arguments, w)
+			return a.survey(cmd.Context(), o, trace.WatchSurvey, args[0], func(r *run) error {
+				return r.watch(cmd.Context(), a.withKeptLogin(c), args[0], arguments, w)
+			})
 		},
 	}
 	argsFlag(cmd, &w.object)
@@ -61,89 +60,63 @@ func (a *app) watchCommand(o *options) *cobra.Command {
 	return o.addTo(cmd)
 }
 
-func (a *app) watch(ctx context.Context, o *options, c flow.Config, tool string, arguments toolArguments, w watchOptions) error {
-	r, err := a.start(ctx, o, false)
+func (r *run) watch(ctx context.Context, c flow.Config, tool string, arguments toolArguments, w watchOptions) error {
+	login := survey.Login{Walker: r.walker(c), Log: r.log}
+	if _, err := r.repeatable(ctx, login.Walker, tool, w.repetition); err != nil {
+		return err
+	}
+	request, err := arguments.call(ctx, login.Walker, tool)
 	if err != nil {
 		return err
 	}
-	login := survey.Login{Walker: r.walker(a.withKeptLogin(c)), Log: r.log}
-	var request mcp.Request
-	var seen access.Watch
-	if _, err = r.repeatable(ctx, login.Walker, tool, w.repetition); err == nil {
-		request, err = arguments.call(ctx, login.Walker, tool)
-	}
-	if err == nil {
-		err = r.follow(ctx, &seen, login, request, w.Schedule)
-	}
-	walk, unsaved := r.finish()
-	if misuse(err) != nil {
-		return err
-	}
-	var verdict *trace.Finding
-	var unshown error
-	if err != nil {
-		verdict = walk.Verdict()
-	}
-	if o.json {
-		unshown = report.WatchJSON(a.out, &seen, err == nil, verdict)
-	} else if err == nil {
-		unshown = report.WatchEnd(styled(a.out), &seen)
-	}
-	return cmp.Or(unsaved, unshown, a.closeSurvey(walk, verdict, err == nil))
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		login.Watch(ctx, request, w.Schedule)
+	}()
+	return r.follow(ended, cancel, w.Interval)
 }
 
-// follow prints changes and takes marks until the watch ends. A first call that got nowhere ends it at once.
-func (r *run) follow(parent context.Context, seen *access.Watch, login survey.Login, request mcp.Request, schedule survey.Schedule) (err error) {
-	ctx, cancel := context.WithCancel(parent)
-	defer cancel()
-	samples := make(chan access.Sample)
-	go func() {
-		defer close(samples)
-		login.Watch(ctx, request, schedule, func(s access.Sample) { samples <- s })
-	}()
+// follow prints a watch's news and takes marks until it has ended. A first call that got nowhere ends it at once.
+func (r *run) follow(ended <-chan struct{}, cancel func(), interval time.Duration) error {
 	out := r.out
 	if r.o.json {
 		out = r.errOut
 	}
-	show := func(line string) {
-		if _, err := io.WriteString(styled(out), line+"\n"); err != nil {
-			cancel() // nobody is reading
+	var seen access.Survey
+	var enter <-chan string // only after the first call, whose login may need standard input
+	var outcome error = errStopped
+	tell := func(news access.News) {
+		sample := news.Sample
+		if sample.Refreshed {
+			r.aside("Refreshed. " + report.TokenLife(sample.Result))
+		}
+		if report.WatchNews(styled(out), &seen.Watch, news, width(out)) != nil {
+			cancel() // Nobody is reading.
+		}
+		switch {
+		case sample.Calls != 1:
+		case sample.Outcome == trace.CallUnauthorized, access.Unanswered(sample.Result):
+			cancel()
+		default:
+			enter, outcome = r.typedLines(), nil
+			r.aside(fmt.Sprintf("Calling every %s. Press Enter when you revoke; Ctrl-C ends the watch.", interval))
 		}
 	}
-	var enter <-chan string // only after the first call, whose login may need standard input
 	for {
+		more := seen.Follow(&r.log.Log, tell)
 		select {
+		case <-more:
+		case <-ended:
+			seen.Follow(&r.log.Log, tell)
+			return outcome
 		case _, open := <-enter:
-			if !open {
+			if open && len(seen.Watch.Marks) < access.MaxChanges {
+				survey.Record(r.log, trace.Event{Mark: &trace.Mark{}})
+			} else {
 				enter = nil
-				continue
-			}
-			seen.Mark(time.Now())
-			show(report.WatchMark(seen, seen.Marks[len(seen.Marks)-1]))
-		case s, open := <-samples:
-			if !open && seen.Calls == 0 {
-				return errStopped
-			} else if !open {
-				return err
-			}
-			if s.Refreshed {
-				r.aside("Refreshed. " + report.TokenLife(s.Result))
-			}
-			ended := seen.Observe(s)
-			if s.Changed {
-				show(report.WatchChange(s, width(out)))
-			}
-			for _, mark := range ended {
-				show(report.WatchMark(seen, mark))
-			}
-			switch {
-			case seen.Calls > 1:
-			case s.Outcome == trace.CallUnauthorized, s.Outcome == trace.CallFailed && !s.Denied():
-				err = errStopped
-				cancel()
-			default:
-				enter = r.typedLines()
-				r.aside(fmt.Sprintf("Calling every %s. Press Enter when you revoke; Ctrl-C ends the watch.", schedule.Interval))
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -23,7 +24,8 @@ import (
 // watchRevocation presses Enter, revokes, waits for the watch to notice, and then presses Ctrl-C.
 func watchRevocation(t *testing.T, options demo.Options) (seen accessReport, revoked time.Time) {
 	server, flags := serveDemo(t, options)
-	cmd := command(t, append(flags, "watch", server.URL, "read_note", "id=note-a1", "--interval", "20ms", "--json")...)
+	saved := filepath.Join(t.TempDir(), "trace")
+	cmd := command(t, append(flags, "watch", server.URL, "read_note", "id=note-a1", "--interval", "20ms", "--json", "--save", saved)...)
 	var stdout bytes.Buffer
 	cmd.Stdout = &stdout
 	stdin, _ := cmd.StdinPipe()
@@ -43,7 +45,14 @@ func watchRevocation(t *testing.T, options demo.Options) (seen accessReport, rev
 		}
 	}
 	_ = cmd.Wait() // the exit code is checked next
-	return result{t, cmd.ProcessState.ExitCode(), stdout.String(), told.String()}.exits(0).access(), revoked
+	live := result{t, cmd.ProcessState.ExitCode(), stdout.String(), told.String()}.exits(0)
+	opensAsItRan(live, saved, true)
+	for line := range strings.Lines(mcpwalk(t, "open", saved).exits(0).prints("marked Access").stdout) {
+		if isTotal := strings.Contains(line, " calls · "); !isTotal && !strings.Contains(live.stderr, line) {
+			t.Errorf("open prints %q, which the watch did not:\n%s", line, live.stderr)
+		}
+	}
+	return live.access(), revoked
 }
 
 func TestWatchSeesARevocationAtOnceWithAPerCallCheck(t *testing.T) {

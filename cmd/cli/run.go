@@ -78,11 +78,20 @@ func (r *run) finish() (*chain.Walk, error) {
 	for _, walker := range r.walkers {
 		walker.Close()
 	}
-	events, _ := r.log.Since(0)
+	walk := chain.Reduce(r.events())
 	if err := r.saved.Close(); err != nil {
-		return chain.Reduce(events), fmt.Errorf("--save: %w", err)
+		return walk, fmt.Errorf("--save: %w", err)
 	}
-	return chain.Reduce(events), nil
+	return walk, nil
+}
+
+func (r *run) events() []trace.Event {
+	events, _ := r.log.Since(0)
+	return events
+}
+
+func (a *app) tellFinding(walk *chain.Walk, finding trace.Finding) {
+	a.tell(append([]string{""}, report.WithEvidence(walk, finding, width(a.errOut))...)...)
 }
 
 // tellVerdict reports what broke the walk, if anything did.
@@ -91,7 +100,7 @@ func (a *app) tellVerdict(walk *chain.Walk) error {
 	if verdict == nil {
 		return nil
 	}
-	a.tell(append([]string{""}, report.WithEvidence(walk, *verdict, width(a.errOut))...)...)
+	a.tellFinding(walk, *verdict)
 	if x := walk.Exchange(verdict.Exchange); x != nil && x.Call != nil && x.Call.Ending == trace.CallNeedsScope {
 		return exitNeedsScope
 	}

@@ -10,7 +10,6 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/survey"
-	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui"
@@ -56,9 +55,12 @@ func (w screenWalker) Queue(r tui.Request) {
 	w.Walker.Queue(flow.Request{Request: w.request(r), Edited: r.Edited})
 }
 
-func (w screenWalker) Watch(ctx context.Context, call tui.Request, interval time.Duration, observe func(access.Sample)) {
-	survey.Login{Walker: w.Walker, Log: w.log}.Watch(ctx, w.request(call), survey.Schedule{Interval: interval}, observe)
+func (w screenWalker) Watch(ctx context.Context, call tui.Request, interval time.Duration) {
+	survey.Login{Walker: w.Walker, Log: w.log}.Watch(ctx, w.request(call), survey.Schedule{Interval: interval})
+	survey.Conclude(ctx, w.log, nil)
 }
+
+func (w screenWalker) Mark() { survey.Record(w.log, trace.Event{Mark: &trace.Mark{}}) }
 
 func (w screenWalker) Join(ctx context.Context, name string, scopes []string) error {
 	if known, met := w.guests[name]; met {
@@ -80,7 +82,7 @@ func (w screenWalker) Join(ctx context.Context, name string, scopes []string) er
 	return masked(err)
 }
 
-func (w screenWalker) Grid(ctx context.Context, grid access.Grid, arguments string, observe func(access.Cell)) error {
+func (w screenWalker) Grid(ctx context.Context, grid trace.Survey, arguments string) error {
 	logins := []survey.Login{{Walker: w.Walker, Log: w.log}}
 	for _, name := range grid.Logins[1:] {
 		logins = append(logins, w.guests[name].Login)
@@ -89,7 +91,10 @@ func (w screenWalker) Grid(ctx context.Context, grid access.Grid, arguments stri
 	for i, id := range grid.IDs {
 		grid.IDs[i] = w.log.Secrets.Restore(id)
 	}
-	return survey.Grid(ctx, grid, w.log.Secrets.Restore(arguments), logins, observe)
+	tool, _ := w.State().Tools.Find(grid.Name)
+	err := survey.Grid(ctx, grid, tool.Schema, w.log.Secrets.Restore(arguments), logins)
+	survey.Conclude(ctx, w.log, err)
+	return err
 }
 
 func (w screenWalker) Close() {

@@ -42,6 +42,9 @@ func (a *app) openCommand() *cobra.Command {
 			if a.interactive() && !asJSON {
 				return a.replayScreen(cmd.Context(), r.events, r.name, r.damage)
 			}
+			if len(r.events) > 0 && r.events[0].Survey != nil { // The screen's surveys begin later.
+				return a.showSavedSurvey(r, asJSON)
+			}
 			return a.report(a.fold(r), asJSON)
 		},
 	}

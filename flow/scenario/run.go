@@ -37,45 +37,50 @@ type runner struct {
 	Person
 	actions *wire.Client // knows nothing of the logins, nor of the user's headers
 	logins  map[string]survey.Login
-	rows    []access.Row
+	rows    int                // so far
 	worked  map[[2]string]bool // by login and request
 	older   []*trace.Token     // the tokens that were there at the latest action or pause
 }
 
-// Run takes the steps in order. A call that misses its expectation does not stop it.
-func (s *Scenario) Run(ctx context.Context, server survey.Server, person Person) access.Run {
-	secrets, config := &server.Log.Secrets, server.Config.Config
+// Run takes the steps in order, and writes a row for each call to the log. A call that misses its expectation does not stop it.
+func (s *Scenario) Run(ctx context.Context, server survey.Server, person Person) {
 	for _, secret := range s.secrets {
-		secrets.AddSecret(secret)
+		server.Log.Secrets.AddSecret(secret)
 	}
+	survey.Record(server.Log, trace.Event{Survey: &trace.Survey{Kind: trace.ScenarioSurvey, Name: s.Name}})
+	config := server.Config.Config
 	config.Headers, config.AllowPrivate = nil, func() bool { return true } // the user names these addresses, not a server
 	r := &runner{Server: server, Person: person, actions: wire.NewClient(config), worked: map[[2]string]bool{}}
 	r.logins = map[string]survey.Login{"": server.Own()}
 	defer r.actions.Close()
 
-	run := access.Run{Name: secrets.Mask(s.Name)}
-	for i, step := range s.steps {
-		before, _ := server.Log.Since(0)
-		if err := step.run(ctx, r, step.line); err != nil || ctx.Err() != nil {
-			if ctx.Err() != nil {
-				err = errors.New("the run was interrupted")
-			}
-			run.Stopped = secrets.Mask(fmt.Sprintf("line %d: %v", step.line, err))
-			events, _ := server.Log.Since(len(before))
-			run.Verdict = chain.Reduce(events).Verdict()
-			for _, name := range callNames(s.steps[i+1:]) {
-				run.Skipped = append(run.Skipped, secrets.Mask(name))
-			}
-			break
-		}
-	}
-	run.Rows = r.rows
-	record(server.Log, run)
-	return run
+	conclusion := r.takeSteps(ctx, s.steps)
+	survey.Record(server.Log, trace.Event{Conclusion: &conclusion})
+	recordFindings(server.Log)
 }
 
-// record puts the misses into the log, so that a saved run shows them.
-func record(log *redact.Log, run access.Run) {
+func (r *runner) takeSteps(ctx context.Context, steps []step) trace.Conclusion {
+	for _, step := range steps {
+		before, _ := r.Log.Since(0)
+		err := step.run(ctx, r, step.line)
+		if ctx.Err() != nil {
+			err = errors.New("the run was interrupted")
+		}
+		if err != nil {
+			events, _ := r.Log.Since(len(before))
+			return trace.Conclusion{
+				Stopped: fmt.Sprintf("line %d: %v", step.line, err), Interrupted: ctx.Err() != nil,
+				Verdict: chain.Reduce(events).Verdict(), Skipped: callNames(steps)[r.rows:],
+			}
+		}
+	}
+	return trace.Conclusion{}
+}
+
+// recordFindings words the misses as findings, which is what exports and diffs show.
+func recordFindings(log *redact.Log) {
+	events, _ := log.Since(0)
+	run := access.Fold(events)
 	var findings []trace.Finding
 	for _, row := range run.Rows {
 		if row.Missed {
@@ -165,18 +170,22 @@ func (c call) run(ctx context.Context, r *runner, line int) error {
 	if _, known := r.logins[c.as]; !known {
 		r.logins[c.as], _ = r.LogIn(ctx, survey.Identity{Name: survey.Anonymous}) // it sends nothing, so it cannot fail
 	}
-	as, mask, key := r.logins[c.as], r.Log.Secrets.Mask, [2]string{c.as, c.request.Params}
+	as, key := r.logins[c.as], [2]string{c.as, c.request.Params}
 	mayLogIn := c.as == "" && as.Walker.State().Token == nil && c.expect.Outcome != trace.CallUnauthorized
-	result := as.Call(ctx, flow.Request{Request: c.request, NoLogin: !mayLogIn})
-	row := access.Row{Name: mask(c.name), Login: mask(c.as), Line: line, Result: result, Expected: mask(c.expect.String())}
-	result.Detail = r.Log.Secrets.Reveal(cmp.Or(result.Verbatim, result.Detail)) // The expectation is about what the server said.
-	row.Missed = !c.expect.Met(result)
-	if result.Outcome == trace.CallOK {
+	reply := as.Call(ctx, flow.Request{Request: c.request, NoLogin: !mayLogIn}, nil)
+	if ctx.Err() != nil {
+		return ctx.Err() // A cancelled call is no miss.
+	}
+	r.rows++
+	row := trace.Row{Name: c.name, Login: c.as, Line: line, Result: reply.Result, Expected: c.expect.String()}
+	reply.Detail = r.Log.Secrets.Reveal(cmp.Or(reply.Given, reply.Detail)) // The expectation is about what the server said.
+	row.Missed = !c.expect.Met(reply.Result)
+	if row.Outcome == trace.CallOK {
 		row.Stale = c.expect.Outcome != trace.CallOK && c.expect.Outcome != trace.CallNeedsScope &&
 			r.worked[key] && slices.Contains(r.older, as.Walker.State().Token)
 		r.worked[key] = true
 	}
-	r.rows = append(r.rows, row)
+	survey.Record(r.Log, trace.Event{Row: &row})
 	return nil
 }
 

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
@@ -12,47 +13,55 @@ import (
 	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
+	"mcpwalk/inspect/trace"
 )
 
-const maxCellDetail = 8 << 10
-
-// Grid calls a tool with each id as each login, one call at a time, and hands over each cell.
-// Arguments is a JSON object with the tool's other arguments. Nobody logs in: a refusal is the answer.
-func Grid(ctx context.Context, grid access.Grid, arguments string, logins []Login, observe func(access.Cell)) error {
+// Grid calls the tool of a grid with each id as each login, one call at a time. Arguments is a JSON object with the
+// tool's other arguments. The schema, if known, says whether 42 is text. Nobody logs in: a refusal is the answer.
+func Grid(ctx context.Context, grid trace.Survey, schema, arguments string, logins []Login) error {
+	log := logins[0].Log
+	Record(log, trace.Event{Survey: withMaskedIDs(grid, &log.Secrets)})
 	members, room := wire.Members(arguments), maxKeptBytes
-	for row, id := range grid.IDs {
-		for column, login := range logins {
-			tool, _ := login.Walker.State().Tools.Find(grid.Tool)
-			members[grid.Key] = parse.Argument(cmp.Or(grid.Schema, tool.Schema), grid.Key, id)
-			var unrecorded *access.Result
-			request := flow.Request{Request: mcp.ToolCall(grid.Tool, wire.Encode(members)), NoLogin: true}
-			request.Keep = func(x *chain.Exchange) bool {
-				if unrecorded = nil; x == nil || x.Call == nil || room > 0 {
-					room -= len(cmp.Or(x, &chain.Exchange{}).Response.Body)
-					return true
-				}
-				unrecorded = outcomeOf(x)
-				return false
-			}
-			result, err := login.callPatiently(ctx, request)
+	keep := func(x *chain.Exchange) bool {
+		hadRoom := room > 0
+		room -= len(x.Response.Body)
+		return hadRoom
+	}
+	for _, id := range grid.IDs {
+		for _, login := range logins {
+			tool, _ := login.Walker.State().Tools.Find(grid.Name)
+			members[grid.Key] = parse.Argument(cmp.Or(schema, tool.Schema), grid.Key, id)
+			request := flow.Request{Request: mcp.ToolCall(grid.Name, wire.Encode(members)), NoLogin: true}
+			cell, err := login.callPatiently(ctx, request, keep)
 			if err != nil {
 				return err
 			}
-			result = *cmp.Or(unrecorded, &result)
-			result.Detail = strings.Clone(result.Detail[:min(len(result.Detail), maxCellDetail)])
-			result.Verbatim = "" // It would keep the whole reply in memory.
-			observe(access.Cell{Row: row, Column: column, Result: result})
+			Record(log, trace.Event{Cell: &cell})
 		}
 	}
 	return nil
 }
 
+// withMaskedIDs masks each id as the argument that it will be, since that argument's name may say that it is a secret.
+func withMaskedIDs(grid trace.Survey, secrets *redact.Secrets) *trace.Survey {
+	ids := grid.IDs
+	grid.IDs = nil
+	for _, id := range ids {
+		argument := secrets.MaskText(redact.Arguments, wire.Encode(map[string]string{grid.Key: id}))
+		grid.IDs = append(grid.IDs, gjson.Get(argument, "@values.0").String())
+		grid.GivenIDs = append(grid.GivenIDs, secrets.MaskCredentials(id))
+	}
+	return &grid
+}
+
 // callPatiently sits out a rate limit, which would otherwise pass for the cell's answer.
-func (l Login) callPatiently(ctx context.Context, request flow.Request) (access.Result, error) {
+func (l Login) callPatiently(ctx context.Context, request flow.Request, keep func(*chain.Exchange) bool) (trace.Result, error) {
 	const tries = 3
 	for try := 1; ; try++ {
-		result, x := l.call(ctx, request)
-		wait, asked := access.RetryAfter(x)
+		reply := l.Call(ctx, request, keep)
+		result := reply.Result
+		wait, asked := access.RetryAfter(reply.exchange)
 		switch {
 		case !asked:
 			return result, ctx.Err()

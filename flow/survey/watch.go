@@ -22,21 +22,24 @@ type Schedule struct {
 	Content  bool          // another result text is a change too
 }
 
-// Watch repeats a call and hands over each sample. Only the first call may log in, since a
-// new login would hide a revocation; tokens are refreshed, as a host would. Only changes are recorded.
-func (l Login) Watch(ctx context.Context, request mcp.Request, schedule Schedule, observe func(access.Sample)) {
-	w := watcher{Login: l, content: schedule.Content}
+// Watch repeats a call. Only the first call may log in, since a new login would hide a revocation;
+// tokens are refreshed, as a host would. Only changes are recorded: the log just holds the latest other call.
+func (l Login) Watch(ctx context.Context, request mcp.Request, schedule Schedule) {
+	Record(l.Log, trace.Event{Survey: &trace.Survey{Kind: trace.WatchSurvey, Name: request.Tool()}})
+	w := watcher{Login: l, Schedule: schedule}
 	var end time.Time
-	for calls := 1; ; calls++ {
-		sample := w.sample(ctx, flow.Request{Request: request, NoLogin: calls > 1}, schedule.Interval)
+	for {
+		sample := w.sample(ctx, request)
 		if ctx.Err() != nil {
-			return // a cancelled call is no change
+			return // A cancelled call is no change.
 		}
-		if observe(sample); calls == 1 {
+		w.record(sample)
+		if sample.Calls == 1 {
 			end = time.Now().Add(schedule.For)
 		}
 		wait := max(sample.Wait, time.Until(sample.At.Add(schedule.Interval)))
-		if calls == schedule.Count || schedule.For > 0 && wait > time.Until(end) || !flow.Sleep(ctx, wait) {
+		isOver := sample.Calls == schedule.Count || schedule.For > 0 && wait > time.Until(end)
+		if isOver || !flow.Sleep(ctx, wait) {
 			return
 		}
 	}
@@ -44,53 +47,62 @@ func (l Login) Watch(ctx context.Context, request mcp.Request, schedule Schedule
 
 type watcher struct {
 	Login
-	content         bool
-	kind            string // of the latest sample
-	kept, keptBytes int
-	backoff         time.Duration
+	Schedule
+	seen      access.Survey // for the person's marks
+	totals    trace.Totals
+	kind      string // of the latest sample
+	keptBytes int
+	backoff   time.Duration
 }
 
-func (w *watcher) sample(ctx context.Context, request flow.Request, interval time.Duration) access.Sample {
+func (w *watcher) sample(ctx context.Context, request mcp.Request) trace.Sample {
 	var kind string
-	var unrecorded *access.Result
-	request.Keep = func(x *chain.Exchange) bool {
-		if x == nil || x.Call == nil || ctx.Err() != nil {
-			return ctx.Err() == nil
-		}
-		kind = w.kindOf(access.Result{Outcome: x.Call.Ending, Status: x.Call.Status, Detail: x.Call.Detail()})
-		if kind == w.kind || w.kept >= access.MaxChanges || w.keptBytes >= maxKeptBytes {
-			unrecorded = outcomeOf(x)
+	isRepeat, token := w.totals.Calls > 0, w.Walker.State().Token
+	reply := w.Call(ctx, flow.Request{Request: request, NoLogin: isRepeat}, func(x *chain.Exchange) bool {
+		kind = w.kindOf(trace.Result{Outcome: x.Call.Ending, Status: x.Call.Status, Detail: x.Call.Detail()})
+		if kind == w.kind || w.totals.Changes >= access.MaxChanges || w.keptBytes >= maxKeptBytes || ctx.Err() != nil {
 			return false
 		}
-		w.kept, w.keptBytes = w.kept+1, w.keptBytes+len(x.Response.Body)
+		w.keptBytes += len(x.Response.Body)
 		return true
-	}
-	token := w.Walker.State().Token
-	result, x := w.call(ctx, request)
-	sample := access.Sample{Result: result, Refreshed: request.NoLogin && w.Walker.State().Token != token}
-	if unrecorded != nil {
-		sample.Result = *unrecorded
-		sample.Expires = result.Expires
-	}
+	})
 	if kind != "" {
 		w.backoff = 0
 	} else {
 		// The walk stopped before the call, and such steps are always recorded: so try them ever less often.
-		kind, w.backoff = w.kindOf(result), min(max(interval, 2*w.backoff), maxBackoff)
+		kind, w.backoff = w.kindOf(reply.Result), min(max(w.Interval, 2*w.backoff), maxBackoff)
 	}
-	if asked, ok := access.RetryAfter(x); ok && asked > interval {
-		sample.Wait = asked
-	} else if w.backoff > interval {
+	sample := trace.Sample{Result: reply.Result, Changed: kind != w.kind, Refreshed: isRepeat && w.Walker.State().Token != token}
+	if wait, asked := access.RetryAfter(reply.exchange); asked && wait > w.Interval {
+		sample.Wait = wait
+	} else if w.backoff > w.Interval {
 		sample.Wait = w.backoff
 	}
-	sample.Changed, w.kind = kind != w.kind, kind
+	w.totals.Calls++
+	if sample.Changed {
+		w.totals.Changes++
+	}
+	if sample.Refreshed {
+		w.totals.Refreshes++
+	}
+	w.kind, sample.Totals = kind, w.totals
 	return sample
 }
 
-func (w *watcher) kindOf(r access.Result) string {
-	if w.content && r.Outcome == trace.CallOK {
+func (w *watcher) record(sample trace.Sample) {
+	w.seen.Follow(&w.Log.Log, nil)
+	isListed := sample.Changed && sample.Changes <= access.MaxChanges
+	if isListed || sample.Refreshed || w.seen.Watch.Closes(sample) {
+		Record(w.Log, trace.Event{Sample: &sample})
+	} else {
+		w.Log.Hold(trace.Event{At: time.Now().UTC(), Sample: &sample}) // Its detail, if any, comes from the log.
+	}
+}
+
+func (w *watcher) kindOf(r trace.Result) string {
+	if w.Content && r.Outcome == trace.CallOK {
 		sum := sha256.Sum256([]byte(r.Detail))
 		return string(sum[:])
 	}
-	return r.Kind()
+	return access.Kind(r)
 }

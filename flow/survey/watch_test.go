@@ -37,8 +37,13 @@ func watchAt(t *testing.T, url string, count int) (seen access.Watch, recorded i
 	log := &redact.Log{}
 	walker := flow.New(flow.Config{Config: wire.Config{Endpoint: url, Timeout: time.Minute}}, log)
 	defer walker.Close()
-	survey.Login{Walker: walker, Log: log}.Watch(t.Context(), mcp.ToolCall("read", ""), survey.Schedule{Count: count}, func(s access.Sample) { seen.Observe(s) })
+	survey.Login{Walker: walker, Log: log}.Watch(t.Context(), mcp.ToolCall("read", ""), survey.Schedule{Count: count})
+	survey.Conclude(t.Context(), log, nil)
 	events, _ := log.Since(0)
+	seen = access.Fold(events).Watch
+	if most := 30 + 8*len(seen.Changes); len(events) > most {
+		t.Errorf("%d calls left %d events, want at most %d", count, len(events), most)
+	}
 	for _, a := range chain.Reduce(events).Attempts {
 		if a.Step == trace.StepCall {
 			recorded++
@@ -49,15 +54,15 @@ func watchAt(t *testing.T, url string, count int) (seen access.Watch, recorded i
 
 func TestOnlyChangesAreRecorded(t *testing.T) {
 	seen, recorded := watch(t, 200, func(id int64) bool { return id > 100 })
-	if seen.Calls != 200 || len(seen.Changes) != 2 || recorded != 2 {
-		t.Errorf("%d calls, %d changes, %d recorded", seen.Calls, len(seen.Changes), recorded)
+	if seen.Last.Calls != 200 || len(seen.Changes) != 2 || recorded != 2 {
+		t.Errorf("%d calls, %d changes, %d recorded", seen.Last.Calls, len(seen.Changes), recorded)
 	}
 }
 
 func TestAFlappingServerCannotFillTheLog(t *testing.T) {
 	seen, recorded := watch(t, access.MaxChanges+50, func(id int64) bool { return id%2 == 1 })
-	if len(seen.Changes) != access.MaxChanges || seen.Unlisted != 50 || recorded != access.MaxChanges {
-		t.Errorf("%d changes, %d unlisted, %d recorded", len(seen.Changes), seen.Unlisted, recorded)
+	if len(seen.Changes) != access.MaxChanges || seen.Last.Changes-access.MaxChanges != 50 || recorded != access.MaxChanges {
+		t.Errorf("%d changes, %d unlisted, %d recorded", len(seen.Changes), seen.Last.Changes-access.MaxChanges, recorded)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 
 func TestAccessLastsBetweenTwoCalls(t *testing.T) {
 	start := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
-	results := map[rune]access.Result{'+': {Outcome: trace.CallOK}, '-': {Outcome: trace.CallIsError}, '?': {Outcome: trace.CallFailed, Status: 502}}
+	results := map[rune]trace.Result{'+': {Outcome: trace.CallOK}, '-': {Outcome: trace.CallIsError}, '?': {Outcome: trace.CallFailed, Status: 502}}
 	// A character a second: a success, a refusal, an outage, or the mark.
 	for story, want := range map[string]struct {
 		least, most  time.Duration
@@ -26,16 +26,17 @@ func TestAccessLastsBetweenTwoCalls(t *testing.T) {
 		"+--m-":  {0, 0, true, false},
 		"--m+-":  {0, 0, false, true},
 	} {
-		var w access.Watch
+		var s access.Survey
 		for i, c := range story {
 			r, isCall := results[c]
-			if r.At = start.Add(time.Duration(i) * time.Second); isCall {
-				w.Observe(access.Sample{Result: r, Changed: r.Outcome != w.Last.Outcome})
+			r.At = start.Add(time.Duration(i) * time.Second)
+			if isCall {
+				s.Apply(trace.Event{Sample: &trace.Sample{Result: r, Changed: r.Outcome != s.Watch.Last.Outcome, Totals: trace.Totals{Calls: i + 1}}})
 			} else {
-				w.Mark(r.At)
+				s.Apply(trace.Event{At: r.At, Mark: &trace.Mark{}})
 			}
 		}
-		m := w.Marks[0]
+		m := s.Watch.Marks[0]
 		if least, most := m.Lasted(); least != want.least || most != want.most || m.Ended.IsZero() == want.ended || m.Never != want.never {
 			t.Errorf("%s: lasted %s to %s, %+v", story, least, most, m)
 		}
@@ -43,7 +44,9 @@ func TestAccessLastsBetweenTwoCalls(t *testing.T) {
 }
 
 func TestARequestIDIsNoOtherReason(t *testing.T) {
-	kind := func(detail string) string { return access.Result{Outcome: trace.CallIsError, Detail: detail}.Kind() }
+	kind := func(detail string) string {
+		return access.Kind(trace.Result{Outcome: trace.CallIsError, Detail: detail})
+	}
 	if kind("Denied, request 4f1a") != kind("Denied, request 9bc2") || kind("not_found: no") == kind("not_in_project: no") {
 		t.Error("kinds should differ by their words, and only by those")
 	}

@@ -14,34 +14,37 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// Result is how one call ended. Its texts are masked, but not escaped.
-type Result struct {
-	At       time.Time // when it was sent
-	Took     time.Duration
-	Outcome  trace.Ending
-	Status   int
-	Detail   string    // as long as the server made it
-	Verbatim string    // the detail as the server gave it, to be compared and never shown
-	Attempt  int       // in the log; 0 if the call was not recorded
-	Exchange int       // the same
-	Expires  time.Time // of the token that it carried, if that is known
-}
+const maxDetail = 8 << 10
 
 // Read finds a call's result in the events that making it added to the log.
-func Read(events []trace.Event) Result {
+// It also returns the whole detail as the server gave it.
+func Read(events []trace.Event) (r trace.Result, given string) {
 	walk := chain.Reduce(events)
 	if len(walk.Attempts) == 0 {
-		return Result{Outcome: trace.CallFailed, Detail: "nothing was sent"}
+		return trace.Result{Outcome: trace.CallFailed, Detail: "nothing was sent"}, ""
 	}
 	a := walk.Attempts[len(walk.Attempts)-1]
-	r := Result{At: a.At, Took: WireTime(a), Outcome: trace.CallFailed, Attempt: a.ID, Detail: "stopped at the " + string(a.Step) + " step"}
-	if call := a.Result(); call != nil && (call.Challenge != nil || a.Step == trace.StepCall && (a.Halt == nil || call.Ending != trace.CallOK)) {
+	r = trace.Result{At: a.At, Took: WireTime(a), Outcome: trace.CallFailed, Attempt: a.ID, Detail: "stopped at the " + string(a.Step) + " step"}
+	if call := answerOf(a); call != nil {
 		r.Outcome, r.Status, r.Detail, r.Exchange = call.Ending, call.Status, a.Call.Detail(), call.Exchange
-		r.Verbatim = call.Detail()
+		given = call.Detail()
 	} else if verdict := walk.Verdict(); verdict != nil {
 		r.Detail, r.Exchange = r.Detail+": "+verdict.Cause, verdict.Exchange
 	}
-	return r
+	r.Detail = strings.Clone(r.Detail[:min(len(r.Detail), maxDetail)]) // A slice would keep the whole reply in memory.
+	return r, given
+}
+
+// answerOf is the server's answer to a call, or nil. A challenge at an earlier step, such as a new handshake, counts as one.
+func answerOf(a *chain.Attempt) *chain.Call {
+	call := a.Result()
+	if call == nil || call.Challenge != nil {
+		return call
+	}
+	if unfinished := a.Halt != nil && call.Ending == trace.CallOK; unfinished || a.Step != trace.StepCall {
+		return nil
+	}
+	return call
 }
 
 // WireTime is how long an attempt's own requests took, without mcpwalk's work on them.
@@ -58,15 +61,18 @@ func WireTime(a *chain.Attempt) (total time.Duration) {
 }
 
 // Denied reports whether the server said no. An outage or a rate limit says nothing about access.
-func (r Result) Denied() bool {
+func Denied(r trace.Result) bool {
 	if r.Outcome == trace.CallFailed {
 		return r.Status == http.StatusForbidden || r.Status == http.StatusNotFound || r.Status == http.StatusGone
 	}
 	return r.Outcome != trace.CallOK
 }
 
+// Unanswered reports whether a call failed without showing if it is allowed.
+func Unanswered(r trace.Result) bool { return r.Outcome == trace.CallFailed && !Denied(r) }
+
 // Reason is the detail in short: a refusal's leading code, such as not_in_project, or else the first line.
-func (r Result) Reason() string {
+func Reason(r trace.Result) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(r.Detail), "\n")
 	if code, _, _ := strings.Cut(line, ": "); r.Outcome != trace.CallOK && strings.Contains(code, "_") && !strings.ContainsAny(code, ` "`) {
 		return code
@@ -76,10 +82,10 @@ func (r Result) Reason() string {
 
 // Kind is the same for two results that mean the same. Words with digits in
 // them do not count, since refusals often carry a time or a request id.
-func (r Result) Kind() string {
+func Kind(r trace.Result) string {
 	kind := []string{string(r.Outcome), strconv.Itoa(r.Status)}
 	if r.Outcome == trace.CallIsError || r.Outcome == trace.CallRPCError {
-		reason := r.Reason()
+		reason := Reason(r)
 		for word := range strings.FieldsSeq(reason[:min(len(reason), 200)]) {
 			if !strings.ContainsFunc(word, unicode.IsDigit) {
 				kind = append(kind, word)

@@ -1,30 +1,20 @@
 package access
 
 import (
+	"slices"
 	"time"
 
 	"mcpwalk/inspect/trace"
 )
 
-// MaxChanges is how many changes a watch keeps, so that a flapping server cannot fill the memory.
+// MaxChanges is how many changes a watch lists, so that a flapping server cannot fill the memory.
 const MaxChanges = 1000
 
-// Sample is one call of a watch. One that is no change has no Detail and is not in the log.
-type Sample struct {
-	Result
-	Changed   bool          // it is the first, or it ended otherwise than the one before
-	Refreshed bool          // it carried a new token
-	Wait      time.Duration // until the next call, if that is longer than the interval
-}
-
-// Watch folds the samples of a repeated call, and the person's marks. The zero Watch is ready.
+// Watch is the samples of a repeated call and the person's marks, folded.
 type Watch struct {
-	Calls     int
-	Refreshes int
-	Last      Sample
-	Changes   []Sample // the first sample, then each change, up to MaxChanges
-	Unlisted  int      // changes beyond those
-	Marks     []Mark
+	Last    trace.Sample   // with the totals
+	Changes []trace.Sample // the first sample, then each change, up to MaxChanges
+	Marks   []Mark
 
 	allowed bool      // the latest answer, outages aside, was ok
 	lost    time.Time // when it last ceased to be
@@ -38,49 +28,55 @@ type Mark struct {
 	Never   bool      // no call had succeeded, so there was no access to lose
 }
 
-// Observe adds a sample, and returns the marks whose access it has ended.
-func (w *Watch) Observe(s Sample) (ended []Mark) {
-	if w.Calls++; s.Refreshed {
-		w.Refreshes++
-	}
+// News is what one event has added to a watch.
+type News struct {
+	Sample trace.Sample // zero if the event is no new call
+	Marks  []Mark       // the mark that was set, or those that the call has closed
+}
+
+// Closes reports whether a sample shows the end of an access that has been marked.
+func (w *Watch) Closes(s trace.Sample) bool {
+	otherContent := s.Changed && s.Outcome == trace.CallOK && w.Last.Outcome == trace.CallOK // such as a list that has become empty
+	return (Denied(s.Result) || otherContent) && slices.ContainsFunc(w.Marks, Mark.Open)
+}
+
+func (w *Watch) observe(s trace.Sample) (closed []Mark) {
 	if s.Changed && len(w.Changes) < MaxChanges {
 		w.Changes = append(w.Changes, s)
-	} else if s.Changed {
-		w.Unlisted++
 	}
-	ok, arrived := s.Outcome == trace.CallOK, s.At.Add(s.Took)
-	otherContent := ok && s.Changed && w.Last.Outcome == trace.CallOK // such as a list that has become empty
-	if s.Denied() && w.allowed {
-		w.lost = arrived
-	}
+	succeeded, closes, arrived := s.Outcome == trace.CallOK, w.Closes(s), s.At.Add(s.Took)
 	for i := range w.Marks {
-		switch m := &w.Marks[i]; {
-		case m.Never || !m.Ended.IsZero():
-		case s.Denied() || otherContent:
+		m := &w.Marks[i]
+		if m.Open() && closes {
 			m.Ended = arrived
-			ended = append(ended, *m)
-		case ok && s.At.After(m.At):
+			closed = append(closed, *m)
+		} else if m.Open() && succeeded && s.At.After(m.At) {
 			m.Allowed = s.At
 		}
 	}
-	w.Last, w.allowed = s, ok || w.allowed && !s.Denied()
-	return ended
+	if succeeded {
+		w.allowed = true
+	} else if w.allowed && Denied(s.Result) {
+		w.allowed, w.lost = false, arrived
+	}
+	w.Last = s
+	return closed
 }
 
-// Mark notes that the person has just revoked access.
-func (w *Watch) Mark(at time.Time) {
+func (w *Watch) mark(at time.Time) Mark {
 	m := Mark{At: at}
 	if !w.allowed {
 		m.Ended, m.Never = w.lost, w.lost.IsZero()
 	}
-	if len(w.Marks) == MaxChanges {
-		w.Marks = w.Marks[1:]
-	}
 	w.Marks = append(w.Marks, m)
+	return m
 }
 
+// Open reports whether the access has outlived the mark so far.
+func (m Mark) Open() bool { return m.Ended.IsZero() && !m.Never }
+
 // Lasted bounds how long access outlived the mark. The true time lies between two calls,
-// so it is at least the one and at most the other. Most means nothing until Ended is set.
+// so it is at least the one and at most the other. Most means nothing while the mark is open.
 func (m Mark) Lasted() (least, most time.Duration) {
 	return max(0, m.Allowed.Sub(m.At)), max(0, m.Ended.Sub(m.At))
 }

@@ -27,6 +27,13 @@ type Event struct {
 	Finding  *Finding  `json:"finding,omitempty"`
 	Ended    *Ended    `json:"ended,omitempty"`
 	Ignored  *Ignored  `json:"ignored,omitempty"`
+
+	Survey     *Survey     `json:"survey,omitempty"`
+	Row        *Row        `json:"row,omitempty"`
+	Cell       *Result     `json:"cell,omitempty"` // the next one, row by row
+	Sample     *Sample     `json:"sample,omitempty"`
+	Mark       *Mark       `json:"mark,omitempty"`
+	Conclusion *Conclusion `json:"conclusion,omitempty"`
 }
 
 // Start opens a walk.

@@ -1,16 +1,59 @@
 package report
 
 import (
+	"cmp"
+	"io"
 	"strconv"
 	"strings"
 	"time"
 
 	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 )
 
 const maxDetail = 4 << 10 // in JSON and JUnit; a saved trace has the whole reply
+
+// Survey writes a scenario's table, a grid, or the end of a watch.
+func Survey(out io.Writer, s *access.Survey, width int) error {
+	switch {
+	case s.Kind == trace.ScenarioSurvey:
+		return writeRun(out, s, width)
+	case s.Kind == trace.GridSurvey:
+		return writeGrid(out, s, width)
+	case s.Stopped == "":
+		return writeWatchEnd(out, &s.Watch)
+	}
+	return nil
+}
+
+// SurveyJSON writes a survey as one object. That also has the members of a saved walk's report, unless the walk is nil.
+func SurveyJSON(out io.Writer, s *access.Survey, ok bool, saved *chain.Walk) error {
+	object := struct {
+		OK bool `json:"ok"`
+		*runJSON
+		*gridJSON
+		*watchJSON
+		Verdict *trace.Finding `json:"verdict"`
+		*Document
+	}{OK: ok, Verdict: s.Verdict}
+	switch s.Kind {
+	case trace.ScenarioSurvey:
+		object.runJSON = newRunJSON(s)
+	case trace.GridSurvey:
+		object.gridJSON = newGridJSON(s)
+	default:
+		object.watchJSON = newWatchJSON(&s.Watch)
+	}
+	if saved != nil {
+		object.Document = new(NewDocument(saved))
+		if !ok {
+			object.Verdict = cmp.Or(s.Verdict, saved.Verdict())
+		}
+	}
+	return WriteJSON(out, object)
+}
 
 // resultJSON is how a call ended, in a scenario's row, a grid's cell or a watch's change.
 type resultJSON struct {
@@ -21,7 +64,7 @@ type resultJSON struct {
 	Expires time.Time    `json:"token_expires,omitzero"`
 }
 
-func newResultJSON(r access.Result) resultJSON {
+func newResultJSON(r trace.Result) resultJSON {
 	return resultJSON{r.Status, r.Outcome, text.Head(r.Detail, maxDetail), MS(r.Took), r.Expires.UTC()}
 }
 

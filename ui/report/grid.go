@@ -9,21 +9,24 @@ import (
 )
 
 // GridCell is a cell's outcome, reason and time in exactly that width. A nil cell has not been called.
-func GridCell(cell *access.Cell, width int) string {
+func GridCell(cell *trace.Result, width int) string {
 	if cell == nil {
 		return text.Pad(text.Theme.Faint.Render("·"), width)
 	}
 	const timeWidth = 8
 	mark, room := text.Ending(cell.Outcome), max(1, width-2-timeWidth)
-	reason := cell.Reason()
+	reason := access.Reason(*cell)
 	if cell.Outcome == trace.CallOK || reason == "" {
 		reason = dotted(mark.Word, reason)
 	}
 	return mark.Style.Render(mark.Symbol+" "+text.Pad(text.Clip(reason, room), room)) + text.Theme.Faint.Render(text.PadLeft(text.Millis(cell.Took), timeWidth))
 }
 
-// Grid writes a row an id and a column a login, and what the symbols mean.
-func Grid(out io.Writer, g *access.Grid, width int) error {
+// writeGrid writes a row an id and a column a login, and what the symbols mean.
+func writeGrid(out io.Writer, g *access.Survey, width int) error {
+	if len(g.Cells) == 0 {
+		return nil
+	}
 	rows, idWidth := [][]string{{text.Clip(g.Key, 60)}}, 0
 	for _, id := range g.IDs {
 		rows = append(rows, []string{text.Clip(id, 60)})
@@ -48,21 +51,21 @@ func Grid(out io.Writer, g *access.Grid, width int) error {
 	return writeSections(out, columns(rows), []string{dotted(append([]string{text.Count(len(g.Cells), "call")}, legend...)...)})
 }
 
-// GridJSON writes the cells that were called.
-func GridJSON(out io.Writer, g *access.Grid, ok bool, verdict *trace.Finding) error {
-	type cell struct {
-		ID    string `json:"id"`
-		Login string `json:"login"`
-		resultJSON
+type cellJSON struct {
+	ID    string `json:"id"`
+	Login string `json:"login"`
+	resultJSON
+}
+
+type gridJSON struct {
+	Tool  string     `json:"tool"`
+	Cells []cellJSON `json:"cells"`
+}
+
+func newGridJSON(g *access.Survey) *gridJSON {
+	cells := []cellJSON{}
+	for i, result := range g.Cells {
+		cells = append(cells, cellJSON{g.IDs[i/len(g.Logins)], g.Logins[i%len(g.Logins)], newResultJSON(result)})
 	}
-	cells := []cell{}
-	for _, c := range g.Cells {
-		cells = append(cells, cell{g.IDs[c.Row], g.Logins[c.Column], newResultJSON(c.Result)})
-	}
-	return WriteJSON(out, struct {
-		OK      bool           `json:"ok"`
-		Tool    string         `json:"tool"`
-		Cells   []cell         `json:"cells"`
-		Verdict *trace.Finding `json:"verdict"`
-	}{ok, g.Tool, cells, verdict})
+	return &gridJSON{g.Name, cells}
 }

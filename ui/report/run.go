@@ -10,12 +10,11 @@ import (
 	"mcpwalk/ui/text"
 )
 
-// Run writes a scenario's table, a paragraph for each miss, and the count.
-func Run(out io.Writer, run access.Run, width int) error {
+// writeRun writes a scenario's table, a paragraph for each miss, and the count.
+func writeRun(out io.Writer, run *access.Survey, width int) error {
 	width = max(width, minWidth)
 	table := [][]string{{"", "#", "CALL", "STATUS", "OUTCOME", "TIME", "DETAIL"}}
 	var misses []string
-	met := 0
 	for i, row := range run.Rows {
 		mark, outcome := text.Outcome(trace.Passed), text.Ending(row.Outcome).Style.Render(string(row.Outcome))
 		if row.Stale {
@@ -25,20 +24,18 @@ func Run(out io.Writer, run access.Run, width int) error {
 			mark = text.Outcome(trace.Failed)
 			label := fmt.Sprintf("%s %d  ", mark.Icon(), i+1)
 			misses = append(misses, hang(label, paragraph(miss(row), width-text.Width(label)))...)
-		} else {
-			met++
 		}
 		table = append(table, []string{mark.Icon(), strconv.Itoa(i + 1), text.Clip(row.Name, width*2/5), statusCode(row.Status), outcome, text.Millis(row.Took), ""})
 	}
 	room := max(width-text.Width(columns(table)[0])+len("DETAIL"), 20)
 	for i, row := range run.Rows {
-		table[i+1][6] = text.Clip(row.Reason(), room)
+		table[i+1][6] = text.Clip(access.Reason(row.Result), room)
 	}
 	lines := columns(table)
 	if len(run.Rows) == 0 {
 		lines = nil
 	}
-	mark, summary := text.Outcome(trace.Passed), fmt.Sprintf("%d of %s ended as expected.", met, text.Count(len(run.Rows)+len(run.Skipped), "call"))
+	mark, summary := text.Outcome(trace.Passed), fmt.Sprintf("%d of %s ended as expected.", len(run.Rows)-run.Faults(), text.Count(len(run.Rows)+len(run.Skipped), "call"))
 	if !run.OK() {
 		mark = text.Outcome(trace.Failed)
 	}
@@ -48,39 +45,39 @@ func Run(out io.Writer, run access.Run, width int) error {
 	return writeSections(out, lines, misses, hang(mark.Icon()+" ", paragraph(summary, width-2)))
 }
 
-func miss(row access.Row) string {
+func miss(row trace.Row) string {
 	if row.Stale {
 		return fmt.Sprintf("Stale access: line %d expects %s, but a token from before the change still works. %s", row.Line, row.Expected, TokenLife(row.Result))
 	}
 	return fmt.Sprintf("Line %d expects %s, but the call ended %s: %s", row.Line, row.Expected, row.Outcome, text.Head(row.Detail, 300))
 }
 
-// RunJSON writes a row for each call that was made.
-func RunJSON(out io.Writer, run access.Run) error {
-	type row struct {
-		Name string `json:"name"`
-		resultJSON
-		Login    string `json:"login"`
-		Line     int    `json:"line"`
-		Expected string `json:"expected"`
-		OK       bool   `json:"ok"`
-		Stale    bool   `json:"stale"`
-	}
-	rows := []row{}
+type rowJSON struct {
+	Name string `json:"name"`
+	resultJSON
+	Login    string `json:"login"`
+	Line     int    `json:"line"`
+	Expected string `json:"expected"`
+	OK       bool   `json:"ok"`
+	Stale    bool   `json:"stale"`
+}
+
+type runJSON struct {
+	Rows    []rowJSON `json:"rows"`
+	Stopped string    `json:"stopped,omitempty"`
+	Skipped []string  `json:"skipped,omitempty"`
+}
+
+func newRunJSON(run *access.Survey) *runJSON {
+	rows := []rowJSON{}
 	for _, r := range run.Rows {
-		rows = append(rows, row{r.Name, newResultJSON(r.Result), r.Login, r.Line, r.Expected, !r.Missed, r.Stale})
+		rows = append(rows, rowJSON{r.Name, newResultJSON(r.Result), r.Login, r.Line, r.Expected, !r.Missed, r.Stale})
 	}
-	return WriteJSON(out, struct {
-		OK      bool           `json:"ok"`
-		Rows    []row          `json:"rows"`
-		Stopped string         `json:"stopped,omitempty"`
-		Skipped []string       `json:"skipped,omitempty"`
-		Verdict *trace.Finding `json:"verdict,omitempty"`
-	}{run.OK(), rows, run.Stopped, run.Skipped, run.Verdict})
+	return &runJSON{rows, run.Stopped, run.Skipped}
 }
 
 // RunJUnit writes a case for each call, and one for a step that stopped the run.
-func RunJUnit(out io.Writer, run access.Run) error {
+func RunJUnit(out io.Writer, run *access.Survey) error {
 	var cases []Case
 	for i, row := range run.Rows {
 		c := Case{Name: fmt.Sprint(i+1, " ", row.Name), Took: row.Took, Detail: text.Head(row.Detail, maxDetail)}

@@ -12,8 +12,19 @@ import (
 
 func clock(t time.Time) string { return t.Local().Format("15:04:05.000") }
 
-// WatchChange is a watch's line for a sample that is a change.
-func WatchChange(s access.Sample, width int) string {
+// WatchNews writes the lines that a watch prints as it goes: one for a change, and one for a mark that is set or closed.
+func WatchNews(out io.Writer, w *access.Watch, news access.News, width int) error {
+	var lines []string
+	if news.Sample.Changed {
+		lines = append(lines, changeLine(news.Sample, width))
+	}
+	for _, m := range news.Marks {
+		lines = append(lines, WatchMark(w, m))
+	}
+	return writeSections(out, lines)
+}
+
+func changeLine(s trace.Sample, width int) string {
 	line := fmt.Sprintf("%s  %s  %s  %s  ", text.Theme.Faint.Render(clock(s.At)), statusCode(s.Status), outcomeLabel(s.Outcome), text.Millis(s.Took))
 	aside := ""
 	if s.Wait > 0 {
@@ -28,7 +39,8 @@ func WatchMark(w *access.Watch, m access.Mark) string {
 }
 
 func lasted(w *access.Watch, m access.Mark) string {
-	switch least, most := m.Lasted(); {
+	least, most := m.Lasted()
+	switch {
 	case m.Never:
 		return "No call had succeeded, so there was no access to lose."
 	case m.Ended.IsZero() && least == 0:
@@ -45,7 +57,7 @@ func lasted(w *access.Watch, m access.Mark) string {
 }
 
 // TokenLife says until when the token of a call lives.
-func TokenLife(r access.Result) string {
+func TokenLife(r trace.Result) string {
 	if r.Expires.IsZero() {
 		return "The token states no expiry."
 	}
@@ -60,52 +72,53 @@ func TokenLife(r access.Result) string {
 
 // WatchSummary counts a watch's calls, changes and refreshes.
 func WatchSummary(w *access.Watch) string {
-	return dotted(text.Count(w.Calls, "call"), text.Count(max(0, len(w.Changes)+w.Unlisted-1), "change"), text.Count(w.Refreshes, "new token"))
+	return dotted(text.Count(w.Last.Calls, "call"), text.Count(max(0, w.Last.Changes-1), "change"), text.Count(w.Last.Refreshes, "new token"))
 }
 
-// WatchEnd closes a watch's output: the marks that access has outlived, and the count.
-func WatchEnd(out io.Writer, w *access.Watch) error {
+// writeWatchEnd closes a watch's output: the marks that access has outlived, and the count.
+func writeWatchEnd(out io.Writer, w *access.Watch) error {
 	var lines []string
 	for _, m := range w.Marks {
-		if m.Ended.IsZero() && !m.Never {
+		if m.Open() {
 			lines = append(lines, WatchMark(w, m))
 		}
 	}
 	return writeSections(out, append(lines, WatchSummary(w)))
 }
 
-// WatchJSON writes a watch that has ended.
-func WatchJSON(out io.Writer, w *access.Watch, ok bool, verdict *trace.Finding) error {
-	type change struct {
-		At time.Time `json:"at"`
-		resultJSON
-	}
-	type mark struct {
-		At      time.Time `json:"at"`
-		Ended   time.Time `json:"ended,omitzero"`
-		LeastMS float64   `json:"lasted_min_ms"`
-		MostMS  *float64  `json:"lasted_max_ms"` // null while access lasts
-		Summary string    `json:"summary"`
-	}
-	changes, marks := []change{}, []mark{}
+type changeJSON struct {
+	At time.Time `json:"at"`
+	resultJSON
+}
+
+type markJSON struct {
+	At      time.Time `json:"at"`
+	Ended   time.Time `json:"ended,omitzero"`
+	LeastMS float64   `json:"lasted_min_ms"`
+	MostMS  *float64  `json:"lasted_max_ms"` // null while access lasts
+	Summary string    `json:"summary"`
+}
+
+type watchJSON struct {
+	Calls     int          `json:"calls"`
+	Refreshes int          `json:"refreshes"`
+	Changes   []changeJSON `json:"changes"`
+	Unlisted  int          `json:"unlisted_changes,omitempty"`
+	Marks     []markJSON   `json:"marks"`
+}
+
+func newWatchJSON(w *access.Watch) *watchJSON {
+	changes, marks := []changeJSON{}, []markJSON{}
 	for _, s := range w.Changes {
-		changes = append(changes, change{s.At, newResultJSON(s.Result)})
+		changes = append(changes, changeJSON{s.At, newResultJSON(s.Result)})
 	}
 	for _, m := range w.Marks {
 		least, most := m.Lasted()
-		entry := mark{At: m.At.UTC(), Ended: m.Ended, LeastMS: MS(least), Summary: lasted(w, m)}
-		if !m.Ended.IsZero() || m.Never {
+		entry := markJSON{At: m.At, Ended: m.Ended, LeastMS: MS(least), Summary: lasted(w, m)}
+		if !m.Open() {
 			entry.MostMS = new(MS(most))
 		}
 		marks = append(marks, entry)
 	}
-	return WriteJSON(out, struct {
-		OK        bool           `json:"ok"`
-		Calls     int            `json:"calls"`
-		Refreshes int            `json:"refreshes"`
-		Changes   []change       `json:"changes"`
-		Unlisted  int            `json:"unlisted_changes,omitempty"`
-		Marks     []mark         `json:"marks"`
-		Verdict   *trace.Finding `json:"verdict"`
-	}{ok, w.Calls, w.Refreshes, changes, w.Unlisted, marks, verdict})
+	return &watchJSON{w.Last.Calls, w.Last.Refreshes, changes, w.Last.Changes - len(changes), marks}
 }

@@ -23,7 +23,7 @@ const ownLogin = "this login"
 type survey struct {
 	title        string
 	watch        *access.Watch
-	grid         *access.Grid
+	grid         *access.Survey
 	rows         []watchRow
 	outcomeWidth int
 	column       int
@@ -36,9 +36,7 @@ func (m *model) watching() bool {
 
 func (m *model) mark() {
 	if m.watching() {
-		m.survey.watch.Mark(time.Now())
-		m.survey.listWatch()
-		m.follow()
+		m.Walker.Mark()
 	}
 }
 
@@ -53,37 +51,37 @@ func (m *model) selectedCall() Request {
 	return Request{}
 }
 
-// startSurvey runs work whose results reach the Access page through tell, one by one.
-func (m *model) startSurvey(next survey, work func(ctx context.Context, w Walker, tell func(func())) error) tea.Cmd {
-	results, open := make(chan func()), m.ctx
-	working := m.start(next.title, func(ctx context.Context, w Walker) error {
-		defer close(results)
-		return work(ctx, w, func(result func()) {
-			select {
-			case results <- result:
-			case <-open.Done():
-			}
-		})
-	})
+// startSurvey runs work whose results reach the Access page through the log.
+func (m *model) startSurvey(title string, opening trace.Survey, work func(ctx context.Context, w Walker) error) tea.Cmd {
+	log, open, seen := &m.Log.Log, m.ctx, &access.Survey{}
+	more := seen.Follow(log, nil)
+	seen.Apply(trace.Event{Survey: &opening})
+	next := survey{title: title, grid: seen}
+	if opening.Kind == trace.WatchSurvey {
+		next = survey{title: title, watch: &seen.Watch}
+	}
+	working := m.start(title, work)
 	next.job, m.following, m.surveyed = m.job, true, true
 	m.survey, m.lists[accessPage] = next, pane.List{}
 	m.showPage(accessPage)
 	var listen tea.Cmd
 	listen = func() tea.Msg {
 		select {
-		case result, more := <-results:
-			if more {
-				return then(func(m *model) tea.Cmd {
-					if result(); m.session != nil && m.survey.watch != nil {
-						m.survey.listWatch()
-					}
-					m.follow()
-					return listen
-				})
-			}
+		case <-more:
 		case <-open.Done():
+			return nil
 		}
-		return nil
+		return then(func(m *model) tea.Cmd {
+			if m.session == nil || m.survey.job != next.job || seen.Concluded {
+				return nil
+			}
+			more = seen.Follow(log, nil)
+			if m.survey.watch != nil {
+				m.survey.listWatch()
+			}
+			m.follow()
+			return listen
+		})
 	}
 	return tea.Batch(working, listen)
 }
@@ -105,9 +103,9 @@ func (m *model) composeWatch() {
 			return nil, err
 		}
 		return m.guard("Keep calling ", r, func() tea.Cmd {
-			watch, title := &access.Watch{}, fmt.Sprintf("Watching %s %s every %s", r.Tool, r.Params, interval)
-			return m.startSurvey(survey{title: title, watch: watch}, func(ctx context.Context, w Walker, tell func(func())) error {
-				w.Watch(ctx, r, interval, func(sample access.Sample) { tell(func() { watch.Observe(sample) }) })
+			title := fmt.Sprintf("Watching %s %s every %s", r.Tool, r.Params, interval)
+			return m.startSurvey(title, trace.Survey{Kind: trace.WatchSurvey}, func(ctx context.Context, w Walker) error {
+				w.Watch(ctx, r, interval)
 				return nil
 			})
 		}), nil
@@ -129,7 +127,7 @@ func (m *model) composeGrid() {
 		if err = cmp.Or(err, checkObject(rest.Name, rest.Value())); err != nil {
 			return nil, err
 		}
-		grid, scopes := access.Grid{Tool: r.Tool, Schema: tool.Schema, Key: strings.TrimSpace(key.Value()), IDs: list, Logins: []string{ownLogin}}, [][]string{nil}
+		grid, scopes := trace.Survey{Kind: trace.GridSurvey, Name: r.Tool, Key: strings.TrimSpace(key.Value()), IDs: list, Logins: []string{ownLogin}}, [][]string{nil}
 		for guest := range strings.SplitSeq(guests.Value(), ",") {
 			name, asked, _ := strings.Cut(guest, "=")
 			if name = strings.TrimSpace(name); name != "" && !slices.Contains(grid.Logins, name) {
@@ -144,9 +142,8 @@ func (m *model) composeGrid() {
 	}
 }
 
-func (m *model) runGrid(grid access.Grid, scopes [][]string, arguments string) tea.Cmd {
-	shown := grid
-	return m.startSurvey(survey{title: "Access grid for " + grid.Tool, grid: &shown}, func(ctx context.Context, w Walker, tell func(func())) error {
+func (m *model) runGrid(grid trace.Survey, scopes [][]string, arguments string) tea.Cmd {
+	return m.startSurvey("Access grid for "+grid.Name, grid, func(ctx context.Context, w Walker) error {
 		for i, name := range grid.Logins[1:] {
 			if err := w.Join(ctx, name, scopes[i+1]); errors.Is(err, ErrStopped) {
 				return fmt.Errorf("the login %q failed: the Chain page says why", name)
@@ -154,6 +151,6 @@ func (m *model) runGrid(grid access.Grid, scopes [][]string, arguments string) t
 				return err
 			}
 		}
-		return w.Grid(ctx, grid, arguments, func(cell access.Cell) { tell(func() { shown.Cells = append(shown.Cells, cell) }) })
+		return w.Grid(ctx, grid, arguments)
 	})
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"mcpwalk/inspect/access"
+	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
 	"mcpwalk/ui/tui/pane"
@@ -28,14 +28,14 @@ func (s *survey) count() int {
 }
 
 // result is the selected call of a row. It is zero if that has not been made.
-func (s *survey) result(row int) access.Result {
+func (s *survey) result(row int) trace.Result {
 	if s.watch != nil {
 		return s.rows[row].change.Result
 	}
 	if cell := s.grid.Cell(row, s.column); cell != nil {
-		return cell.Result
+		return *cell
 	}
-	return access.Result{}
+	return trace.Result{}
 }
 
 // gridRow lays out an id and a cell for each login.
@@ -74,7 +74,7 @@ func (m *model) aboveSurvey(width int) []string {
 
 // watchRow is a change of outcome, or a line of what came of a mark, which opens the change before it.
 type watchRow struct {
-	change access.Sample
+	change trace.Sample
 	mark   string
 }
 
@@ -102,7 +102,7 @@ func (s *survey) listWatch() {
 }
 
 // outcomeLabel words an ending as the other pages do, less the status, which has a column.
-func outcomeLabel(change access.Sample) string {
+func outcomeLabel(change trace.Sample) string {
 	mark := text.Ending(change.Outcome)
 	mark.Word = strings.TrimPrefix(mark.Word, strconv.Itoa(change.Status)+" ")
 	return mark.Label()

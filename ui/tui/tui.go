@@ -10,7 +10,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
@@ -30,10 +29,11 @@ type Walker interface {
 	Relogin(scopes []string)
 	Ignore() error
 	Probe(context.Context)
-	Watch(ctx context.Context, call Request, interval time.Duration, observe func(access.Sample))
+	Watch(ctx context.Context, call Request, interval time.Duration)
+	Mark() // the moment of revoking, while a Watch runs
 	// Join logs in once more under a name, unless that is done, for a column of a Grid after the first.
 	Join(ctx context.Context, name string, scopes []string) error
-	Grid(ctx context.Context, grid access.Grid, arguments string, observe func(access.Cell)) error
+	Grid(ctx context.Context, grid trace.Survey, arguments string) error
 	Close()
 }
 
