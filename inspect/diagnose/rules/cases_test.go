@@ -1,0 +1,198 @@
+package rules_test
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"mcpwalk/demo"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose/rules"
+	"mcpwalk/inspect/trace"
+)
+
+func allCases() []row {
+	return slices.Concat(healthyCases(), transportCases(), redirectCases(), gatewayCases(), challengeCases(), resourceCases(),
+		serverCases(), registerCases(), authorizeCases(), grantCases(), refusalCases(), scopeCases(), sessionCases(), streamCases(),
+		toolCases(), probeCases(), auditCases(), scenarioCases())
+}
+
+// A row is one case: a walk, and what must be found in its log.
+type row struct {
+	name   string
+	setups []setup
+	twist  string // the demo's fault or quirk, if the row is its case
+	slow   bool
+
+	verdict  string   // a step and a rule; empty if the walk must hold
+	errors   []string // if given, all of them, in order
+	warnings []string // all of them, for a walk that holds
+	notes    []string // some of them
+	absent   []string
+	checks   []func(*rig)
+
+	// These describe the row's subject: its verdict, or else its first warning or note.
+	owner   trace.Owner
+	phrases []string
+}
+
+// when starts a case. Unless its setups say otherwise, the walk is that of check --login, on the healthy mock.
+// Unless more is said of it, the walk must hold, without a warning.
+func when(name string, setups ...setup) row { return row{name: name, setups: setups} }
+
+func demoFault(name string, setups ...setup) row {
+	return row{name: "demo fault " + name, twist: name, setups: append([]setup{onDemo(demo.Options{Fault: name})}, setups...)}
+}
+
+func demoQuirk(name string, setups ...setup) row {
+	return row{name: "demo quirk " + name, twist: name, setups: append([]setup{onDemo(demo.Options{Quirk: name})}, setups...)}
+}
+
+// fails names the verdict, as a step and a rule.
+func (c row) fails(verdict string) row { c.verdict = verdict; return c }
+
+func (c row) withErrors(ids ...string) row { c.errors = ids; return c }
+func (c row) warns(ids ...string) row      { c.warnings = ids; return c }
+func (c row) remarks(ids ...string) row    { c.notes = ids; return c }
+func (c row) without(ids ...string) row    { c.absent = ids; return c }
+func (c row) on(owner trace.Owner) row     { c.owner = owner; return c }
+
+// saying wants each phrase in the finding's cause, values or fix. A $ stands for the mock's origin.
+func (c row) saying(phrases ...string) row { c.phrases = phrases; return c }
+
+// and adds a check of something other than the findings.
+func (c row) and(check func(*rig)) row { c.checks = append(c.checks, check); return c }
+
+// waiting marks a case that sits out a timeout or a pause.
+func (c row) waiting() row { c.slow = true; return c }
+
+// rules lists the rules that the case must find, its subject first.
+func (c row) rules() []string {
+	ids := slices.Concat(c.errors, c.warnings, c.notes)
+	if _, id, fails := strings.Cut(c.verdict, " "); fails {
+		return append([]string{id}, ids...)
+	}
+	return ids
+}
+
+func TestCases(t *testing.T) {
+	// The cases that wait do so all at once, however few cores there are, and before the others compete with their timeouts.
+	var waiting sync.WaitGroup
+	for _, c := range allCases() {
+		if c.slow {
+			waiting.Go(func() { t.Run(c.name, c.run) })
+			continue
+		}
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			c.run(t)
+		})
+	}
+	waiting.Wait()
+}
+
+func (c row) run(t *testing.T) {
+	r := newRig(t, c.setups)
+	r.run()
+	findings := r.walk.Findings()
+	c.checkRules(t, r.walk)
+	c.checkSubject(r)
+	for _, f := range findings {
+		checkComplete(t, f)
+	}
+	for _, check := range c.checks {
+		check(r)
+	}
+	if t.Failed() {
+		for _, f := range findings {
+			t.Logf("%s %s %s, on the %s: %s Seen: %s. Fix: %s", f.Severity, f.Step, f.Rule, f.Owner, f.Cause, f.Seen, f.Fix)
+		}
+	}
+}
+
+func (c row) checkRules(t *testing.T, walk *chain.Walk) {
+	verdict := ""
+	if v := walk.Verdict(); v != nil {
+		verdict = string(v.Step) + " " + v.Rule
+	}
+	if verdict != c.verdict {
+		t.Errorf("the verdict is %q, want %q", verdict, c.verdict)
+	}
+	if errors := found(walk, trace.Error); c.errors != nil && !slices.Equal(errors, c.errors) {
+		t.Errorf("the errors are %v, want %v", errors, c.errors)
+	}
+	warnings := found(walk, trace.Warning)
+	hasOthers := c.verdict == "" && len(chain.Without(warnings, c.warnings)) > 0
+	if hasOthers || len(chain.Without(c.warnings, warnings)) > 0 {
+		t.Errorf("the warnings are %v, want %v", warnings, c.warnings)
+	}
+	if notes := found(walk, trace.Info); len(chain.Without(c.notes, notes)) > 0 {
+		t.Errorf("the notes are %v, want %v among them", notes, c.notes)
+	}
+	for _, f := range walk.Findings() {
+		if slices.Contains(c.absent, f.Rule) {
+			t.Errorf("found %s", f.Rule)
+		}
+	}
+}
+
+func (c row) checkSubject(r *rig) {
+	findings := r.walk.Findings()
+	subject := r.walk.Verdict()
+	if ids := c.rules(); c.verdict == "" && len(ids) > 0 {
+		if i := slices.IndexFunc(findings, func(f trace.Finding) bool { return f.Rule == ids[0] }); i >= 0 {
+			subject = &findings[i]
+		}
+	}
+	if subject == nil {
+		return
+	}
+	if c.owner != "" && subject.Owner != c.owner {
+		r.t.Errorf("the owner is the %s, want the %s", subject.Owner, c.owner)
+	}
+	text := strings.Join([]string{subject.Cause, subject.Seen, subject.Expected, subject.Fix}, "\n")
+	for _, phrase := range c.phrases {
+		if !strings.Contains(text, strings.ReplaceAll(phrase, "$", r.mock.URL)) {
+			r.t.Errorf("%s does not say %q", subject.Rule, phrase)
+		}
+	}
+}
+
+func checkComplete(t *testing.T, f trace.Finding) {
+	lacksPart := slices.Contains([]string{f.Cause, f.Fix, f.Source, string(f.Owner), string(f.Step)}, "")
+	misformatted := strings.Contains(f.Cause+f.Fix, "%!") || strings.HasPrefix(f.Cause, " ")
+	if lacksPart || misformatted {
+		t.Errorf("the finding is incomplete: %+v", f)
+	}
+}
+
+func found(walk *chain.Walk, severity trace.Severity) (ids []string) {
+	for _, f := range walk.Findings() {
+		if f.Severity == severity {
+			ids = append(ids, f.Rule)
+		}
+	}
+	return ids
+}
+
+func TestEveryRuleHasACase(t *testing.T) {
+	var covered []string
+	for _, c := range allCases() {
+		covered = append(covered, c.rules()...)
+	}
+	for _, rule := range rules.All() {
+		if !slices.Contains(covered, rule.ID) {
+			t.Errorf("%s has no case", rule.ID)
+		}
+	}
+}
+
+func TestEveryFaultAndQuirkOfTheDemoHasACase(t *testing.T) {
+	cases := allCases()
+	for _, twist := range append(demo.Faults(), demo.Quirks()...) {
+		if !slices.ContainsFunc(cases, func(c row) bool { return c.twist == twist.Name }) {
+			t.Errorf("%s has no case", twist.Name)
+		}
+	}
+}
