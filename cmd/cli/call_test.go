@@ -48,12 +48,12 @@ func TestArgumentsTakeTheSchemasTypes(t *testing.T) {
 	file := writeFile(t, "args.json", "\uFEFF{\r\n\"big\": 12345678901234567890, \"n\": 1, // replaced\r\n}\r\n")
 	m.do(t, "call", "read", "n=7", "s=7", "raw:=[1]", "eq=a=b", "empty=", "--args", "@"+file).exits(0)
 	const want = `{"big":12345678901234567890,"empty":"","eq":"a=b","n":7,"raw":[1],"s":"7"}`
-	if got := gjson.Get(m.seen("tools/call")[0].body, "params.arguments").Raw; got != want {
+	if got := gjson.Get(m.seen("tools/call")[0].Text, "params.arguments").Raw; got != want {
 		t.Errorf("sent %s, want %s", got, want)
 	}
 	piped := command(t, "call", m.endpoint, "read", "--args", "-", "--token", mockToken)
 	piped.Stdin = strings.NewReader(`{"s":"노트"}`)
-	if finish(t, piped).exits(0); !strings.Contains(m.seen("tools/call")[1].body, "노트") {
+	if finish(t, piped).exits(0); !strings.Contains(m.seen("tools/call")[1].Text, "노트") {
 		t.Error("the arguments on stdin were not sent")
 	}
 }
@@ -179,12 +179,6 @@ func TestLostSessionIsOpenedAgainOnce(t *testing.T) {
 func TestScopeNamedWithoutAnErrorStillStepsUp(t *testing.T) {
 	m := newMock(t).on("tools/call", inTurn(send(403, "insufficient scope", "WWW-Authenticate", `Bearer scope="write"`), answer(`{"content":[]}`)))
 	m.do(t, "call", "write").exits(0).tells("scope-error-unnamed", "approved for read write")
-}
-
-func TestTheUsersOwnFlagIsNotBlamedOnTheServer(t *testing.T) {
-	if v := newMock(t).do(t, "check", "--login", "--json", "--protocol", "2026-07-28").blames("session protocol-version").Verdict; v.Owner != "client settings" {
-		t.Errorf("got %+v", v)
-	}
 }
 
 func TestExplain(t *testing.T) {

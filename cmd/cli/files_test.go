@@ -15,7 +15,7 @@ func TestSecretEchoedInAnotherFormIsMasked(t *testing.T) {
 	const key, telling = "Zq8/Kp+Lm3=Xw7Rt5Yb2Nc&Qq1Ww2", "Xw7Rt"
 	encoded := base64.StdEncoding.EncodeToString([]byte(key))
 	m := newMock(t).on("tools/call", send(500, strings.Join([]string{"Zq8/Kp%2BLm3%3DXw7Rt5Yb2Nc%26Qq1Ww2", html.EscapeString(key), key[:20] + "...", encoded}, " ")))
-	m.on("/s/Aa91KdLs0PqWeXw7Rt5Yb2Nc/mcp", m.serveMCP)
+	m.on("/s/Aa91KdLs0PqWeXw7Rt5Yb2Nc/mcp", m.ServeMCP)
 	for _, flags := range [][]string{
 		{m.endpoint, "-H", "X-Acme: " + key},
 		{m.endpoint, "--param", "id_token_hint=" + key},

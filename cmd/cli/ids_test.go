@@ -11,7 +11,7 @@ import (
 
 func (m *mock) sentArguments(name string) (values []string) {
 	for _, r := range m.seen("tools/call") {
-		if value := gjson.Get(r.body, "params.arguments."+name); value.Exists() {
+		if value := gjson.Get(r.Text, "params.arguments."+name); value.Exists() {
 			values = append(values, value.Raw)
 		}
 	}

@@ -107,7 +107,7 @@ func (m *mock) wantSessionClosed(t *testing.T) {
 	t.Helper()
 	requests := m.seen("/mcp")
 	if last := requests[len(requests)-1]; last.Method != http.MethodDelete || last.Header.Get("Mcp-Session-Id") != "s-1" {
-		t.Errorf("the last request was %s %s", last.Method, last.body)
+		t.Errorf("the last request was %s %s", last.Method, last.Text)
 	}
 }
 

@@ -56,12 +56,12 @@ func TestKeptLogin(t *testing.T) {
 	if len(m.seen("/authorize")) != 1 || len(grants) != 3 {
 		t.Fatalf("%d logins and %d grants", len(m.seen("/authorize")), len(grants))
 	}
-	if form := grants[2].form(); form.Get("refresh_token") != "refresh-two-2" || form.Get("resource") != m.endpoint {
+	if form := grants[2].Values(); form.Get("refresh_token") != "refresh-two-2" || form.Get("resource") != m.endpoint {
 		t.Errorf("the last refresh sent %v", form)
 	}
 
 	do("logout").exits(0).tells("Logged out")
-	if got := m.seen("/revoke")[0].form().Get("token"); got != "refresh-three-3" {
+	if got := m.seen("/revoke")[0].Values().Get("token"); got != "refresh-three-3" {
 		t.Errorf("revoked %q", got)
 	}
 	if do("call", "read").exits(0); len(m.seen("/authorize")) != 2 {
@@ -90,7 +90,7 @@ func TestKeptLoginFollowsTheResourceToANewIssuer(t *testing.T) {
 	do := keeping(t, m)
 	do("login").exits(0)
 	m.on(resourcePath, send(200, `{"resource":"$/mcp","authorization_servers":["`+moved.URL+`"]}`))
-	if do("call", "read").exits(0).prints("done"); len(moved.seen("/register")) != 1 || moved.seen("/token")[0].form().Has("refresh_token") {
+	if do("call", "read").exits(0).prints("done"); len(moved.seen("/register")) != 1 || moved.seen("/token")[0].Values().Has("refresh_token") {
 		t.Error("want a new registration, and no refresh token at the new issuer")
 	}
 }
@@ -111,7 +111,7 @@ func TestCommandsAtOnceSpendARefreshTokenOnce(t *testing.T) {
 			loaded.Done()
 			loaded.Wait() // each has read the old login by now
 		}
-		m.serveMCP(w, r)
+		m.ServeMCP(w, r)
 	})
 	var running sync.WaitGroup
 	for range commands {

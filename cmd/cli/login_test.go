@@ -140,7 +140,7 @@ func TestTokenFromTheEnvironmentNeedsNoLogin(t *testing.T) {
 func TestOverridesReachTheServer(t *testing.T) {
 	m := newMock(t).on(serverPath, serverMetadata(`"client_id_metadata_document_supported":true,`))
 	m.do(t, "token", "--scope", "a, b", "--resource", "none", "--param", "audience=api://x", "--client-metadata-url", "https://app.invalid/client.json").exits(0)
-	query, form := m.seen("/authorize")[0].URL.Query(), m.seen("/token")[0].form()
+	query, form := m.seen("/authorize")[0].URL.Query(), m.seen("/token")[0].Values()
 	if query.Get("scope") != "a b" || query.Get("audience") != "api://x" || query.Get("client_id") != "https://app.invalid/client.json" ||
 		query.Has("resource") || form.Has("resource") || len(m.seen("/register")) > 0 {
 		t.Errorf("asked %v, then sent %v", query, form)
@@ -170,7 +170,7 @@ func TestPrivateKeyJWT(t *testing.T) {
 	m := newMock(t)
 	m.do(t, "token", "--grant", "client_credentials", "--client-id", "ci", "--client-key", writePEM(t, "PRIVATE KEY", der)).exits(0)
 	var claims jwt.Claims
-	assertion, err := jwt.ParseSigned(m.seen("/token")[0].form().Get("client_assertion"), []jose.SignatureAlgorithm{jose.ES256})
+	assertion, err := jwt.ParseSigned(m.seen("/token")[0].Values().Get("client_assertion"), []jose.SignatureAlgorithm{jose.ES256})
 	if err != nil || assertion.Claims(&key.PublicKey, &claims) != nil || claims.Subject != "ci" || !claims.Audience.Contains(m.URL) {
 		t.Errorf("the assertion has %+v: %v", claims, err)
 	}

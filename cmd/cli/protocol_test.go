@@ -3,23 +3,10 @@ package cli_test
 import (
 	"io"
 	"net/http"
-	"slices"
 	"testing"
 
 	"github.com/tidwall/gjson"
-
-	"mcpwalk/inspect/trace"
 )
-
-const eventStream = "text/event-stream"
-
-var needsWrite = send(403, "", "WWW-Authenticate", `Bearer error="insufficient_scope", scope="write"`)
-
-func (m *mock) open() *mock { return m.on("/mcp", m.serveOpenly).on(resourcePath, http.NotFound) }
-
-func (m *mock) modern() *mock {
-	return m.on("server/discover", answer(`{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`))
-}
 
 func TestWriteThatMayHaveRunIsNotSentAgain(t *testing.T) {
 	written := answer(`{"content":[],"isError":false,"_meta":{"mcp/www_authenticate":["Bearer error=\"insufficient_scope\", scope=\"more\""]}}`)
@@ -60,26 +47,12 @@ func TestCheckAwaitsAResponseOnAResumedStream(t *testing.T) {
 	m.do(t, "check").exits(0).prints("needs no login")
 }
 
-func TestModernRequirements(t *testing.T) {
+func TestModernListIsOptionalAndPaged(t *testing.T) {
 	modern := func(method string, handler http.HandlerFunc) *mock { return newMock(t).modern().on(method, handler) }
-	modern("tools/call", send(400, `{"jsonrpc":"2.0","id":null,"error":{"code":-32020,"message":"no Mcp-Name"}}`)).
-		do(t, "check", "--login", "--json").blames("call mcp-headers-lost")
-	modern("tools/call", answer(`{"resultType":"task"}`)).do(t, "call", "read", "--json").blames("call result-type-unknown")
 	modern("tools/list", send(500, "")).do(t, "call", "read", "s=x").exits(0).prints("done")
-	modern("tools/list", oneTool(`"inputSchema":{"type":"object","properties":{"a":{"type":"string","x-mcp-header":""}}}`)).
-		do(t, "call", "t", "a=x", "--json").blames("call tool-not-callable")
 
 	paged := modern("tools/list", inTurn(answer(`{"tools":[{"name":"a"}],"nextCursor":""}`), answer(`{"tools":[{"name":"a"}]}`))).do(t, "tools", "--json").exits(0)
-	found := rulesOf(paged.document(), trace.Warning)
-	if gjson.Get(paged.stdout, "tools.#").Int() != 2 || !slices.Contains(found, "tool-name-repeated") || !slices.Contains(found, "result-fields-missing") {
-		t.Errorf("listed %s, and found %v", gjson.Get(paged.stdout, "tools"), found)
-	}
-
-	asking := modern("tools/call", func(w http.ResponseWriter, r *http.Request) {
-		send(200, `data: {"jsonrpc":"2.0","id":"s","method":"ping"}`+"\n\ndata: "+response(r, `{"content":[]}`)+"\n\n", "Content-Type", eventStream)(w, r)
-	})
-	asking.do(t, "call", "read").exits(0).tells("server-request-on-stream")
-	if seen := asking.seen(); seen[len(seen)-1].tool() != "read" {
-		t.Errorf("answered with %s", seen[len(seen)-1].body)
+	if gjson.Get(paged.stdout, "tools.#").Int() != 2 {
+		t.Errorf("listed %s", gjson.Get(paged.stdout, "tools"))
 	}
 }

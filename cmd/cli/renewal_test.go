@@ -8,6 +8,8 @@ import (
 	"testing"
 )
 
+var bareRefusal = send(401, "", "WWW-Authenticate", `Bearer error="invalid_token"`)
+
 // issuer gives a mock tokens that can be told apart: "access-2-1" is the second login's, after one refresh.
 // Each refresh token works once.
 type issuer struct {
@@ -25,7 +27,7 @@ func newIssuer(m *mock) *issuer {
 		i.mu.Unlock()
 		switch {
 		case valid:
-			m.serveOpenly(w, r)
+			m.ServeOpenly(w, r)
 		case bearer(r) != "", i.pointer == "":
 			bareRefusal(w, r)
 		default:
@@ -158,7 +160,7 @@ func TestKeptLoginRemembersThePointer(t *testing.T) {
 func TestKeptLoginWithoutAPointerAsksForOne(t *testing.T) {
 	m, auth, i := onlyAtPointer(t)
 	do := keeping(t, m)
-	pointer, document := i.pointer, m.route(i.pointer, nil)
+	pointer, document := i.pointer, m.Route(i.pointer, nil)
 	i.pointer = ""
 	m.on(resourcePath, document)
 	do("login").exits(0)

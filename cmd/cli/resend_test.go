@@ -32,10 +32,6 @@ func refusalAfterProgress(w http.ResponseWriter, r *http.Request) {
 	send(200, "data: "+progress+"\n\ndata: "+refusal+"\n\n", "Content-Type", "text/event-stream")(w, r)
 }
 
-func (m *mock) withSessions() *mock {
-	return m.on("initialize", answer(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}`, "Mcp-Session-Id", "session-0123456789"))
-}
-
 func TestOnlyAReadIsSentAgainWhenItMayHaveRun(t *testing.T) {
 	for name, c := range map[string]struct {
 		reply http.HandlerFunc
@@ -95,21 +91,6 @@ func TestDenialWith403FailsTheCallButNotTheChain(t *testing.T) {
 	out := m.do(t, "call", "write", "--json").exits(1).stdout
 	if got := gjson.Get(out, "[ok,outcome,status,verdict]").Raw; got != `[false,"failed",403,null]` {
 		t.Errorf("got %s", got)
-	}
-}
-
-func TestOther403sStillBreakTheChain(t *testing.T) {
-	for _, c := range []struct {
-		route string
-		reply http.HandlerFunc
-		want  string
-	}{
-		{"tools/list", send(403, ""), "tools request-forbidden"},
-		{"tools/call", send(403, "", "WWW-Authenticate", `Bearer error="invalid_token"`), "call request-forbidden"},
-		{"tools/call", send(403, "<html><center>nginx</center></html>", "Content-Type", "text/html"), "call proxy-refused"},
-		{"tools/call", send(403, `{"error":"wrong audience"}`), "token wrong-audience"},
-	} {
-		newMock(t).on(c.route, c.reply).do(t, "check", "--login", "--json").blames(c.want)
 	}
 }
 

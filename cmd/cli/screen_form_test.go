@@ -22,7 +22,7 @@ func (m *mock) wantArguments(t *testing.T, want ...string) {
 	t.Helper()
 	var got []string
 	for _, call := range m.seen("tools/call") {
-		got = append(got, gjson.Get(call.body, "params.arguments").Raw)
+		got = append(got, gjson.Get(call.Text, "params.arguments").Raw)
 	}
 	if strings.Join(got, "\n") != strings.Join(want, "\n") {
 		t.Errorf("the server got %q, want %q", got, want)

@@ -36,9 +36,9 @@ func TestScreenTakesAPublicToolForNoProofOfTheToken(t *testing.T) {
 		{"name":"inbox","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}]}`))
 	m.on("/mcp", func(w http.ResponseWriter, r *http.Request) {
 		if gjson.Get(bodyOf(r), "params.name").Str == "inbox" {
-			m.serveMCP(w, r)
+			m.ServeMCP(w, r)
 		} else {
-			m.serveOpenly(w, r)
+			m.ServeOpenly(w, r)
 		}
 	})
 	s := walked(t, m).pick("weather").press(enter).sees("✓ ok", "r retry").press("6").sees(unproven)

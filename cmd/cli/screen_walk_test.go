@@ -199,7 +199,7 @@ func TestScreenEditsAndResends(t *testing.T) {
 
 	var calls []string
 	for _, call := range server.seen("tools/call") {
-		calls = append(calls, regexp.MustCompile(`"n":\d`).FindString(call.body)+call.Header.Get("X-Trace")+strings.TrimSuffix(call.Header.Get("Authorization"), " "+mockToken))
+		calls = append(calls, regexp.MustCompile(`"n":\d`).FindString(call.Text)+call.Header.Get("X-Trace")+strings.TrimSuffix(call.Header.Get("Authorization"), " "+mockToken))
 	}
 	if got, want := strings.Join(calls, " "), `"n":7Bearer "n":8onBearer "n":8 "n":7Bearer`; got != want {
 		t.Errorf("the server saw %s, want %s", got, want)

@@ -51,7 +51,7 @@ func TestACallsOutcomeAndResultAreTheServers(t *testing.T) {
 		}
 		result := fmt.Sprintf(`{"content":[{"type":"text","text":%s}],"structuredContent":{"n":%s},"isError":%t}`, asJSON(text), asJSON(numbers), isError)
 		m := newMock(t)
-		m.on("/mcp", m.serveOpenly).on("tools/call", answer(result, "Set-Cookie", "tz="+cookie+"; Path=/"))
+		m.on("/mcp", m.ServeOpenly).on("tools/call", answer(result, "Set-Cookie", "tz="+cookie+"; Path=/"))
 		arguments := []string{"read", "s=" + header + " ", "--token", token, "-H", "X-Region: " + header, "-H", "X-Api-Key: " + key}
 		wantCode, wantOutcome := 0, "ok"
 		if isError {
@@ -130,7 +130,7 @@ func plant(t *testing.T, rt *rapid.T) *planted {
 	p.on(resourcePath, send(200, `{"resource":"$`+path+`","authorization_servers":["$"]}`))
 	p.on(path, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") == "Bearer "+jwt {
-			p.serveOpenly(w, r)
+			p.ServeOpenly(w, r)
 		} else {
 			challenge(w, r)
 		}
@@ -177,7 +177,7 @@ func TestTheContentOfAnOwnCallIsNotKept(t *testing.T) {
 	}
 	for _, handler := range []http.HandlerFunc{answer(result), overLines} {
 		guarded, open := newMock(t).on("tools/call", handler), newMock(t).on("tools/call", handler)
-		open.on("/mcp", open.serveOpenly)
+		open.on("/mcp", open.ServeOpenly)
 		for _, m := range []*mock{guarded, open} {
 			path, checked := saved(t, []string{"check", m.endpoint, "--login", "--authorize", "follow", "-v"})
 			outputs := exportsOf(t, path)

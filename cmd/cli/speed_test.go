@@ -162,7 +162,7 @@ func BenchmarkNetwork(b *testing.B) {
 	}
 	late := func(m *mock) {
 		m.on("/mcp", func(w http.ResponseWriter, r *http.Request) {
-			map[bool]http.HandlerFunc{true: m.serveMCP, false: m.serveOpenly}[strings.Contains(bodyOf(r), "tools/call")](w, r)
+			map[bool]http.HandlerFunc{true: m.ServeMCP, false: m.ServeOpenly}[strings.Contains(bodyOf(r), "tools/call")](w, r)
 		})
 	}
 	for _, kind := range []struct {

@@ -21,10 +21,6 @@ import (
 
 var quiet = log.New(io.Discard, "", 0)
 
-func hangUp(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
-
-func stall(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
-
 // endless repeats a chunk until the client leaves.
 func endless(mediaType, chunk string, pause time.Duration) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -83,7 +79,6 @@ func TestEachLimitEndsInAFinding(t *testing.T) {
 		{"deep event", "tools/call", answer(deep+"}\n\ndata: {\"result\":"+deep, "Content-Type", stream), "call limit-exceeded", "1000 levels"},
 		{"deep metadata", resourcePath, send(200, `{"a":`+deep+`}`), "resource-metadata limit-exceeded", "1000 levels"},
 		{"huge header", "/mcp", send(401, "", "WWW-Authenticate", megabyte+megabyte), "connect limit-exceeded", "1 MiB"},
-		{"silent", "/token", stall, "token timeout", "timed out"},
 		{"a byte at a time", "tools/call", endless(json, " ", 100*time.Millisecond), "call timeout", "timed out"},
 		{"only comments", "tools/call", endless(stream, ": ping\n\n", 100*time.Millisecond), "call stream-stalled", "timed out"},
 	} {
@@ -96,20 +91,6 @@ func TestEachLimitEndsInAFinding(t *testing.T) {
 				t.Errorf("%q is not in %+v", c.words, v)
 			}
 		})
-	}
-}
-
-func TestConnectionCutAtEachStep(t *testing.T) {
-	midway := func(w http.ResponseWriter, r *http.Request) {
-		send(200, `{"jsonrpc":`, "Content-Length", "500")(w, r)
-	}
-	for route, step := range map[string]string{
-		"/mcp": "connect", resourcePath: "resource-metadata", serverPath: "server-metadata", "/register": "register",
-		"/authorize": "authorize", "/token": "token", "initialize": "session", "tools/list": "tools", "tools/call": "call",
-	} {
-		for _, handler := range []http.HandlerFunc{hangUp, midway} {
-			newMock(t).on(route, handler).do(t, "check", "--login", "--json").blames(step + " connection-cut")
-		}
 	}
 }
 

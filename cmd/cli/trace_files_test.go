@@ -151,7 +151,7 @@ func TestEchoedSecretsAreMasked(t *testing.T) {
 			t.Errorf("%s: the progress messages say %q", name, joined)
 		}
 	}
-	wantNoSecret(t, outputs, mockToken, secret, key, m.seen("/token")[0].form().Get("code_verifier"))
+	wantNoSecret(t, outputs, mockToken, secret, key, m.seen("/token")[0].Values().Get("code_verifier"))
 }
 
 func TestExportedCurlRunsAgainstTheDemo(t *testing.T) {

@@ -1,7 +1,9 @@
 package rules_test
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net/http"
 
 	"mcpwalk/flow"
@@ -20,6 +22,8 @@ func authorizeCases() []row {
 		when("an old tab calls back first", inBrowser(oldTabThenLogin)).warns("stray-callback").saying("/callback"),
 		when("the code is in the fragment", callingBack("#code=c")).fails("authorize callback-in-fragment"),
 		demoFault("state-wrong").fails("authorize state-mismatch"),
+		when("the browser comes back with another state", inBrowser(func(_ context.Context, url string) error { return cmp.Or(openOldTab(url), context.DeadlineExceeded) })).
+			fails("authorize state-mismatch"),
 		demoFault("iss-wrong").fails("authorize iss-mismatch").saying("https://auth.invalid"),
 		demoFault("iss-missing").fails("authorize iss-missing"),
 		when("an error without the promised iss", promisingIss, callingBack(denial)).fails("authorize iss-missing").saying("not believed").and(neverSays("number")),
@@ -76,13 +80,22 @@ func inBrowser(person func(ctx context.Context, url string) error) setup {
 func neverReturns(context.Context, string) error { return context.DeadlineExceeded }
 
 func oldTabThenLogin(ctx context.Context, url string) error {
-	for _, tab := range []string{parse.Query(url).Get("redirect_uri") + "?code=old-code&state=old-state", url} {
-		reply, err := http.Get(tab)
-		if err != nil {
-			return err
-		}
-		_ = reply.Body.Close()
+	if err := errors.Join(openOldTab(url), openTab(url)); err != nil {
+		return err
 	}
 	<-ctx.Done()
 	return ctx.Err()
+}
+
+// openOldTab brings the answer to another login to this one's callback.
+func openOldTab(url string) error {
+	return openTab(parse.Query(url).Get("redirect_uri") + "?code=old-code&state=old-state")
+}
+
+func openTab(url string) error {
+	reply, err := http.Get(url)
+	if err != nil {
+		return err
+	}
+	return reply.Body.Close()
 }

@@ -15,6 +15,8 @@ func redirectCases() []row {
 		when("a gate that does not say login", on("/mcp", redirect(302, "http://gate.test/gate?rd=x"))).fails("connect login-redirect"),
 		when("the token endpoint is behind a sign-in", on("/token", redirect(302, "$/login"))).fails("token login-redirect"),
 		demoFault("redirect-downgrade").fails("connect redirect-downgrade").saying("Meanwhile try https://", "/mcp/").and(neverSays("try http://")),
+		when("https redirects to the same address on http", overTLS(nil), func(r *rig) { r.mock.On("/mcp", redirect(307, "http://"+r.mock.Listener.Addr().String()+"/mcp")) }).
+			fails("connect redirect-downgrade").and(neverSays("Meanwhile")),
 		demoFault("redirect-host").fails("connect redirect-other-host").on(trace.Settings).saying("give that URL"),
 		when("the token endpoint has moved to another host", on("/token", redirect(307, "https://auth.test/token"))).fails("token redirect-other-host").on(trace.AuthServer),
 		demoFault("redirect-subdomain").fails("connect redirect-subdomain").on(trace.Settings),

@@ -37,6 +37,8 @@ func refusalCases() []row {
 		when("a given token is for another server", withToken(Unsigned(`{"aud":"https://other.test"}`))).fails(audience).on(trace.Settings).saying("mcpwalk token"),
 		when("no resource was asked for", noResource, issuingClaims(`{"iss":"$","aud":"account"}`)).fails(audience).on(trace.Settings).saying("Ask for $/mcp"),
 		when("a 403 about the audience", on("tools/call", Send(403, `{"error":"wrong audience"}`))).fails(audience),
+		when("another audience, and one bare 401 for all", issuingClaims(`{"iss":"$","aud":"api://1"}`), on("/mcp", refusal(""))).fails(audience).saying("proxy forwards Authorization"),
+		when("a refresh brings another audience", on("/token", postsInTurn(Granting(`"refresh_token":"refresh-one-1"`), Issuing(Unsigned(`{"aud":"account"}`))))).fails("refresh wrong-audience"),
 
 		demoFault("token-issuer").fails("token token-issuer").on(trace.AuthServer).saying("https://sts.invalid/tenant1/"),
 		when("the verifier trusts another issuer", sound, because("unknown issuer")).fails("token token-issuer").on(trace.MCPServer),

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	. "mcpwalk/internal/mock"
 )
@@ -52,6 +53,9 @@ func sessionCases() []row {
 		when("a notification gets 200", on("notifications/initialized", Send(200, "{}"))).warns("notification-status"),
 		when("a short session id", on("initialize", Answer(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}`, "Mcp-Session-Id", "1"))).warns("session-id-invalid"),
 
+		when("an open server refuses discovery", withoutLogin, open, on("server/discover", RPCError(401, -32601, "Method not found"))).warns("discover-refused"),
+		when("so does one that takes an API key", calling("read", ""), open, on("server/discover", Send(401, "")), func(r *rig) { r.config.Headers = parse.Pairs("X-Api-Key", "key-7d41") }).
+			warns("discover-refused").and(posts("tools/call", 1)),
 		when("discovery is refused, and there is no earlier era", calling("read", ""), withToken(Token), refusedDiscovery,
 			on("initialize", Send(400, `{"jsonrpc":"2.0","id":null,"error":{"code":-32022,"message":"no","data":{"supported":["2026-07-28"]}}}`))).fails("connect token-rejected"),
 		when("discovery is refused, and --protocol pins it", calling("read", ""), withToken(Token), refusedDiscovery, withProtocol(chain.Modern)).

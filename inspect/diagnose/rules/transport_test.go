@@ -2,8 +2,11 @@ package rules_test
 
 import (
 	"context"
+	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"errors"
 	"io"
 	"net"
@@ -35,7 +38,8 @@ func transportCases() []row {
 		when("the proxy is down", deadProxy).fails("connect proxy-failed").on(trace.Settings),
 
 		demoFault("tls-untrusted").fails("connect tls-untrusted").saying("signed by CN=Demo Notes CA"),
-		when("a self-signed certificate", overTLS(nil), func(r *rig) { r.config.TLS.RootCAs = x509.NewCertPool() }).fails("connect tls-untrusted").saying("self-signed"),
+		when("a self-signed certificate", overTLS(nil), trustingNone).fails("connect tls-untrusted").saying("self-signed"),
+		when("a certificate without its chain", overTLS(&tls.Config{Certificates: []tls.Certificate{loneLeaf()}}), trustingNone).fails("connect tls-untrusted").saying("It came alone"),
 		demoFault("tls-expired").fails("connect tls-expired"),
 		demoFault("tls-wrong-name").fails("connect tls-wrong-name").saying("notes.invalid"),
 		when("https to a plain port", withScheme("https")).fails("connect not-tls").on(trace.Settings),
@@ -45,6 +49,8 @@ func transportCases() []row {
 
 		when("a public server names loopback", overTLS(nil), asPublic, func(r *rig) { r.mock.On("/mcp", pointingTo(r.mock.URL+ResourcePath)) }).
 			fails("resource-metadata private-address").saying("not contacted"),
+		when("a public server sends the browser to loopback", overTLS(nil), asPublic, inBrowser(neverReturns), func(r *rig) { publishing(`"authorization_endpoint":"` + r.mock.URL + `/authorize",`)(r) }).
+			fails("authorize private-address").saying("not opened"),
 		when("only public addresses", resolving("203.0.113.7", "2001:db8::1")),
 		when("a private address among them", resolving("203.0.113.7", "100.64.0.5")).warns("private-address-only").saying("100.64.0.5"),
 		when("no IPv4 address", resolving("2001:db8::1")).warns("private-address-only"),
@@ -90,6 +96,18 @@ func transportCases() []row {
 
 func withScheme(scheme string) setup {
 	return func(r *rig) { r.config.Endpoint = scheme + "://" + r.mock.Listener.Addr().String() + "/mcp" }
+}
+
+func trustingNone(r *rig) { r.config.TLS.RootCAs = x509.NewCertPool() }
+
+// loneLeaf is a certificate for loopback, without that of the CA which signed it.
+func loneLeaf() tls.Certificate {
+	public, private, _ := ed25519.GenerateKey(nil)
+	leaf := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
+	issuer := &x509.Certificate{Subject: pkix.Name{CommonName: "Intermediate"}}
+	_, issuerKey, _ := ed25519.GenerateKey(nil)
+	der, _ := x509.CreateCertificate(rand.Reader, leaf, issuer, public, issuerKey)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private}
 }
 
 func noRoute(r *rig) {
