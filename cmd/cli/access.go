@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mcpwalk/cmd/config"
+	"mcpwalk/cmd/logins"
 	"mcpwalk/demo"
 	"mcpwalk/flow"
 	"mcpwalk/flow/scenario"
@@ -23,11 +24,7 @@ import (
 	"mcpwalk/ui/text"
 )
 
-func (a *app) accessCommands(o *options) []*cobra.Command {
-	return []*cobra.Command{a.runCommand(o), a.gridCommand(o), a.watchCommand(o)}
-}
-
-func (a *app) runCommand(o *options) *cobra.Command {
+func (a *app) runCommand() *cobra.Command {
 	var junit string
 	cmd := &cobra.Command{
 		Use:   "run SCENARIO.yaml [URL]",
@@ -41,23 +38,25 @@ func (a *app) runCommand(o *options) *cobra.Command {
 				return err
 			}
 			var c flow.Config
-			if len(args) == 2 || o.fromFile() {
-				c, err = o.config(strings.Join(args[1:], ""))
-			} else if s.URL == "" {
+			_, badURL := config.Endpoint(s.URL)
+			switch {
+			case len(args) == 2 || a.fromFile():
+				c, err = a.config(strings.Join(args[1:], ""))
+			case s.URL == "":
 				err = usage(cmd, fmt.Errorf("%s has no url key, so give the server's URL", args[0]))
-			} else if _, err = cleanURL(s.URL); err != nil {
-				err = fmt.Errorf("%s: %w", args[0], scenario.Problem{Line: s.URLLine, Key: "url", What: err.Error()})
-			} else {
-				c, err = o.configFor(config.Server{URL: s.URL})
+			case badURL != nil:
+				err = fmt.Errorf("%s: %w", args[0], scenario.Problem{Line: s.URLLine, Key: "url", What: badURL.Error()})
+			default:
+				c, err = a.configFor(config.Server{URL: s.URL})
 			}
 			if err != nil {
 				return err
 			}
-			return a.runScenario(cmd.Context(), o, a.withKeptLogin(c), s, junit)
+			return a.runScenario(cmd.Context(), logins.Resume(c, a.say), s, junit)
 		},
 	}
 	junitFlag(cmd, &junit)
-	return o.addTo(cmd)
+	return a.addTo(cmd)
 }
 
 func readScenario(path string) (*scenario.Scenario, error) {
@@ -73,7 +72,7 @@ func readScenario(path string) (*scenario.Scenario, error) {
 	return s, nil
 }
 
-func (a *app) demoScenarioCommand(o *options) *cobra.Command {
+func (a *app) demoScenarioCommand() *cobra.Command {
 	var server demo.Options
 	var junit string
 	var show bool
@@ -91,29 +90,26 @@ func (a *app) demoScenarioCommand(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			server.AutoApprove, server.NoProjects = true, true
-			return withDemo(o, server, func(_ *demo.Server, c flow.Config) error {
-				c.Mode = flow.Follow
-				return a.runScenario(cmd.Context(), o, c, s, junit)
-			})
+			server.NoProjects = true
+			return a.withDemo(server, func(c flow.Config) error { return a.runScenario(cmd.Context(), c, s, junit) })
 		},
 	}
 	cmd.Flags().BoolVar(&show, "print", false, "print the scenario's file, to start your own from")
 	junitFlag(cmd, &junit)
 	demoFlags(cmd.Flags(), &server)
 	cmd.Flags().Lookup("auto-approve").Hidden, cmd.Flags().Lookup("no-projects").Hidden = true, true // always on here
-	return o.addTo(cmd)
+	return a.addTo(cmd)
 }
 
 func (r *run) server(c flow.Config) survey.Server {
 	return survey.Server{Config: c, Log: r.log, NewWalker: r.walker}
 }
 
-func (a *app) runScenario(ctx context.Context, o *options, c flow.Config, s *scenario.Scenario, junit string) error {
-	if err := checkJUnit(junit, o); err != nil {
+func (a *app) runScenario(ctx context.Context, c flow.Config, s *scenario.Scenario, junit string) error {
+	if err := a.checkJUnit(junit); err != nil {
 		return err
 	}
-	r, err := a.start(ctx, o, false)
+	r, err := a.start(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -122,17 +118,17 @@ func (a *app) runScenario(ctx context.Context, o *options, c flow.Config, s *sce
 	ran := access.Fold(r.events())
 	unwritten := a.writeJUnit(junit, func(out io.Writer) error { return report.RunJUnit(out, ran) })
 	if junit == "-" {
-		return cmp.Or(err, unwritten, a.closeSurvey(walk, ran, ran.OK()))
+		return cmp.Or(err, unwritten, a.closeSurvey(walk, ran))
 	}
-	if !o.json {
+	if !a.json {
 		a.tell()
 	}
-	return cmp.Or(err, unwritten, a.showSurvey(walk, ran, o.json))
+	return cmp.Or(err, unwritten, a.showSurvey(walk, ran, false))
 }
 
 // survey runs a grid or a watch of a tool, and shows how it went.
-func (a *app) survey(ctx context.Context, o *options, kind trace.SurveyKind, tool string, work func(*run) error) error {
-	r, err := a.start(ctx, o, false)
+func (a *app) survey(ctx context.Context, kind trace.SurveyKind, tool string, work func(*run) error) error {
+	r, err := a.start(ctx, false)
 	if err != nil {
 		return err
 	}
@@ -143,51 +139,42 @@ func (a *app) survey(ctx context.Context, o *options, kind trace.SurveyKind, too
 	if misuse(err) != nil {
 		return err
 	}
-	return cmp.Or(unsaved, a.showSurvey(walk, access.Fold(r.events()), o.json))
+	return cmp.Or(unsaved, a.showSurvey(walk, access.Fold(r.events()), false))
 }
 
-func (a *app) showSurvey(walk *chain.Walk, s *access.Survey, asJSON bool) error {
-	if asJSON {
-		return cmp.Or(report.SurveyJSON(a.out, s, s.OK(), nil), a.closeSurvey(walk, s, s.OK()))
+func (a *app) showSurvey(walk *chain.Walk, s *access.Survey, isSaved bool) error {
+	if a.json {
+		return cmp.Or(report.SurveyJSON(a.out, s, walk, isSaved), a.closeSurvey(walk, s))
 	}
-	return cmp.Or(report.Survey(styled(a.out), s, width(a.out)), a.closeSurvey(walk, s, s.OK()))
+	return cmp.Or(report.Survey(styled(a.out), s, width(a.out)), a.closeSurvey(walk, s))
 }
 
-// showSavedSurvey prints what the command that saved the record did. As for any record, an interruption is no error.
-func (a *app) showSavedSurvey(saved record, asJSON bool) error {
+// showSavedSurvey prints what the command that saved the record did.
+func (a *app) showSavedSurvey(saved record) error {
 	walk, s := a.fold(saved), &access.Survey{}
 	for _, e := range saved.events {
-		if news := s.Apply(e); !asJSON {
-			_ = report.WatchNews(styled(a.out), &s.Watch, news, width(a.out)) // The last write fails too, if this does.
+		if news := s.Apply(e); !a.json {
+			_ = report.WatchNews(styled(a.out), &s.Watch, news, width(a.out)) // The table's write fails too, if this does.
 		}
 	}
-	if !s.Concluded {
-		s.Verdict = walk.Verdict()
-	}
-	if s.Interrupted {
-		s.Verdict = nil
-	}
-	ok := s.Faults() == 0 && s.Verdict == nil && (s.Stopped == "" || s.Interrupted)
-	if asJSON {
-		return cmp.Or(report.SurveyJSON(a.out, s, ok, walk), a.closeSurvey(walk, s, ok))
-	}
-	err := report.Survey(styled(a.out), s, width(a.out))
-	if endsEarly := s.Interrupted || !s.Concluded; endsEarly && err == nil {
+	s.AsRecord(walk)
+	err := a.showSurvey(walk, s, true)
+	if s.EndsEarly && !a.json {
 		_, headline := report.Headline(walk)
-		_, err = fmt.Fprintln(a.out, text.Line(headline))
+		_, _ = fmt.Fprintln(a.out, text.Line(headline))
 	}
-	return cmp.Or(err, a.closeSurvey(walk, s, ok))
+	return err
 }
 
 // closeSurvey tells why a survey could not go on, and gives its exit code.
-func (a *app) closeSurvey(walk *chain.Walk, s *access.Survey, ok bool) error {
+func (a *app) closeSurvey(walk *chain.Walk, s *access.Survey) error {
 	if s.Verdict != nil {
 		a.tellFinding(walk, *s.Verdict)
 	}
 	if s.Stopped != "" && len(s.IDs) > 0 {
 		a.say("The grid is not complete: %s.", s.Stopped)
 	}
-	if !ok {
+	if !s.OK() {
 		return exitBroken
 	}
 	return nil

@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/cmd/config"
+	"mcpwalk/cmd/logins"
 	"mcpwalk/flow"
 	"mcpwalk/flow/survey"
 	"mcpwalk/inspect/access"
@@ -24,7 +26,7 @@ type gridOptions struct {
 	key, object      string
 }
 
-func (a *app) gridCommand(o *options) *cobra.Command {
+func (a *app) gridCommand() *cobra.Command {
 	var g gridOptions
 	cmd := &cobra.Command{
 		Use:   "grid URL TOOL --ids IDS [KEY=VALUE ...]",
@@ -32,22 +34,6 @@ func (a *app) gridCommand(o *options) *cobra.Command {
 		Long:  "Each cell has the outcome, the reason and the time. A refusal is the answer: there is no step-up.",
 		Example: "  mcpwalk grid https://notes.example/mcp read_note --ids note-a1,note-b1\n" +
 			"  mcpwalk grid https://notes.example/mcp read_note --ids @ids.txt --as alice --as bob=notes:read --as anonymous",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, args, err := o.target(cmd, args, 1, math.MaxInt)
-			if err != nil {
-				return err
-			}
-			ids, badIDs := a.readIDs(g.ids)
-			who, badLogins := g.identities()
-			arguments, err := a.readArguments(g.object, args[1:])
-			if err = cmp.Or(err, badIDs, badLogins); err != nil {
-				return err
-			}
-			grid := trace.Survey{Kind: trace.GridSurvey, Name: args[0], Key: g.key, IDs: ids}
-			return a.survey(cmd.Context(), o, grid.Kind, grid.Name, func(r *run) error {
-				return r.fill(cmd.Context(), r.server(a.withKeptLogin(c)), grid, arguments, who, g.repetition)
-			})
-		},
 	}
 	cmd.Flags().StringArrayVar(&g.ids, "ids", nil, "the `IDS`, between commas; or @FILE or - with one a line, or a JSON array")
 	cmd.Flags().StringVar(&g.key, "id-arg", "", "the `NAME` of the argument that takes the id (default: as the tool's schema suggests)")
@@ -55,13 +41,25 @@ func (a *app) gridCommand(o *options) *cobra.Command {
 	cmd.Flags().StringArrayVar(&g.asToken, "as-token", nil, "a column with a token that you have: `NAME=TOKEN`")
 	argsFlag(cmd, &g.object)
 	g.consentFlag(cmd)
-	return o.addTo(cmd)
+	return a.onServer(cmd, 1, math.MaxInt, func(ctx context.Context, c flow.Config, args []string) error {
+		ids, badIDs := a.readIDs(g.ids)
+		who, badLogins := g.identities()
+		arguments, err := a.readArguments(g.object, args[1:])
+		if err := cmp.Or(err, badIDs, badLogins); err != nil {
+			return err
+		}
+		grid := trace.Survey{Kind: trace.GridSurvey, Name: args[0], Key: g.key, IDs: ids}
+		return a.survey(ctx, grid.Kind, grid.Name, func(r *run) error {
+			return r.fill(ctx, r.server(logins.Resume(c, a.say)), grid, arguments, who, g.repetition)
+		})
+	})
 }
 
 func (a *app) readIDs(values []string) (all []string, err error) {
 	for _, value := range values {
-		ids, err := a.idsIn(value)
-		if err != nil {
+		typed, unread := a.readValue(value)
+		ids, err := access.IDs(typed)
+		if err := cmp.Or(unread, err); err != nil {
 			return nil, fmt.Errorf("--ids: %w", err)
 		}
 		all = append(all, ids...)
@@ -72,24 +70,13 @@ func (a *app) readIDs(values []string) (all []string, err error) {
 	return all, nil
 }
 
-func (a *app) idsIn(value string) (ids []string, err error) {
-	if value == "-" {
-		value, err = readText(a.in)
-	} else if path, isFile := strings.CutPrefix(value, "@"); isFile {
-		value, err = readFile(path)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return access.IDs(value)
-}
-
 func (g gridOptions) identities() (all []survey.Identity, err error) {
 	for i, typed := range slices.Concat(g.as, g.asToken) {
 		name, value, hasValue := strings.Cut(typed, "=")
 		who := survey.Identity{Name: name}
 		if i >= len(g.as) {
-			if who.Token, _ = cutBearer(strings.Trim(value, wrapping)); strings.Trim(who.Token, "=") == "" {
+			who.Token = config.Token(value)
+			if strings.Trim(who.Token, "=") == "" {
 				return nil, errors.New("--as-token takes NAME=TOKEN")
 			}
 		} else if hasValue {
@@ -104,7 +91,7 @@ func (g gridOptions) identities() (all []survey.Identity, err error) {
 }
 
 func (r *run) fill(ctx context.Context, server survey.Server, grid trace.Survey, arguments toolArguments, who []survey.Identity, p repetition) error {
-	logins, lister, err := r.logInAll(ctx, server, who)
+	logins, lister, err := server.LogInAll(ctx, who, r.aside)
 	if err != nil {
 		return errStopped
 	}
@@ -112,7 +99,8 @@ func (r *run) fill(ctx context.Context, server survey.Server, grid trace.Survey,
 	if err != nil {
 		return err
 	}
-	if grid.Key = cmp.Or(grid.Key, access.Key(tool)); grid.Key == "" {
+	grid.Key = cmp.Or(grid.Key, access.Key(tool))
+	if grid.Key == "" {
 		return fmt.Errorf("say with --id-arg which argument of %s takes the id", grid.Name)
 	}
 	request, err := arguments.call(ctx, lister.Walker, grid.Name)
@@ -129,33 +117,4 @@ func (r *run) fill(ctx context.Context, server survey.Server, grid trace.Survey,
 		return stopped{err}
 	}
 	return nil
-}
-
-// logInAll makes the columns' logins, or else the command line's own. The lister is the one to ask for the tool list.
-func (r *run) logInAll(ctx context.Context, server survey.Server, who []survey.Identity) (logins []survey.Login, lister survey.Login, err error) {
-	if len(who) == 0 {
-		if server.Config.Token == "" && server.Config.Stored == nil {
-			server.Config.Goal = flow.Whole
-		}
-		own := server.Own()
-		return []survey.Login{own}, own, own.Walker.Run(ctx)
-	}
-	for _, column := range who {
-		if column.Name != survey.Anonymous && column.Token == "" {
-			r.aside("logging in as " + column.Name)
-		}
-		login, err := server.LogIn(ctx, column)
-		if err != nil {
-			return nil, lister, err
-		}
-		if logins = append(logins, login); column.Name != survey.Anonymous && (lister.Walker == nil || lister.Walker.State().Tools == nil) {
-			if lister = login; login.Walker.State().Tools == nil {
-				_ = login.Walker.Do(ctx, trace.StepTools) // a refused token is an answer for its column to show
-			}
-		}
-	}
-	if lister.Walker == nil {
-		lister = server.Own()
-	}
-	return logins, lister, nil
 }

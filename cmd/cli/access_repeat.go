@@ -66,8 +66,8 @@ func misuse(err error) error {
 }
 
 // showTimings prints the result of --repeat.
-func (a *app) showTimings(walk *chain.Walk, timings []access.Timing, asJSON bool) (err error) {
-	if asJSON {
+func (a *app) showTimings(walk *chain.Walk, timings []access.Timing) (err error) {
+	if a.json {
 		err = report.TimingsJSON(a.out, walk, timings)
 	} else {
 		err = report.Timings(styled(a.out), timings, width(a.out))

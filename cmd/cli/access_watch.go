@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcpwalk/cmd/logins"
 	"mcpwalk/flow"
 	"mcpwalk/flow/survey"
 	"mcpwalk/inspect/access"
@@ -24,7 +25,7 @@ type watchOptions struct {
 	object string
 }
 
-func (a *app) watchCommand(o *options) *cobra.Command {
+func (a *app) watchCommand() *cobra.Command {
 	var w watchOptions
 	cmd := &cobra.Command{
 		Use:   "watch URL TOOL [KEY=VALUE ...]",
@@ -32,24 +33,6 @@ func (a *app) watchCommand(o *options) *cobra.Command {
 		Long: "Press Enter at the moment of revoking, and read how long access lasted. Ctrl-C ends the watch.\n" +
 			"The token is refreshed as a host would, but there is no second login: that would hide the revocation.",
 		Example: "  mcpwalk watch https://notes.example/mcp read_note id=note-a1 --interval 500ms",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, args, err := o.target(cmd, args, 1, math.MaxInt)
-			switch {
-			case err != nil:
-				return err
-			case w.Interval < minInterval:
-				return fmt.Errorf("--interval must be at least %s", minInterval)
-			case cmd.Flags().Changed("count") && w.Count < 1, cmd.Flags().Changed("duration") && w.For <= 0:
-				return errors.New("--count and --duration must be more than zero")
-			}
-			arguments, err := a.readArguments(w.object, args[1:])
-			if err != nil {
-				return err
-			}
-			return a.survey(cmd.Context(), o, trace.WatchSurvey, args[0], func(r *run) error {
-				return r.watch(cmd.Context(), a.withKeptLogin(c), args[0], arguments, w)
-			})
-		},
 	}
 	argsFlag(cmd, &w.object)
 	cmd.Flags().DurationVar(&w.Interval, "interval", time.Second, "the `DURATION` from one call to the next")
@@ -57,11 +40,23 @@ func (a *app) watchCommand(o *options) *cobra.Command {
 	cmd.Flags().DurationVar(&w.For, "duration", 0, "stop after this `DURATION`")
 	cmd.Flags().BoolVar(&w.Content, "content", false, "also report a change in the result's text, such as a list that becomes empty")
 	w.consentFlag(cmd)
-	return o.addTo(cmd)
+	return a.onServer(cmd, 1, math.MaxInt, func(ctx context.Context, c flow.Config, args []string) error {
+		if w.Interval < minInterval {
+			return fmt.Errorf("--interval must be at least %s", minInterval)
+		}
+		if cmd.Flags().Changed("count") && w.Count < 1 || cmd.Flags().Changed("duration") && w.For <= 0 {
+			return errors.New("--count and --duration must be more than zero")
+		}
+		arguments, err := a.readArguments(w.object, args[1:])
+		if err != nil {
+			return err
+		}
+		return a.survey(ctx, trace.WatchSurvey, args[0], func(r *run) error { return r.watch(ctx, c, args[0], arguments, w) })
+	})
 }
 
 func (r *run) watch(ctx context.Context, c flow.Config, tool string, arguments toolArguments, w watchOptions) error {
-	login := survey.Login{Walker: r.walker(c), Log: r.log}
+	login := survey.Login{Walker: r.walker(logins.Resume(c, r.say)), Log: r.log}
 	if _, err := r.repeatable(ctx, login.Walker, tool, w.repetition); err != nil {
 		return err
 	}
@@ -82,7 +77,7 @@ func (r *run) watch(ctx context.Context, c flow.Config, tool string, arguments t
 // follow prints a watch's news and takes marks until it has ended. A first call that got nowhere ends it at once.
 func (r *run) follow(ended <-chan struct{}, cancel func(), interval time.Duration) error {
 	out := r.out
-	if r.o.json {
+	if r.json {
 		out = r.errOut
 	}
 	var seen access.Survey

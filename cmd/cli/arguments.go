@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,16 +19,11 @@ import (
 )
 
 // readObject reads a flag that takes a JSON object, @FILE or - for standard input. No value is an empty object.
-func (a *app) readObject(flag, value string) (object string, err error) {
-	switch object = value; {
-	case value == "":
-		return "{}", nil
-	case value == "-":
-		object, err = readText(a.in)
-	case value[0] == '@':
-		object, err = readFile(value[1:])
+func (a *app) readObject(flag, value string) (string, error) {
+	if strings.HasPrefix(value, "@") {
 		flag += " " + value
 	}
+	object, err := a.readValue(cmp.Or(value, "{}"))
 	if err == nil {
 		object, err = asObject(object)
 	}
@@ -62,7 +58,8 @@ func (a *app) readArguments(object string, pairs []string) (toolArguments, error
 	arguments := toolArguments{members: wire.Members(object)}
 	for _, pair := range pairs {
 		key, value, ok := strings.Cut(pair, "=")
-		switch name, isJSON := strings.CutSuffix(key, ":"); {
+		name, isJSON := strings.CutSuffix(key, ":")
+		switch {
 		case !ok || name == "" || strings.HasPrefix(name, "{"):
 			return arguments, fmt.Errorf("%q is not KEY=VALUE; a whole JSON object goes after --args", pair)
 		case isJSON && !json.Valid([]byte(value)):

@@ -16,7 +16,8 @@ import (
 func openBrowser(url string) error {
 	var err error
 	for _, chosen := range filepath.SplitList(os.Getenv("BROWSER")) {
-		if err = launch(chosen, url); err == nil {
+		err = launch(chosen, url)
+		if err == nil {
 			return nil
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcpwalk/cmd/logins"
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
 	"mcpwalk/inspect/access"
@@ -17,7 +18,7 @@ import (
 	"mcpwalk/ui/report"
 )
 
-func (a *app) callCommand(o *options) *cobra.Command {
+func (a *app) callCommand() *cobra.Command {
 	var object string
 	var repeat repetition
 	cmd := &cobra.Command{
@@ -26,64 +27,54 @@ func (a *app) callCommand(o *options) *cobra.Command {
 		Long: "A VALUE takes the type that the tool's input schema gives its KEY. KEY:=JSON is sent as it stands.\n" +
 			"The exit code is 3 for an isError result and 4 for a missing scope.",
 		Example: "  mcpwalk call https://notes.example/mcp read_note id=note-a1",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, args, err := o.target(cmd, args, 1, math.MaxInt)
-			if err != nil {
-				return err
-			}
-			arguments, err := a.readArguments(object, args[1:])
-			if err != nil {
-				return err
-			}
-			return a.send(cmd.Context(), o, c, repeat, func(walker *flow.Walker) (mcp.Request, error) {
-				return arguments.call(cmd.Context(), walker, args[0])
-			})
-		},
 	}
 	argsFlag(cmd, &object)
 	repeat.timesFlag(cmd, "the call")
 	repeat.consentFlag(cmd)
-	return o.addTo(cmd)
+	return a.onServer(cmd, 1, math.MaxInt, func(ctx context.Context, c flow.Config, args []string) error {
+		arguments, err := a.readArguments(object, args[1:])
+		if err != nil {
+			return err
+		}
+		return a.send(ctx, c, repeat, func(walker *flow.Walker) (mcp.Request, error) {
+			return arguments.call(ctx, walker, args[0])
+		})
+	})
 }
 
 func argsFlag(cmd *cobra.Command, object *string) {
 	cmd.Flags().StringVar(object, "args", "", "the arguments as an object: `JSON`, @FILE or - for stdin")
 }
 
-func (a *app) requestCommand(o *options) *cobra.Command {
+func (a *app) requestCommand() *cobra.Command {
 	var object string
 	cmd := &cobra.Command{
 		Use:     "request URL METHOD",
 		Short:   "Send any other MCP request, such as resources/list",
 		Example: `  mcpwalk request https://notes.example/mcp resources/read --params '{"uri":"notes://help"}'`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, args, err := o.target(cmd, args, 1, 1)
-			if err != nil {
-				return err
-			}
-			if strings.TrimSpace(args[0]) == "" {
-				return usage(cmd, errors.New("the method is empty"))
-			}
-			params, err := a.readObject("--params", object)
-			if err != nil {
-				return err
-			}
-			return a.send(cmd.Context(), o, c, repetition{}, func(*flow.Walker) (mcp.Request, error) {
-				return mcp.Request{Method: args[0], Params: params}, nil
-			})
-		},
 	}
 	cmd.Flags().StringVar(&object, "params", "", "the parameters as an object: `JSON`, @FILE or - for stdin")
-	return o.addTo(cmd)
+	return a.onServer(cmd, 1, 1, func(ctx context.Context, c flow.Config, args []string) error {
+		if strings.TrimSpace(args[0]) == "" {
+			return usage(cmd, errors.New("the method is empty"))
+		}
+		params, err := a.readObject("--params", object)
+		if err != nil {
+			return err
+		}
+		return a.send(ctx, c, repetition{}, func(*flow.Walker) (mcp.Request, error) {
+			return mcp.Request{Method: args[0], Params: params}, nil
+		})
+	})
 }
 
 // send makes one request, with whatever login it needs, and reports how it ended.
-func (a *app) send(ctx context.Context, o *options, c flow.Config, repeat repetition, build func(*flow.Walker) (mcp.Request, error)) error {
-	r, err := a.start(ctx, o, true)
+func (a *app) send(ctx context.Context, c flow.Config, repeat repetition, build func(*flow.Walker) (mcp.Request, error)) error {
+	r, err := a.start(ctx, true)
 	if err != nil {
 		return err
 	}
-	walker := r.walker(a.withKeptLogin(c))
+	walker := r.walker(logins.Resume(c, a.say))
 	request, err := build(walker)
 	if err == nil && repeat.times > 0 {
 		_, err = r.repeatable(ctx, walker, request.Tool(), repeat)
@@ -99,16 +90,16 @@ func (a *app) send(ctx context.Context, o *options, c flow.Config, repeat repeti
 	if misuse(err) != nil {
 		return err
 	}
-	return cmp.Or(unsaved, a.showCall(walk, timings, o.json))
+	return cmp.Or(unsaved, a.showCall(walk, timings))
 }
 
-func (a *app) showCall(walk *chain.Walk, timings []access.Timing, asJSON bool) (err error) {
+func (a *app) showCall(walk *chain.Walk, timings []access.Timing) (err error) {
 	attempt := cmp.Or(walk.Latest(trace.StepCall), &chain.Attempt{})
 	call := attempt.Result()
 	switch {
 	case timings != nil:
-		err = a.showTimings(walk, timings, asJSON)
-	case asJSON:
+		err = a.showTimings(walk, timings)
+	case a.json:
 		err = report.CallJSON(a.out, walk, call)
 	case call != nil && walk.Verdict() == nil && (call.Ending == trace.CallOK || call.Ending == trace.CallIsError):
 		err = report.Result(a.out, call, isTerminal(a.out))
@@ -139,38 +130,31 @@ func (a *app) tellIfWithheld(attempt *chain.Attempt) {
 	}
 }
 
-func (a *app) toolsCommand(o *options) *cobra.Command {
+func (a *app) toolsCommand() *cobra.Command {
 	var login bool
-	cmd := &cobra.Command{
-		Use:   "tools URL",
-		Short: "List the tools, with their scopes and effects",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, _, err := o.target(cmd, args, 0, 0)
-			if err != nil {
-				return err
-			}
-			r, err := a.start(cmd.Context(), o, true)
-			if err != nil {
-				return err
-			}
-			if c = a.withKeptLogin(c); login && c.Stored == nil {
-				c.Goal = flow.Whole
-				_ = r.walker(c).Run(cmd.Context()) // the record has why it stopped
-			} else {
-				_ = r.walker(c).Do(cmd.Context(), trace.StepTools)
-			}
-			walk, err := r.finish()
-			switch {
-			case err != nil:
-			case o.json:
-				err = report.ToolsJSON(a.out, walk)
-			case walk.Verdict() == nil:
-				err = report.Tools(styled(a.out), walk, width(a.out))
-			}
-			a.tellIfWithheld(walk.Latest(trace.StepTools))
-			return cmp.Or(err, a.tellVerdict(walk))
-		},
-	}
+	cmd := &cobra.Command{Use: "tools URL", Short: "List the tools, with their scopes and effects"}
 	cmd.Flags().BoolVar(&login, "login", false, "log in even if the list is public, to see what the token covers")
-	return o.addTo(cmd)
+	return a.onServer(cmd, 0, 0, func(ctx context.Context, c flow.Config, _ []string) error {
+		r, err := a.start(ctx, true)
+		if err != nil {
+			return err
+		}
+		c = logins.Resume(c, a.say)
+		if login && c.Stored == nil {
+			c.Goal = flow.Whole
+			_ = r.walker(c).Run(ctx) // the record has why it stopped
+		} else {
+			_ = r.walker(c).Do(ctx, trace.StepTools)
+		}
+		walk, err := r.finish()
+		switch {
+		case err != nil:
+		case a.json:
+			err = report.ToolsJSON(a.out, walk)
+		case walk.Verdict() == nil:
+			err = report.Tools(styled(a.out), walk, width(a.out))
+		}
+		a.tellIfWithheld(walk.Latest(trace.StepTools))
+		return cmp.Or(err, a.tellVerdict(walk))
+	})
 }

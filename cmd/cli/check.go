@@ -23,14 +23,13 @@ type checkOptions struct {
 	repeat               repetition
 }
 
-func (a *app) checkCommand(o *options) *cobra.Command {
+func (a *app) checkCommand() *cobra.Command {
 	var check checkOptions
 	cmd := &cobra.Command{
 		Use:   "check URL",
 		Short: "Name the first thing that is wrong with a server's login, and the fix",
 		Long: "check walks the discovery chain and runs the side probes. It registers nothing and opens nothing.\n" +
 			"With --login it goes on to one read-only call and a refresh; with --token, to the call.",
-		RunE: func(cmd *cobra.Command, args []string) error { return a.check(cmd, o, args, check) },
 	}
 	cmd.Flags().BoolVar(&check.login, "login", false, "log in, make one read-only call and refresh")
 	cmd.Flags().BoolVar(&check.audit, "audit", false, "after the login, send what your own server ought to refuse")
@@ -38,26 +37,19 @@ func (a *app) checkCommand(o *options) *cobra.Command {
 	cmd.Flags().StringVar(&check.auditArgs, "audit-args", "", "that tool's arguments: `JSON`, @FILE or - for stdin")
 	junitFlag(cmd, &check.junit)
 	check.repeat.timesFlag(cmd, "each leg that needs no token")
-	return o.addTo(cmd)
+	return a.onServer(cmd, 0, 0, func(ctx context.Context, c flow.Config, _ []string) error { return a.diagnose(ctx, c, check) })
 }
 
-func (a *app) check(cmd *cobra.Command, o *options, args []string, check checkOptions) error {
-	c, _, err := o.target(cmd, args, 0, 0)
-	if err != nil {
-		return err
-	}
-	return a.diagnose(cmd.Context(), o, c, check)
-}
-
-func (a *app) diagnose(ctx context.Context, o *options, c flow.Config, check checkOptions) error {
+func (a *app) diagnose(ctx context.Context, c flow.Config, check checkOptions) error {
 	guarded, err := a.guardedCall(check)
-	if err = cmp.Or(err, checkJUnit(check.junit, o)); err != nil {
+	if err := cmp.Or(err, a.checkJUnit(check.junit)); err != nil {
 		return err
 	}
-	if c.Probes, c.Goal = true, flow.Discovery; check.login || c.Token != "" {
+	c.Probes, c.Goal = true, flow.Discovery
+	if check.login || c.Token != "" {
 		c.Goal, c.NoStepUp = flow.Whole, c.NoStepUp || !check.login
 	}
-	r, err := a.start(ctx, o, check.login && c.Mode == flow.Browser) // a wait for the browser should not be silent
+	r, err := a.start(ctx, check.login && c.Mode == flow.Browser) // a wait for the browser should not be silent
 	if err != nil {
 		return err
 	}
@@ -78,13 +70,13 @@ func (a *app) diagnose(ctx context.Context, o *options, c flow.Config, check che
 		return cmp.Or(err, unwritten, exitOf(walk))
 	}
 	if timings == nil {
-		return cmp.Or(err, unwritten, a.report(walk, o.json))
+		return cmp.Or(err, unwritten, a.report(walk))
 	}
-	if !o.json {
+	if !a.json {
 		err = cmp.Or(err, report.Check(styled(a.out), walk, width(a.out)))
 		_, _ = fmt.Fprintln(a.out) // the table's write fails too, if this does
 	}
-	return cmp.Or(err, unwritten, a.showTimings(walk, timings, o.json), exitOf(walk))
+	return cmp.Or(err, unwritten, a.showTimings(walk, timings), exitOf(walk))
 }
 
 func (a *app) guardedCall(check checkOptions) (*mcp.Request, error) {
@@ -101,8 +93,8 @@ func (a *app) guardedCall(check checkOptions) (*mcp.Request, error) {
 }
 
 // report prints a walk's diagnosis and returns its exit code.
-func (a *app) report(walk *chain.Walk, asJSON bool) error {
-	if asJSON {
+func (a *app) report(walk *chain.Walk) error {
+	if a.json {
 		return cmp.Or(report.JSON(a.out, walk), exitOf(walk))
 	}
 	return cmp.Or(report.Check(styled(a.out), walk, width(a.out)), exitOf(walk))

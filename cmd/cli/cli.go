@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mcpwalk/cmd/config"
 	"mcpwalk/ui/text"
 )
 
@@ -48,8 +49,8 @@ func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 	}
 	code, reported := errors.AsType[exit](err)
 	if !reported {
-		if slices.ContainsFunc(args[:min(len(args), 2)], isCommand) {
-			err = errStdio // its own flags are not the mistake to point out
+		if slices.ContainsFunc(args[:min(len(args), 2)], config.IsCommand) {
+			err = config.ErrStdio // its own flags are not the mistake to point out
 		}
 		_, _ = fmt.Fprintln(errOut, "mcpwalk: "+text.Block(err.Error())) // there is nowhere else to tell
 		code = exitUsage
@@ -95,8 +96,8 @@ func untilSignalled() (context.Context, func()) {
 
 // Command is the tree of commands.
 func Command(in io.Reader, out, errOut io.Writer) *cobra.Command {
-	a := &app{in: in, out: out, errOut: errOut}
-	o := newOptions(a.say)
+	a := &app{options: newOptions(), in: in, out: out, errOut: errOut}
+	check := a.checkCommand()
 	root := &cobra.Command{
 		Use:   "mcpwalk [URL]",
 		Short: "Debug the login to a remote MCP server",
@@ -112,25 +113,24 @@ func Command(in io.Reader, out, errOut io.Writer) *cobra.Command {
 		Args:                       rootArguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
-			case a.interactive() && !o.json:
-				return a.walkScreen(cmd.Context(), o, strings.Join(args, ""))
-			case len(args) == 0 && !o.fromFile():
+			case a.interactive() && !a.json:
+				return a.walkScreen(cmd.Context(), a.options, strings.Join(args, ""))
+			case len(args) == 0 && !a.fromFile():
 				return errors.New("the start screen needs a terminal: give a URL to check, or see mcpwalk --help")
 			}
-			return a.check(cmd, o, args, checkOptions{})
+			return check.RunE(cmd, args)
 		},
 	}
-	o.addTo(root)
+	a.addTo(root)
 	root.SetIn(in)
 	root.SetOut(out)
 	root.SetErr(errOut)
 	root.SetFlagErrorFunc(usage)
 	root.AddCommand(
-		a.checkCommand(o), a.toolsCommand(o), a.callCommand(o), a.requestCommand(o),
-		a.tokenCommand(o), a.loginCommand(o), a.logoutCommand(o), a.demoCommand(o), a.explainCommand(),
+		check, a.toolsCommand(), a.callCommand(), a.requestCommand(), a.tokenCommand(), a.loginCommand(), a.logoutCommand(),
+		a.runCommand(), a.gridCommand(), a.watchCommand(), a.openCommand(), a.diffCommand(), a.exportCommand(),
+		a.demoCommand(), a.explainCommand(),
 	)
-	root.AddCommand(a.accessCommands(o)...)
-	root.AddCommand(a.traceCommands()...)
 	return root
 }
 

@@ -16,7 +16,7 @@ import (
 	"mcpwalk/flow"
 )
 
-func (a *app) demoCommand(o *options) *cobra.Command {
+func (a *app) demoCommand() *cobra.Command {
 	var server demo.Options
 	var tour bool
 	cmd := &cobra.Command{
@@ -25,17 +25,13 @@ func (a *app) demoCommand(o *options) *cobra.Command {
 		Long:  "demo starts a notes service and its authorization server on loopback. With no terminal, it acts as check --login.",
 		Args:  between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if a.interactive() && !o.json {
-				return a.demoScreen(cmd.Context(), o, server, tour)
+			if a.interactive() && !a.json {
+				return a.demoScreen(cmd.Context(), a.options, server, tour)
 			}
 			if tour {
 				return errors.New("the tour needs a terminal")
 			}
-			server.AutoApprove = true
-			return withDemo(o, server, func(_ *demo.Server, c flow.Config) error {
-				c.Mode = flow.Follow
-				return a.diagnose(cmd.Context(), o, c, checkOptions{login: true})
-			})
+			return a.withDemo(server, func(c flow.Config) error { return a.diagnose(cmd.Context(), c, checkOptions{login: true}) })
 		},
 	}
 	cmd.Flags().BoolVar(&tour, "tour", false, "take the guided tour, of about five minutes")
@@ -44,9 +40,9 @@ func (a *app) demoCommand(o *options) *cobra.Command {
 		a.serveCommand(),
 		a.listCommand("faults", "List the faults that break a login, for --fault", demo.Faults),
 		a.listCommand("quirks", "List the quirks that a login survives, for --quirk", demo.Quirks),
-		a.demoScenarioCommand(o),
+		a.demoScenarioCommand(),
 	)
-	return o.addTo(cmd)
+	return a.addTo(cmd)
 }
 
 func demoFlags(f *pflag.FlagSet, server *demo.Options) {
@@ -75,15 +71,17 @@ func (o *options) demoConfig(server *demo.Server) (flow.Config, error) {
 	return c, err
 }
 
-// withDemo runs the demo server for as long as use does.
-func withDemo(o *options, options demo.Options, use func(*demo.Server, flow.Config) error) error {
+// withDemo runs a demo server that needs no person, for as long as use does.
+func (a *app) withDemo(options demo.Options, use func(flow.Config) error) error {
+	options.AutoApprove = true
 	server, err := demo.Start(options)
 	if err != nil {
 		return err
 	}
-	c, err := o.demoConfig(server)
+	c, err := a.demoConfig(server)
 	if err == nil {
-		err = use(server, c)
+		c.Mode = flow.Follow
+		err = use(c)
 	}
 	return cmp.Or(err, server.Close())
 }

@@ -17,11 +17,11 @@ func junitFlag(cmd *cobra.Command, path *string) {
 }
 
 // checkJUnit finds out, before anything is sent, whether the report can be written without destroying another file.
-func checkJUnit(path string, o *options) error {
+func (a *app) checkJUnit(path string) error {
 	if path == "" || path == "-" {
 		return nil
 	}
-	if o.save != "" && filepath.Clean(path) == filepath.Clean(o.save) {
+	if a.save != "" && filepath.Clean(path) == filepath.Clean(a.save) {
 		return errors.New("--junit and --save name the same file")
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
@@ -29,7 +29,7 @@ func checkJUnit(path string, o *options) error {
 		return fmt.Errorf("--junit: %w", err)
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > 0 && !o.overwrite {
+	if info, err := file.Stat(); err == nil && info.Size() > 0 && !a.overwrite {
 		if head, _ := io.ReadAll(io.LimitReader(file, 512)); !bytes.Contains(head, []byte("<testsuite")) {
 			return fmt.Errorf("--junit: %s exists and is no JUnit report; choose another name, or add --overwrite", path)
 		}

@@ -30,7 +30,8 @@ func (o *options) readKeys(c *flow.Config) (err error) {
 		}
 	}
 	if o.certFile != "" || o.keyFile != "" {
-		if c.TLS.Certificates, err = readClientCertificate(o.certFile, cmp.Or(o.keyFile, o.certFile)); err != nil {
+		c.TLS.Certificates, err = readClientCertificate(o.certFile, cmp.Or(o.keyFile, o.certFile))
+		if err != nil {
 			return fmt.Errorf("--cert and --key: %w", err)
 		}
 	}

@@ -2,13 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -18,6 +17,7 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/oauth"
+	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/parse"
 )
@@ -26,10 +26,9 @@ import (
 type options struct {
 	flags *pflag.FlagSet
 	base  flow.Config // the flags that need no reading
-	say   func(format string, args ...any)
 
 	json, verbose, overwrite    bool
-	save, file, server          string
+	save, file, serverName      string
 	mode, grant, resource       string
 	headers, scopes, params     []string
 	caFile, certFile, keyFile   string
@@ -42,8 +41,8 @@ const (
 	machineGrant = "client-credentials"
 )
 
-func newOptions(say func(format string, args ...any)) *options {
-	o := &options{flags: pflag.NewFlagSet("common", pflag.ContinueOnError), say: say}
+func newOptions() *options {
+	o := &options{flags: pflag.NewFlagSet("common", pflag.ContinueOnError)}
 	f, c := o.flags, &o.base
 	f.SortFlags = false
 	f.BoolVar(&o.json, "json", false, "print one JSON object")
@@ -51,7 +50,7 @@ func newOptions(say func(format string, args ...any)) *options {
 	f.StringVar(&o.save, "save", "", "record the walk in `FILE`, with secrets masked")
 	f.BoolVar(&o.overwrite, "overwrite", false, "let --save or --junit replace an existing file")
 	f.StringVar(&o.file, "config", "", "take the URL and headers from a host's MCP configuration `FILE`")
-	f.StringVar(&o.server, "server", "", "the `NAME` of the server in that file, or in the usual ones")
+	f.StringVar(&o.serverName, "server", "", "the `NAME` of the server in that file, or in the usual ones")
 
 	f.StringVar(&o.mode, "authorize", string(flow.Browser), "`MODE`: browser, follow (no person needed) or paste (for SSH)")
 	f.StringArrayVar(&o.scopes, "scope", nil, "ask for these `SCOPES` in place of the server's choice")
@@ -88,35 +87,50 @@ func (o *options) addTo(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func (o *options) fromFile() bool { return o.file != "" || o.server != "" }
+// jsonFlag gives --json to a command that talks to no server.
+func (o *options) jsonFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().AddFlag(o.flags.Lookup("json"))
+	return cmd
+}
 
-// target reads a command's server from its first argument, unless a configuration file
-// names it. It returns the other arguments, of which there must be between least and most.
-func (o *options) target(cmd *cobra.Command, args []string, least, most int) (c flow.Config, rest []string, err error) {
-	typed := ""
-	if !o.fromFile() || len(args) > 0 && strings.Contains(args[0], "://") {
-		if len(args) == 0 {
-			return c, nil, usage(cmd, errors.New("the server's URL is missing"))
+func (o *options) fromFile() bool { return o.file != "" || o.serverName != "" }
+
+// serverWork is what a command does with its server and its other arguments.
+type serverWork func(ctx context.Context, c flow.Config, args []string) error
+
+// onServer completes a command whose first argument is a URL, unless a configuration file
+// names the server. There must be between least and most other arguments.
+func (a *app) onServer(cmd *cobra.Command, least, most int, work serverWork) *cobra.Command {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		typed := ""
+		if !a.fromFile() || len(args) > 0 && strings.Contains(args[0], "://") {
+			if len(args) == 0 {
+				return usage(cmd, errors.New("the server's URL is missing"))
+			}
+			typed, args = args[0], args[1:]
 		}
-		typed, args = args[0], args[1:]
+		if err := between(least, most)(cmd, args); err != nil {
+			return err
+		}
+		c, err := a.config(typed)
+		if err != nil {
+			return err
+		}
+		return work(cmd.Context(), c, args)
 	}
-	if err := between(least, most)(cmd, args); err != nil {
-		return c, nil, err
-	}
-	c, err = o.config(typed)
-	return c, args, err
+	return a.addTo(cmd)
 }
 
 // config describes a walk to a URL as it was typed, or to the server that --config and --server name.
-func (o *options) config(typed string) (flow.Config, error) {
-	server, err := o.find(typed)
+func (a *app) config(typed string) (flow.Config, error) {
+	server, err := a.find(typed)
 	if err != nil {
 		return flow.Config{}, err
 	}
 	for _, remark := range server.Remarks {
-		o.say("%s", remark)
+		a.say("%s", remark)
 	}
-	return o.configFor(server)
+	return a.configFor(server)
 }
 
 func (o *options) find(typed string) (config.Server, error) {
@@ -126,31 +140,16 @@ func (o *options) find(typed string) (config.Server, error) {
 	if typed != "" {
 		return config.Server{}, errors.New("give either a URL or --config and --server, not both")
 	}
-	return config.Find(o.file, o.server)
+	return config.Find(o.file, o.serverName)
 }
 
 // configFor lays the flags over a server's own settings.
-func (o *options) configFor(server config.Server) (c flow.Config, err error) {
-	c = o.base
-	c.Secrets = server.Secrets
+func (o *options) configFor(server config.Server) (flow.Config, error) {
+	c := o.base
 	c.Version, c.UserAgent, c.OpenBrowser = version(), "mcpwalk/"+version(), openBrowser
 	c.Mode, c.ClientCredentials = flow.Mode(o.mode), strings.ReplaceAll(o.grant, "_", "-") == machineGrant
-	if c.Endpoint, err = cleanURL(server.URL); err != nil {
-		return c, err
-	}
-	c.ClientID = cmp.Or(strings.TrimSpace(c.ClientID), server.ClientID)
-	if server.ClientID == "" || server.ClientID == c.ClientID { // the file's secret is not for another client
-		c.ClientSecret = cmp.Or(c.ClientSecret, server.ClientSecret)
-	}
-	c.RedirectURI = cmp.Or(c.RedirectURI, server.RedirectURI)
-	if c.ClientID != "" {
-		c.ClientSecret = strings.TrimSpace(cmp.Or(c.ClientSecret, os.Getenv("MCPWALK_CLIENT_SECRET")))
-	}
 	if o.flags.Changed("scope") {
-		isGap := func(r rune) bool { return r == ',' || unicode.IsSpace(r) }
-		c.Scopes = new(strings.FieldsFunc(strings.Join(o.scopes, " "), isGap))
-	} else if len(server.Scopes) > 0 {
-		c.Scopes = &server.Scopes
+		c.Scopes = new(access.Scopes(strings.Join(o.scopes, " ")))
 	}
 	if o.resource == "none" {
 		c.Resource = new("")
@@ -164,37 +163,17 @@ func (o *options) configFor(server config.Server) (c flow.Config, err error) {
 		}
 		c.Params = append(c.Params, parse.Field{Name: name, Value: value})
 	}
-	return c, cmp.Or(o.readHeaders(&c, server.Headers), o.readKeys(&c), o.validate(c))
-}
-
-// readHeaders also takes a Bearer token out of them, so that it is diagnosed like one from --token.
-func (o *options) readHeaders(c *flow.Config, configured parse.Fields) error {
-	var given parse.Fields
 	for i, header := range o.headers {
 		name, value, ok := strings.Cut(header, ":")
 		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 		if !ok || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return fmt.Errorf("-H takes 'Name: value' on one line, and header %d is not in that form", i+1) // it may hold a secret
+			return c, fmt.Errorf("-H takes 'Name: value' on one line, and header %d is not in that form", i+1) // it may hold a secret
 		}
-		given = append(given, parse.Field{Name: name, Value: value})
+		c.Headers = append(c.Headers, parse.Field{Name: name, Value: value})
 	}
-	c.Headers = configured.With(given...)
-	inHeader, isBearer := cutBearer(c.Headers.Get("Authorization"))
-	if isBearer {
-		c.Headers, c.Token = c.Headers.With(parse.Field{Name: "Authorization"}), cmp.Or(c.Token, inHeader)
-	}
-	c.Token, _ = cutBearer(strings.Trim(cmp.Or(c.Token, os.Getenv("MCPWALK_TOKEN")), wrapping))
-	if strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return errors.New("the token has a space, a line break or a character that no token has: copy it again")
-	}
-	return nil
-}
-
-func cutBearer(value string) (token string, ok bool) {
-	if scheme, token, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "Bearer") {
-		return strings.TrimSpace(token), true
-	}
-	return value, false
+	c, err := server.Under(c)
+	err = cmp.Or(err, o.readKeys(&c))
+	return c, cmp.Or(err, o.validate(c))
 }
 
 func (o *options) validate(c flow.Config) error {

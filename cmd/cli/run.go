@@ -16,20 +16,20 @@ import (
 )
 
 // newLog starts a record, which --save also writes to a file until it is closed.
-func (a *app) newLog(ctx context.Context, o *options) (*redact.Log, io.Closer, error) {
+func (a *app) newLog(ctx context.Context) (*redact.Log, io.Closer, error) {
 	log := &redact.Log{}
-	if o.save == "" {
+	if a.save == "" {
 		return log, io.NopCloser(nil), nil
 	}
-	if o.save == "-" {
+	if a.save == "-" {
 		return nil, nil, errors.New("--save takes a file: standard output is for the result")
 	}
-	file, err := trace.Save(&log.Log, o.save, o.overwrite)
+	file, err := trace.Save(&log.Log, a.save, a.overwrite)
 	if errors.Is(err, fs.ErrExist) {
-		if !a.confirm(ctx, o.save+" exists. Replace it?") {
-			return nil, nil, fmt.Errorf("--save: %s exists; choose another name, or add --overwrite", o.save)
+		if !a.confirm(ctx, a.save+" exists. Replace it?") {
+			return nil, nil, fmt.Errorf("--save: %s exists; choose another name, or add --overwrite", a.save)
 		}
-		file, err = trace.Save(&log.Log, o.save, true)
+		file, err = trace.Save(&log.Log, a.save, true)
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("--save: %w", err)
@@ -40,7 +40,6 @@ func (a *app) newLog(ctx context.Context, o *options) (*redact.Log, io.Closer, e
 // run is a command's walk without the screen: one log, and a walker for each login.
 type run struct {
 	*app
-	o       *options
 	log     *redact.Log
 	saved   io.Closer
 	forms   string // the answer to a server's form
@@ -48,18 +47,19 @@ type run struct {
 }
 
 // start opens a run. With progress, or -v, each step is told on stderr as it ends.
-func (a *app) start(ctx context.Context, o *options, progress bool) (r *run, err error) {
-	r = &run{app: a, o: o}
-	if r.forms, err = a.answerForms(o.elicitations); err != nil {
+func (a *app) start(ctx context.Context, progress bool) (*run, error) {
+	forms, err := a.answerForms(a.elicitations)
+	if err != nil {
 		return nil, err
 	}
-	if r.log, r.saved, err = a.newLog(ctx, o); err != nil {
+	log, saved, err := a.newLog(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if progress || o.verbose {
-		r.log.Listen(report.Progress(styled(a.errOut), o.verbose))
+	if progress || a.verbose {
+		log.Listen(report.Progress(styled(a.errOut), a.verbose))
 	}
-	return r, nil
+	return &run{app: a, log: log, saved: saved, forms: forms}, nil
 }
 
 func (r *run) walker(c flow.Config) *flow.Walker {

@@ -11,7 +11,6 @@ import (
 	"mcpwalk/cmd/config"
 	"mcpwalk/demo"
 	"mcpwalk/flow"
-	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui"
@@ -44,7 +43,7 @@ func (a *app) replayScreen(ctx context.Context, events []trace.Event, name, dama
 
 // screen opens with the first walk, if there is one. --save records the first walk that the screen starts.
 func (a *app) screen(ctx context.Context, o *options, server demo.Options, first func(*launcher) (tui.Walk, error), tour bool) (err error) {
-	saved, file, err := a.newLog(ctx, o)
+	saved, file, err := a.newLog(ctx)
 	if err != nil {
 		return err
 	}
@@ -71,7 +70,7 @@ type launcher struct {
 
 	mu       sync.Mutex
 	firstLog *redact.Log
-	origin   string
+	endpoint string
 }
 
 func (l *launcher) nextLog() *redact.Log {
@@ -95,33 +94,22 @@ func (l *launcher) walk(c flow.Config) tui.Walk {
 	}
 	walker := screenWalker{Walker: flow.New(c, events), log: events, config: c, guests: map[string]guest{}}
 	return tui.Walk{Log: events, Walker: walker, Answers: answers, Closer: io.NopCloser(nil), Reopen: func(url string) (tui.Walk, error) {
-		moved := c
-		var err error
-		if moved.Endpoint, err = cleanURL(url); err != nil {
+		endpoint, err := config.Endpoint(url)
+		if err != nil {
 			return tui.Walk{}, err
 		}
-		if parse.Origin(moved.Endpoint) != parse.Origin(c.Endpoint) {
-			moved = withCredentialsOf(config.Server{}, moved)
-		}
-		return l.walk(moved), nil
+		moved := c
+		moved.Endpoint = endpoint
+		return l.walk(config.Server{}.Confine(moved, c.Endpoint)), nil
 	}}
 }
 
-// withCredentialsOf drops the credentials that were given for another origin.
-func withCredentialsOf(server config.Server, c flow.Config) flow.Config {
-	c.Token, c.Headers, c.ClientID, c.ClientSecret, c.ClientKey = "", server.Headers, server.ClientID, server.ClientSecret, nil
-	if token, isBearer := cutBearer(c.Headers.Get("Authorization")); isBearer {
-		c.Token, c.Headers = token, c.Headers.With(parse.Field{Name: "Authorization"})
-	}
-	return c
-}
-
-// meant reports whether the command's credentials are for an endpoint. They belong to the first origin that is opened.
-func (l *launcher) meant(endpoint string) bool {
+// firstEndpoint is the one that the command's credentials belong to: the first that it is asked about.
+func (l *launcher) firstEndpoint(endpoint string) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.origin = cmp.Or(l.origin, parse.Origin(endpoint))
-	return l.origin == parse.Origin(endpoint)
+	l.endpoint = cmp.Or(l.endpoint, endpoint)
+	return l.endpoint
 }
 
 func (l *launcher) open(server config.Server) (tui.Walk, error) {
@@ -129,10 +117,7 @@ func (l *launcher) open(server config.Server) (tui.Walk, error) {
 	if err != nil {
 		return tui.Walk{}, err
 	}
-	if !l.meant(c.Endpoint) {
-		c = withCredentialsOf(server, c)
-	}
-	walk := l.walk(c)
+	walk := l.walk(server.Confine(c, l.firstEndpoint(c.Endpoint)))
 	walk.Remarks = server.Remarks
 	return walk, nil
 }

@@ -18,8 +18,9 @@ import (
 
 const maxInput = 64 << 20
 
-// app is the process's streams. Results go to out; progress and questions go to errOut.
+// app is the process's common flags and its streams. Results go to out; progress and questions go to errOut.
 type app struct {
+	*options
 	in          io.Reader
 	out, errOut io.Writer
 	lines       chan string // of in, once something has asked for one
@@ -89,6 +90,17 @@ func (a *app) confirm(ctx context.Context, question string) bool {
 	a.say("%s [y/N]", question)
 	answer, _ := a.readLine(ctx) // no answer is a no
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
+}
+
+// readValue reads a flag's value, which may also be @FILE, or - for standard input.
+func (a *app) readValue(value string) (string, error) {
+	if value == "-" {
+		return readText(a.in)
+	}
+	if path, isFile := strings.CutPrefix(value, "@"); isFile {
+		return readFile(path)
+	}
+	return value, nil
 }
 
 // readText reads what a user wrote or piped, in whichever encoding it was saved.

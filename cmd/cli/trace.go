@@ -23,13 +23,8 @@ import (
 	"mcpwalk/ui/report"
 )
 
-func (a *app) traceCommands() []*cobra.Command {
-	return []*cobra.Command{a.openCommand(), a.diffCommand(), a.exportCommand()}
-}
-
 func (a *app) openCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return a.jsonFlag(&cobra.Command{
 		Use:   "open FILE",
 		Short: "Replay a saved walk, or diagnose another client's HAR, offline",
 		Long:  "open shows a trace from --save, or a HAR file, on the screen. With no terminal, it prints the report of check.",
@@ -39,22 +34,19 @@ func (a *app) openCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.interactive() && !asJSON {
+			if a.interactive() && !a.json {
 				return a.replayScreen(cmd.Context(), r.events, r.name, r.damage)
 			}
 			if len(r.events) > 0 && r.events[0].Survey != nil { // The screen's surveys begin later.
-				return a.showSavedSurvey(r, asJSON)
+				return a.showSavedSurvey(r)
 			}
-			return a.report(a.fold(r), asJSON)
+			return a.report(a.fold(r))
 		},
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
-	return cmd
+	})
 }
 
 func (a *app) diffCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return a.jsonFlag(&cobra.Command{
 		Use:   "diff BEFORE AFTER",
 		Short: "Show what changed between two saved walks",
 		Long:  "diff compares two traces or HAR files, leaving out what changes in every run. It exits 1 if they differ.",
@@ -68,15 +60,13 @@ func (a *app) diffCommand() *cobra.Command {
 			if err := cmp.Or(unreadBefore, unreadAfter); err != nil {
 				return err
 			}
-			return a.reportChanges(compare.Walks(a.fold(before), a.fold(after)), asJSON)
+			return a.reportChanges(compare.Walks(a.fold(before), a.fold(after)))
 		},
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
-	return cmd
+	})
 }
 
-func (a *app) reportChanges(changes []compare.Change, asJSON bool) (err error) {
-	if asJSON {
+func (a *app) reportChanges(changes []compare.Change) (err error) {
+	if a.json {
 		err = report.WriteJSON(a.out, struct {
 			Same    bool             `json:"same"`
 			Changes []compare.Change `json:"changes"`
@@ -138,7 +128,8 @@ func (a *app) fold(r record) *chain.Walk {
 // readRecord reads a trace or a HAR, whatever the file is called.
 func (a *app) readRecord(path string) (r record, err error) {
 	source := a.in
-	if r.name = "standard input"; path != "-" {
+	r.name = "standard input"
+	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
 			return r, err
@@ -146,7 +137,8 @@ func (a *app) readRecord(path string) (r record, err error) {
 		defer file.Close()
 		r.name, source = path, file
 	}
-	if r.events, r.damage, err = readEvents(source); errors.Is(err, har.ErrNotHAR) {
+	r.events, r.damage, err = readEvents(source)
+	if errors.Is(err, har.ErrNotHAR) {
 		return r, fmt.Errorf("%s is neither an mcpwalk trace nor a HAR file; --save FILE records a trace", r.name)
 	} else if err != nil {
 		return r, fmt.Errorf("%s: %w", r.name, err)

@@ -1,9 +1,13 @@
 package logins
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"time"
 
+	"mcpwalk/flow"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 )
 
@@ -14,6 +18,37 @@ type Login struct {
 
 	slot Slot
 	id   string
+}
+
+// Resume starts a walk from the login that is kept for its server, unless the walk asks for another.
+// Say hears of a problem with the kept login, which never stops the walk.
+func Resume(c flow.Config, say func(format string, args ...any)) flow.Config {
+	slot, err := For(c.Endpoint)
+	if err != nil || c.Token != "" {
+		return c
+	}
+	kept, err := slot.Load()
+	if err != nil {
+		say("The kept login cannot be used: %v.", err)
+	}
+	if kept == nil || !kept.suits(c) {
+		return c
+	}
+	c = asClient(c, kept.Client)
+	c.Stored, c.Hold = &kept.Facts, kept.Hold
+	c.OnToken = func(next trace.Facts) {
+		if err := kept.Renew(next); err != nil {
+			say("The new token could not be kept: %v.", err)
+		}
+	}
+	return c
+}
+
+// suits reports whether the login was made with every choice that a walk states.
+func (l *Login) suits(c flow.Config) bool {
+	sameScopes := c.Scopes == nil || len(chain.Without(*c.Scopes, l.Token.Requested))+len(chain.Without(l.Token.Requested, *c.Scopes)) == 0
+	return sameScopes && (c.ClientID == "" || c.ClientID == l.Client.ID) &&
+		(c.Issuer == "" || c.Issuer == l.Issuer.URL) && (c.Resource == nil || *c.Resource == l.Token.Resource)
 }
 
 // Hold keeps other processes from changing the slot until release, for a rotating refresh token works only once.
@@ -42,4 +77,40 @@ func (l *Login) Renew(next trace.Facts) error {
 		return err
 	}
 	return l.slot.write(l.id, next)
+}
+
+// asClient makes a further login, such as a step-up, come from the client that made the first.
+func asClient(c flow.Config, client *trace.Client) flow.Config {
+	switch client.Identity {
+	case trace.MetadataDocument:
+		c.ClientMetadataURL = cmp.Or(c.ClientMetadataURL, client.ID)
+	case trace.PreRegistered:
+		c.ClientID, c.Issuer, c.ClientCredentials = client.ID, client.Issuer, client.RedirectURI == ""
+		c.ClientSecret, c.ClientAuth = cmp.Or(c.ClientSecret, client.Secret), cmp.Or(c.ClientAuth, client.AuthMethod)
+	default:
+		return c
+	}
+	c.RedirectURI = cmp.Or(c.RedirectURI, client.RedirectURI)
+	return c
+}
+
+// FreshToken returns a token with a minute left in it: the kept one, a refreshed one or a new one. It may be nil.
+func FreshToken(ctx context.Context, c flow.Config, newWalker func(flow.Config) *flow.Walker) *trace.Token {
+	if c.Stored != nil {
+		walker, old := newWalker(c), c.Stored.Token
+		if old.Expires.IsZero() || time.Until(old.Expires) > time.Minute {
+			return old
+		}
+		if walker.Do(ctx, trace.StepRefresh) == nil && walker.State().Token != old {
+			return walker.State().Token
+		}
+		if c.Scopes == nil && len(old.Requested) > 0 {
+			c.Scopes = &old.Requested
+		}
+	}
+	c.Goal, c.Stored = flow.Login, nil
+	if walker := newWalker(c); walker.Run(ctx) == nil {
+		return walker.State().Token
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
+	"mcpwalk/inspect/trace"
 )
 
 // Anonymous names the login that has no token and none of the user's credential headers, and never gets one.
@@ -38,7 +39,8 @@ func (s Server) LogIn(ctx context.Context, who Identity) (Login, error) {
 	c := s.Config
 	c.Name, c.Token, c.NoStepUp = who.Name, who.Token, true
 	c.Stored, c.OnToken, c.Hold = nil, nil, nil
-	if c.Params = slices.Concat(c.Params, who.Params); who.Scopes != nil {
+	c.Params = slices.Concat(c.Params, who.Params)
+	if who.Scopes != nil {
 		c.Scopes = who.Scopes
 	}
 	if who.Name == Anonymous {
@@ -53,3 +55,37 @@ func (s Server) LogIn(ctx context.Context, who Identity) (Login, error) {
 	defer walker.FreePort()
 	return Login{walker, s.Log}, walker.Run(ctx)
 }
+
+// LogInAll makes the logins of a grid's columns, or else the configuration's own. The lister is the one to ask for the tool list.
+func (s Server) LogInAll(ctx context.Context, who []Identity, tell func(string)) (logins []Login, lister Login, err error) {
+	if len(who) == 0 {
+		if s.Config.Token == "" && s.Config.Stored == nil {
+			s.Config.Goal = flow.Whole
+		}
+		own := s.Own()
+		return []Login{own}, own, own.Walker.Run(ctx)
+	}
+	for _, column := range who {
+		if column.Name != Anonymous && column.Token == "" {
+			tell("logging in as " + column.Name)
+		}
+		login, err := s.LogIn(ctx, column)
+		if err != nil {
+			return nil, lister, err
+		}
+		logins = append(logins, login)
+		if column.Name == Anonymous || lister.hasTools() {
+			continue
+		}
+		lister = login
+		if !login.hasTools() {
+			_ = login.Walker.Do(ctx, trace.StepTools) // A refused token is an answer for its column to show.
+		}
+	}
+	if lister.Walker == nil {
+		lister = s.Own()
+	}
+	return logins, lister, nil
+}
+
+func (l Login) hasTools() bool { return l.Walker != nil && l.Walker.State().Tools != nil }

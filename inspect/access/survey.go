@@ -1,12 +1,16 @@
 package access
 
-import "mcpwalk/inspect/trace"
+import (
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/trace"
+)
 
 // Survey is the latest scenario, grid or watch of a log, folded. The zero Survey is empty and ready for use.
 type Survey struct {
 	trace.Survey // with a grid's IDs as they were given, if the log is a live one
 	trace.Conclusion
 	Concluded bool
+	EndsEarly bool // see AsRecord
 
 	Rows  []trace.Row
 	Cells []trace.Result // so far, row by row
@@ -67,8 +71,17 @@ func (s *Survey) Cell(row, column int) *trace.Result {
 	return nil
 }
 
+// AsRecord makes a saved survey read as any record does: an early end is no error, unless the walk has one.
+func (s *Survey) AsRecord(w *chain.Walk) {
+	if s.Interrupted || !s.Concluded {
+		s.EndsEarly, s.Verdict = true, w.Verdict()
+	}
+}
+
 // OK reports whether the survey was not stopped and has no faults.
-func (s *Survey) OK() bool { return s.Stopped == "" && s.Faults() == 0 }
+func (s *Survey) OK() bool {
+	return (s.Stopped == "" || s.EndsEarly) && s.Verdict == nil && s.Faults() == 0
+}
 
 // Faults counts the rows that missed their expectation and the cells that got no answer.
 func (s *Survey) Faults() (faults int) {

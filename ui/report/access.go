@@ -28,8 +28,8 @@ func Survey(out io.Writer, s *access.Survey, width int) error {
 	return nil
 }
 
-// SurveyJSON writes a survey as one object. That also has the members of a saved walk's report, unless the walk is nil.
-func SurveyJSON(out io.Writer, s *access.Survey, ok bool, saved *chain.Walk) error {
+// SurveyJSON writes a survey as one object. A saved one also has the members of its walk's report.
+func SurveyJSON(out io.Writer, s *access.Survey, w *chain.Walk, isSaved bool) error {
 	object := struct {
 		OK bool `json:"ok"`
 		*runJSON
@@ -37,7 +37,7 @@ func SurveyJSON(out io.Writer, s *access.Survey, ok bool, saved *chain.Walk) err
 		*watchJSON
 		Verdict *trace.Finding `json:"verdict"`
 		*Document
-	}{OK: ok, Verdict: s.Verdict}
+	}{OK: s.OK(), Verdict: s.Verdict}
 	switch s.Kind {
 	case trace.ScenarioSurvey:
 		object.runJSON = newRunJSON(s)
@@ -46,10 +46,10 @@ func SurveyJSON(out io.Writer, s *access.Survey, ok bool, saved *chain.Walk) err
 	default:
 		object.watchJSON = newWatchJSON(&s.Watch)
 	}
-	if saved != nil {
-		object.Document = new(NewDocument(saved))
-		if !ok {
-			object.Verdict = cmp.Or(s.Verdict, saved.Verdict())
+	if isSaved {
+		object.Document = new(NewDocument(w))
+		if !s.OK() {
+			object.Verdict = cmp.Or(s.Verdict, w.Verdict())
 		}
 	}
 	return WriteJSON(out, object)

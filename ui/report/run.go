@@ -36,7 +36,7 @@ func writeRun(out io.Writer, run *access.Survey, width int) error {
 		lines = nil
 	}
 	mark, summary := text.Outcome(trace.Passed), fmt.Sprintf("%d of %s ended as expected.", len(run.Rows)-run.Faults(), text.Count(len(run.Rows)+len(run.Skipped), "call"))
-	if !run.OK() {
+	if run.Faults() > 0 || run.Stopped != "" {
 		mark = text.Outcome(trace.Failed)
 	}
 	if run.Stopped != "" {

@@ -1,6 +1,7 @@
-package cli
+package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -15,11 +16,12 @@ import (
 // wrapping is what comes along when a value is copied out of a file, a chat or a page.
 const wrapping = " \t\r\n\"'`<>,“”‘’\u00a0\u3000\u200b\ufeff"
 
-var errStdio = errors.New("that is the command of a stdio server. OAuth applies to HTTP servers only, " +
+// ErrStdio says that a server was named by its command.
+var ErrStdio = errors.New("that is the command of a stdio server. OAuth applies to HTTP servers only, " +
 	"and a stdio server takes its credentials from its environment. Give a URL, such as https://notes.example/mcp")
 
-// isCommand reports whether a text is how a stdio server gets started.
-func isCommand(typed string) bool {
+// IsCommand reports whether a text is how a stdio server gets started.
+func IsCommand(typed string) bool {
 	program, _, _ := strings.Cut(typed, " ")
 	return slices.Contains(strings.Fields("npx bunx pnpm npm yarn node deno bun uvx uv pipx python python3 docker podman java dotnet go cargo"), program)
 }
@@ -29,18 +31,19 @@ func isPath(typed string) bool {
 		strings.HasPrefix(typed, "/") && !strings.HasPrefix(typed, "//") || strings.HasPrefix(typed[1:], `:\`)
 }
 
-// cleanURL reads a URL as people type and paste it. The path and the query stay exactly as they are.
-func cleanURL(typed string) (string, error) {
+// Endpoint reads a URL as people type and paste it. The path and the query stay exactly as they are.
+func Endpoint(typed string) (string, error) {
 	typed = strings.Trim(typed, wrapping)
 	scheme, rest, hasScheme := strings.Cut(typed, ":/")
-	if hasScheme = hasScheme && !strings.ContainsAny(scheme, "/. "); !hasScheme {
-		scheme, rest = "", typed
+	if !hasScheme || strings.ContainsAny(scheme, "/. ") {
+		scheme, rest, hasScheme = "", typed, false
 	}
-	switch scheme = strings.ToLower(scheme); {
+	scheme = strings.ToLower(scheme)
+	switch {
 	case typed == "":
 		return "", errors.New("the server's URL is empty")
-	case isCommand(typed), isPath(typed), scheme == "stdio":
-		return "", errStdio
+	case IsCommand(typed), isPath(typed), scheme == "stdio":
+		return "", ErrStdio
 	case hasScheme && scheme != "http" && scheme != "https":
 		return "", fmt.Errorf("the URL's scheme is %s, but a remote MCP server's is https or http", scheme)
 	}
@@ -65,10 +68,8 @@ func cleanURL(typed string) (string, error) {
 	if port, err := strconv.ParseUint(parse.Port(u), 10, 16); err != nil || port == 0 {
 		return "", fmt.Errorf("the URL's port is %s, but ports run from 1 to 65535", u.Port())
 	}
-	if !hasScheme {
-		if scheme = "https"; parse.Loopback(u.Hostname()) && u.Port() != "443" {
-			scheme = "http"
-		}
+	if parse.Loopback(u.Hostname()) && u.Port() != "443" {
+		scheme = cmp.Or(scheme, "http")
 	}
-	return scheme + "://" + host + path, nil
+	return cmp.Or(scheme, "https") + "://" + host + path, nil
 }
