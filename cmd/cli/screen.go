@@ -11,6 +11,7 @@ import (
 	"mcpwalk/cmd/config"
 	"mcpwalk/demo"
 	"mcpwalk/flow"
+	"mcpwalk/flow/attended"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui"
@@ -82,18 +83,8 @@ func (l *launcher) nextLog() *redact.Log {
 }
 
 func (l *launcher) walk(c flow.Config) tui.Walk {
-	answers, events := make(chan string), l.nextLog()
-	c.Goal, c.Attended = flow.Whole, true
-	c.Ask = func(ctx context.Context, _ trace.Question) (string, error) { // the screen reads the question in the log
-		select {
-		case answer := <-answers:
-			return answer, nil
-		case <-ctx.Done():
-			return "", ctx.Err()
-		}
-	}
-	walker := screenWalker{Walker: flow.New(c, events), log: events, config: c, guests: map[string]guest{}}
-	return tui.Walk{Log: events, Walker: walker, Answers: answers, Closer: io.NopCloser(nil), Reopen: func(url string) (tui.Walk, error) {
+	events := l.nextLog()
+	return tui.Walk{Log: events, Walker: attended.New(c, events), Closer: io.NopCloser(nil), Reopen: func(url string) (tui.Walk, error) {
 		endpoint, err := config.Endpoint(url)
 		if err != nil {
 			return tui.Walk{}, err
@@ -164,4 +155,15 @@ func (l *launcher) Faults() (faults []tui.Fault) {
 		faults = append(faults, tui.Fault(fault))
 	}
 	return faults
+}
+
+// screenDemo fits the demo server to the screen.
+type screenDemo struct{ *demo.Server }
+
+func (d screenDemo) SetTokenOnly(tokenOnly bool) {
+	if tokenOnly {
+		d.SetCheck(demo.TokenOnly)
+	} else {
+		d.SetCheck(demo.PerCall)
+	}
 }

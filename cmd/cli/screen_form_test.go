@@ -29,27 +29,6 @@ func (m *mock) wantArguments(t *testing.T, want ...string) {
 	}
 }
 
-func TestScreenFormLeavesDefaultsToTheServerAndRemembers(t *testing.T) {
-	t.Parallel()
-	server := withTool(t, `{"required":["unit"],"properties":{"n":{"type":"integer","default":5},"unit":{"type":"string","default":"kg"},`+
-		`"s":{"anyOf":[{"type":"string"},{"type":"null"}],"default":null}}}`)
-	s := walked(t, server).pick("read").press(enter).sees("5 (default)", "-null").press(enter).sees(`read {"unit":"kg"}`, "r retry")
-	s.press(enter).sees("You have just called this one").press(enter, "100", enter).sees(`read {"n":100,`, "r retry", "pick another tool")
-	s.press(enter, enter).sees("›n 100").press("7", esc).sees("-Call read", "enter call").press(enter).sees("›n 7")
-	s.press(right, "0", enter).sees(`read {"n":70,`, "r retry")
-	server.wantArguments(t, `{"unit":"kg"}`, `{"n":100,"unit":"kg"}`, `{"n":70,"unit":"kg"}`)
-}
-
-func TestScreenFormReadsReferencesBoundsAndNestedObjects(t *testing.T) {
-	t.Parallel()
-	server := withTool(t, `{"$defs":{"Colour":{"type":"string","enum":["red","green"]},"Size":{"type":"integer","minimum":1,"maximum":5},"Loop":{"$ref":"#/$defs/Loop"}},`+
-		`"properties":{"n":{"$ref":"#/$defs/Size"},"colour":{"anyOf":[{"$ref":"#/$defs/Colour"},{"type":"null"}]},"loop":{"$ref":"#/$defs/Loop"},`+
-		`"at":{"type":"object","required":["x"],"properties":{"x":{"type":"number"},"y":{"type":"string"}},"description":"`+strings.Repeat("long ", 25)+`tail"}}}`)
-	s := walked(t, server).pick("read").press(enter, "6", enter).sees("n takes JSON: integer, at least 1, at most 5")
-	s.press(ctrlU, "5", tab, "  ", tab, tab).sees("‹ green ›", `{"x": number, "y"?: string} · long`, "long tail").press(`{"x":1}`, enter).sees("✓ ok")
-	server.wantArguments(t, `{"at":{"x":1},"colour":"green","n":5}`)
-}
-
 func TestScreenSendsAndCopiesSecretsAsTheyWereSent(t *testing.T) {
 	t.Parallel()
 	server := withTool(t, `{"properties":{"password":{"type":"string"}}}`).on("/authorize", callBack("code=ab%2Bcd%2Fef%26gh12"))

@@ -4,11 +4,7 @@ package cli_test
 
 import (
 	"errors"
-	"path/filepath"
-	"regexp"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -40,65 +36,11 @@ func TestScreenLeavesCredentialsWithTheirOrigin(t *testing.T) {
 	}
 }
 
-func TestScreenTakesACancellationCalmly(t *testing.T) {
-	t.Parallel()
-	s := onScreen(t, "demo").sees("enter next").press("a").sees("enter approve", "a person consents", "-could not open").press(esc)
-	s.sees("Authorize: Cancelled", "Press r to run it again", "-✗", "-Fix", "r retry").press("r").sees("enter approve").press(enter).sees("Next: Token")
-
-	server := newMock(t).on("tools/call", inTurn(stall, answer(`{"content":[]}`)))
-	s = walked(t, server).pick("read").press(enter, enter).sees("… Calling read")
-	for len(server.seen("tools/call")) == 0 && t.Context().Err() == nil {
-		s.atRest(5 * time.Millisecond)
-	}
-	s.press(esc).sees("read: Cancelled", "-✗", "r retry").press("5").sees("Browser", "cancelled", "-✗").press("6").sees("The chain holds", "Hosts, predicted").press("r").sees("✓ ok")
-}
-
 func TestScreenQuitsDuringProgressAndDuringAForm(t *testing.T) {
 	t.Parallel()
 	open := func() *terminal { return onScreen(t, "demo", "--scope", "notes:read,notes:write,notes:run").loggedIn() }
 	open().pick("run_report").press(enter, "1000", enter, "y").sees("/1000", "esc cancel").quits(ctrlC)
 	open().pick("share_note").press(enter, "note-a1", enter, "y").sees("The server asks").quits(ctrlC)
-}
-
-func TestScreenRunsUntilAFaultShowsAndRetriesThroughTheRemedy(t *testing.T) {
-	t.Parallel()
-	for _, fault := range []string{"wrong-audience", "step-up-stuck"} {
-		s := onScreen(t, "demo", "--fault", fault, "--auto-approve", "--authorize", "follow").sees("enter next").press("a")
-		s.sees("Findings ✗", "f fix server", "r retry", "s save").press("4").sees("exchanges", "r retry").press("5").sees("messages", "r retry")
-		s.press("1f").sees("repaired").press("r").sees("-Findings ✗", "enter tools")
-	}
-}
-
-func TestScreenOffersOnlyKeysThatWork(t *testing.T) {
-	t.Parallel()
-	s := onScreen(t, "demo", "--fault", "tls-untrusted").sees("enter next").press("2").sees("not listed yet", "a run all").press("a")
-	s.sees("✗ Connect", "r retry").press(enter).sees("! The walk has stopped", "-ignore").press("x").sees("x does nothing here")
-	onScreen(t, "demo").loggedIn().read("note-a1").sees("e edit", "y copy curl", "demo, per-call", "MCP 2026-07-28")
-
-	file := filepath.Join(t.TempDir(), "walk.jsonl")
-	mcpwalk(t, "demo", "--save", file).exits(0)
-	s = onScreen(t, "open", file).sees("Replay").press("7").sees("keeps the calls", "-press A")
-	for _, key := range strings.Fields("w r e T A m u") {
-		s.press(key).sees("nothing is sent").press("1").sees("Replay, step")
-	}
-}
-
-func TestScreenWatchListsMarksInTheirPlace(t *testing.T) {
-	t.Parallel()
-	s := onScreen(t, "demo").loggedIn().read("note-a1").press("w", tab, "100ms", enter).sees("200 ✓ ok").press("ox").sees("⊘ isError", "Access ")
-	s.waitFor(func() error {
-		if !regexp.MustCompile(`(?s)200  ✓ ok {7}.*marked.*200  ⊘ isError`).MatchString(s.emulator.String()) {
-			return errors.New("the mark is not between the outcomes")
-		}
-		return nil
-	})
-}
-
-func TestScreenGridLogsInAgainForOtherScopes(t *testing.T) {
-	t.Parallel()
-	s := onScreen(t, "demo", "--auto-approve", "--authorize", "follow").sees("enter next").press("a").sees("enter tools")
-	s.pick("read_note").press("A", "note-a1", tab, tab, tab, "bob=notes:read notes:run", enter).sees("bob", "enter open", "-▲")
-	s.pick("read_note").press("A", "note-a1", tab, tab, tab, "bob=notes:run", enter).sees("bob", "enter open", "▲")
 }
 
 func TestScreenGridSharesAFixedRedirectURI(t *testing.T) {

@@ -3,59 +3,44 @@ package tui
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 	"strings"
 
-	tea "charm.land/bubbletea/v2"
-
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose/rules"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui/pane"
 )
 
-func (m *model) step() tea.Cmd {
-	return m.work(m.Plan.Steps[0].Title(), func(ctx context.Context, w Walker) error { return w.Step(ctx) })
+func (w *workspace) step() { w.work(w.Plan.Steps[0].Title(), w.Walker.Step) }
+
+func (w *workspace) runAll() {
+	if w.faultHidden() && (len(w.calls) == 0 || len(w.Plan.Steps) == 0) {
+		w.check("Running until the fault shows")
+		return
+	}
+	w.work("Running every step", w.Walker.Run)
 }
 
-func (m *model) runAll() tea.Cmd {
-	if m.faultHidden() && (len(m.calls) == 0 || len(m.Plan.Steps) == 0) {
-		m.surveyed = false
-		return m.work("Running until the fault shows", checkAll)
-	}
-	return m.work("Running every step", func(ctx context.Context, w Walker) error { return w.Run(ctx) })
-}
-
-func (m *model) check() tea.Cmd {
-	m.surveyed = false
-	return m.work("Checking a call, a refresh and the side probes", checkAll)
-}
-
-// checkAll goes as far as check --login.
-func checkAll(ctx context.Context, w Walker) error {
-	if err := w.Run(ctx); err != nil {
-		return err
-	}
-	if err := w.Verify(ctx); err != nil {
-		return err
-	}
-	w.Probe(ctx)
-	return nil
+func (w *workspace) check(name string) {
+	w.caller.surveyed = false
+	w.work(name, w.Walker.Check)
 }
 
 // retried is the attempt that r would run again: the selected one, or else the one that failed.
-func (m *model) retried() *chain.Attempt {
-	if a := m.selectedAttempt(); a != nil && (slices.Contains(trace.ChainSteps, a.Step) || m.failure() == nil) {
+func (w *workspace) retried() *chain.Attempt {
+	if a := w.selectedAttempt(); a != nil && (slices.Contains(trace.ChainSteps, a.Step) || w.failure() == nil) {
 		return a
 	}
-	return m.failure()
+	return w.failure()
 }
 
-func (m *model) cannotRetry() string {
-	a := m.retried()
-	switch {
-	case m.occupied() != "":
-		return m.occupied()
+func (w *workspace) cannotRetry() string {
+	switch a := w.retried(); {
+	case w.occupied() != "":
+		return w.occupied()
 	case a == nil:
 		return "Select a step that has run."
 	case a.Login != "":
@@ -66,35 +51,41 @@ func (m *model) cannotRetry() string {
 	return ""
 }
 
-func (m *model) retry() tea.Cmd { return m.again(m.retried(), trace.Edit{}) }
+func (w *workspace) cannotDropToken() string {
+	if off := w.cannotRetry(); off != "" {
+		return off
+	}
+	return when(w.Token == nil || !speaksMCP(w.retried().Step), "This step sends no token.")
+}
 
-// again repeats an attempt, changed by the edit.
-func (m *model) again(a *chain.Attempt, edit trace.Edit) tea.Cmd {
-	step, log := a.Step, m.Log
-	mending := a == m.failure() && !edit.NoToken && len(edit.Headers)+len(edit.Params) == 0
-	retry := func() tea.Cmd {
-		return m.work(step.Title(), func(ctx context.Context, w Walker) error {
-			if mending {
-				return retryThrough(ctx, w, log, step)
+// repeat runs an attempt again, changed by the edit.
+func (w *workspace) repeat(a *chain.Attempt, edit trace.Edit) {
+	step, failed := a.Step, a == w.failure()
+	unchanged := !edit.NoToken && len(edit.Headers)+len(edit.Params) == 0
+	retry := func() {
+		w.work(step.Title(), func(ctx context.Context) error {
+			if failed && unchanged {
+				return w.Walker.Resume(ctx, step)
 			}
-			return w.Retry(ctx, step, edit)
+			return w.Walker.Retry(ctx, step, edit)
 		})
 	}
 	switch {
 	case step == trace.StepProbe:
-		return m.probe()
+		w.probe()
 	case step != trace.StepCall:
-		return retry()
-	case a == m.failure() && !m.surveyed: // the Walker knows that a fix may need a new token
-		return m.guard("Call ", m.requestOf(a), retry)
+		retry()
+	case failed && !w.caller.surveyed: // The Walker knows that a fix may need a new token.
+		w.caller.guard("Call ", requestOf(a), retry)
+	default:
+		w.caller.send(requestOf(a), edit)
 	}
-	return m.send(m.requestOf(a), edit)
 }
 
-func (m *model) cannotIgnore() string {
-	a := m.failure()
-	if m.occupied() != "" || a == nil {
-		return cmp.Or(m.occupied(), "No rule has stopped the walk.")
+func (w *workspace) cannotIgnore() string {
+	a := w.failure()
+	if w.occupied() != "" || a == nil {
+		return cmp.Or(w.occupied(), "No rule has stopped the walk.")
 	}
 	i := slices.IndexFunc(a.Findings, trace.Finding.Stops)
 	if i < 0 || a.Halt != nil && !rules.CanIgnoreHalt(a.Findings[i].Rule) {
@@ -106,35 +97,53 @@ func (m *model) cannotIgnore() string {
 	return ""
 }
 
-func (m *model) ignore() tea.Cmd {
-	return m.work("Ignoring the rule", func(_ context.Context, w Walker) error { return w.Ignore() })
+func (w *workspace) ignore() { w.work("Ignoring the rule", w.Walker.Ignore) }
+func (w *workspace) probe()  { w.start("Side probes", w.Walker.Probe) }
+func (w *workspace) mark()   { w.background(w.Walker.Mark) }
+
+func (w *workspace) do(step trace.Step) {
+	w.work(step.Title(), func(ctx context.Context) error { return w.Walker.Do(ctx, step) })
 }
 
-func (m *model) probe() tea.Cmd {
-	m.following = true
-	return m.start("Side probes", func(ctx context.Context, w Walker) error { w.Probe(ctx); return nil })
-}
-
-func (m *model) do(step trace.Step) tea.Cmd {
-	return m.work(step.Title(), func(ctx context.Context, w Walker) error { return w.Do(ctx, step) })
-}
-
-func (m *model) refresh() tea.Cmd { return m.do(trace.StepRefresh) }
-
-func (m *model) revoke() {
-	m.confirm("Revoke the token?", "Revoke", func() tea.Cmd { return m.do(trace.StepRevoke) },
+func (w *workspace) revoke() {
+	w.confirm("Revoke the token?", "Revoke", func() { w.do(trace.StepRevoke) },
 		"The tokens go back to the authorization server. The next call will need a new login.")
 }
 
-func (m *model) relogin() {
-	scopes := field("scopes", strings.Join(cmp.Or(m.Token, &trace.Token{}).Granted, " "), "Separated by spaces. Leave it empty for the server's choice.")
-	d := &dialog{title: "New login", verb: "plan the login", Form: pane.Form{Fields: []*pane.Field{scopes}}}
-	if m.Resource != nil && len(m.Resource.Scopes) > 0 {
-		d.Intro = prose("The resource lists: " + strings.Join(m.Resource.Scopes, " "))
+func (w *workspace) relogin() {
+	scopes := field("scopes", strings.Join(cmp.Or(w.Token, &trace.Token{}).Granted, " "), "Separated by spaces. Leave it empty for the server's choice.")
+	d := w.openDialog("New login", "plan the login", scopes)
+	if w.Resource != nil && len(w.Resource.Scopes) > 0 {
+		d.Intro = prose("The resource lists: " + strings.Join(w.Resource.Scopes, " "))
 	}
-	d.submit = func() (tea.Cmd, error) {
+	d.submit = func() error {
 		asked := slices.Collect(strings.FieldsSeq(scopes.Value()))
-		return m.work("New login", func(_ context.Context, w Walker) error { w.Relogin(asked); return nil }), nil
+		w.work("New login", func(context.Context) error { w.Walker.Relogin(asked); return nil })
+		return nil
 	}
-	m.dialog = d
+}
+
+// likelyURL is where the error that stopped the walk suggests that the endpoint is, or empty.
+func (s *snapshot) likelyURL() string {
+	url := cmp.Or(s.Verdict(), &trace.Finding{}).TryURL
+	return when(url != s.URL && parse.Secure(url), url)
+}
+
+func (w *workspace) changeURL() {
+	likely := w.likelyURL()
+	url := required(field("URL", cmp.Or(likely, w.URL), "This starts a new walk. Your headers, token and client go along only to the same origin."))
+	d := w.openDialog("Walk another URL", "walk", url)
+	d.Options = []pane.Option{{Label: "Back to the start screen", Pick: w.lobby.showStart}}
+	d.submit = func() error {
+		next, err := w.Reopen(w.Log.Secrets.Restore(url.Value()))
+		if err != nil {
+			return err
+		}
+		if w.Demo != nil { // It keeps running, for the new walk.
+			next.Demo, next.TokenOnly, next.Faulty = w.Demo, w.TokenOnly, w.Faulty && url.Value() != likely
+			next.Closer, w.Closer = w.Closer, io.NopCloser(nil)
+		}
+		w.enter(next).readLog()
+		return nil
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"image"
 	"os"
 	"os/exec"
 	"runtime"
@@ -16,16 +17,30 @@ import (
 	"mcpwalk/ui/tui/pane"
 )
 
-// dialog is a form or a menu. It takes the keyboard, while the walk goes on above it.
+// dialog is an overlay with a form or a menu. The walk goes on above it.
 type dialog struct {
+	*shell
 	pane.Form
 	title      string
-	verb, exit string                  // what Enter and Esc do
-	submit     func() (tea.Cmd, error) // on an error, the dialog stays
-	cancel     func() tea.Cmd
-	closed     func() // hears of Enter and Esc alike
-	keys       []binding
+	verb, exit string       // what Enter and Esc do
+	submit     func() error // on an error, the dialog stays
+	onCancel   func()
+	onClose    func() // hears of Enter and Esc alike
+	extraKeys  keyTable
 	asked      bool // by the walk, so it closes with its question
+}
+
+func (s *shell) openDialog(title, verb string, fields ...*pane.Field) *dialog {
+	d := &dialog{shell: s, title: title, verb: verb, exit: "cancel", onCancel: func() {}, onClose: func() {}}
+	d.Fields, s.overlay = fields, d
+	return d
+}
+
+// confirm asks before something that is hard to take back. Enter alone declines.
+func (s *shell) confirm(title, verb string, do func(), why ...string) {
+	d := s.openDialog(title, "")
+	d.Intro = prose(why...)
+	d.Options = []pane.Option{{Key: "n", Label: "Cancel", Pick: d.onCancel}, {Key: "y", Label: verb, Pick: do}}
 }
 
 func prose(paragraphs ...string) (lines []pane.Line) {
@@ -39,149 +54,132 @@ func field(name, value, hint string) *pane.Field {
 	return &pane.Field{Name: name, Input: pane.NewInput(value), Hint: hint}
 }
 
-func required(f *pane.Field) *pane.Field { f.Required = true; return f }
-
-// confirm asks before something that is hard to take back. Enter alone declines.
-func (m *model) confirm(title, verb string, do func() tea.Cmd, why ...string) {
-	m.dialog = &dialog{title: title, Form: pane.Form{Intro: prose(why...), Options: []pane.Option{
-		{Key: "n", Label: "Cancel", Pick: m.dismiss}, {Key: "y", Label: verb, Pick: do},
-	}}}
+func required(f *pane.Field) *pane.Field {
+	f.Required = true
+	return f
 }
 
-func (d *dialog) view(width, height int) []string {
-	title := text.Theme.Title.Render(text.Clip(d.title, width-14))
-	rows, more := d.View(width-1, height-1)
-	return append([]string{pane.Rule(title, more, width)}, rows...)
-}
-
-// hint explains what has the focus. It is as tall as the tallest field's, so that the form stays in its place.
-func (d *dialog) hint(width int) (rows []string) {
-	if f := d.Field(); f != nil {
-		rows = statusRows(f.Hint, width)
-	} else if o := d.Option(); o != nil {
-		rows = statusRows(o.Off, width)
+func (d *dialog) draw(room image.Rectangle) []string {
+	rows, more := d.Form.View(room.Dx()-1, room.Dy()-1)
+	room.Min.Y++
+	if d.current != nil { // The dialog lies under the panes.
+		room.Min.Y = room.Max.Y - len(rows)
 	}
+	d.targets.onWheel(room, func(rows int) { d.Move(rows / wheelRows) })
+	d.targets.onClick(room, func(row int) {
+		if d.Click(row) && d.Option() != nil {
+			d.accept()
+		}
+	})
+	return slices.Insert(slices.Clip(rows), 0, pane.Rule(text.Theme.Title.Render(text.Clip(d.title, room.Dx()-14)), more, room.Dx()))
+}
+
+// status explains what has the focus. It is as tall as the tallest hint, so that the form stays in its place.
+func (d *dialog) status(width int) []string {
+	hint := cmp.Or(d.Field(), &pane.Field{}).Hint + cmp.Or(d.Option(), &pane.Option{}).Off
+	rows := statusRows(text.Theme.Faint, hint, width)
 	for _, f := range d.Fields {
 		if len(rows) < maxStatusRows && len(f.Hint) > width {
-			rows = append(rows, make([]string, max(0, len(statusRows(f.Hint, width))-len(rows)))...)
+			rows = padRows(rows, len(statusRows(text.Theme.Faint, f.Hint, width)))
 		}
 	}
 	return rows
 }
 
-// typing is the field that takes text: the one with the focus, or else the first.
-func (d *dialog) typing() *pane.Field {
+// focusField finds the field that takes text: the one with the focus, or else the first, or nil.
+func (d *dialog) focusField() *pane.Field {
 	if d.Field() == nil && len(d.Fields) > 0 {
 		d.Focus = 0
 	}
 	return d.Field()
 }
 
-func (m *model) drawer(room int) []string {
-	switch {
-	case m.dialog != nil:
-		return m.dialog.view(m.width, room)
-	case m.tour != nil:
-		return m.tour.view(m.width)
+func (d *dialog) press(key tea.KeyPressMsg) {
+	if len(d.Fields) > 0 && (key.Text != "" || d.Field() != nil) {
+		d.focusField().Press(key)
 	}
-	return nil
 }
 
-func (m *model) dialogKeys() []binding {
-	d := m.dialog
-	f, next, previous := d.Field(), "down tab", "up shift+tab"
-	if len(d.Fields) == 0 {
-		next, previous = next+" j", previous+" k"
+func (d *dialog) paste(pasted string) {
+	if f := d.focusField(); f != nil && f.Choices == nil {
+		f.Insert(pasted)
 	}
-	last := len(d.Fields) + len(d.Options) - 1
-	leap := func(keys string, by int) binding {
-		return binding{keys: when(f == nil || strings.HasPrefix(keys, "pg"), keys), do: change(func() { d.Focus = max(0, min(d.Focus+by, last)) })}
-	}
-	keys := []binding{{keys: "enter", label: cmp.Or(when(f != nil, d.verb), "choose"), do: command(m.accept)}}
+}
+
+func (d *dialog) keys() keyTable {
+	f, last := d.Field(), len(d.Fields)+len(d.Options)-1
+	isMenu, isChoice := len(d.Fields) == 0, f != nil && f.Choices != nil
+	leap := func(by int) func() { return func() { d.Focus = max(0, min(d.Focus+by, last)) } }
+	keys := keyTable{{keys: "enter", label: cmp.Or(when(f != nil, d.verb), "choose"), do: d.accept}}
 	for i, option := range d.Options {
-		keys = append(keys, binding{keys: option.Key, label: when(option.Key == "y", strings.ToLower(option.Label)), do: command(func() tea.Cmd { d.Focus = len(d.Fields) + i; return m.accept() })})
+		pick := func() { d.Focus = len(d.Fields) + i; d.accept() }
+		keys = append(keys, binding{keys: option.Key, label: when(option.Key == "y", strings.ToLower(option.Label)), do: pick})
 	}
-	return slices.Concat(keys, []binding{
-		{keys: next, label: when(len(d.Fields)+len(d.Options) > 1, "move"), do: change(func() { d.Move(1) })},
-		{keys: previous, do: change(func() { d.Move(-1) })},
-		leap("pgdown", m.height/2), leap("pgup", -m.height/2), leap("end"+when(len(d.Fields) == 0, " G"), last), leap("home"+when(len(d.Fields) == 0, " g"), -last),
-		{keys: when(f != nil && f.Choices != nil, "space"), label: when(f != nil && f.Choices != nil, "change"), do: change(func() { f.Turn(1) })},
-	}, d.keys, []binding{
-		{keys: "ctrl+g", label: when(m.session != nil, "$EDITOR"), off: when(f == nil || f.Choices != nil, "Only a text can go to the editor."), do: command(func() tea.Cmd { m.editing(true); return editExternally(f) })},
-		{keys: "esc", label: cmp.Or(d.exit, "cancel"), do: command(m.dismiss)},
+	return slices.Concat(keys, keyTable{
+		{keys: "down tab" + when(isMenu, " j"), label: when(last > 0, "move"), do: func() { d.Move(1) }},
+		{keys: "up shift+tab" + when(isMenu, " k"), do: func() { d.Move(-1) }},
+		{keys: "pgdown", do: leap(d.height / 2)},
+		{keys: "pgup", do: leap(-d.height / 2)},
+		{keys: when(f == nil, "end") + when(isMenu, " G"), do: leap(last)},
+		{keys: when(f == nil, "home") + when(isMenu, " g"), do: leap(-last)},
+		{keys: when(isChoice, "space"), label: "change", do: func() { f.Turn(1) }},
+	}, d.extraKeys, keyTable{
+		{keys: "ctrl+g", label: when(d.current != nil, "$EDITOR"), off: when(f == nil || isChoice, "Only a text can go to the editor."), do: func() { d.editExternally(f) }},
+		{keys: "esc", label: d.exit, do: func() { d.close(); d.onCancel() }},
 	})
 }
 
-func (m *model) dismiss() tea.Cmd {
-	d := m.dialog
-	if m.dialog = nil; d.closed != nil {
-		d.closed()
-	}
-	if d.cancel != nil {
-		return d.cancel()
-	}
-	return nil
-}
-
 // accept picks the option or submits the form. It first goes to a required field that is still empty.
-func (m *model) accept() tea.Cmd {
-	d := m.dialog
-	if option := d.Option(); option != nil && option.Off != "" {
-		m.notice = cannot(option.Off)
-		return nil
-	} else if option != nil {
-		cmd := option.Pick()
-		m.closeDialog(d)
-		return cmd
-	}
-	switch missing := slices.IndexFunc(d.Fields, func(f *pane.Field) bool { return f.Required && f.Value() == "" }); {
+func (d *dialog) accept() {
+	missing := slices.IndexFunc(d.Fields, func(f *pane.Field) bool { return f.Required && f.Value() == "" })
+	switch option := d.Option(); {
+	case option != nil && option.Off != "":
+		d.notice = cannot(option.Off)
+	case option != nil:
+		d.close()
+		option.Pick()
 	case missing == d.Focus:
-		m.notice = cannot(d.Field().Name + " is required.")
-		return nil
+		d.notice = cannot(d.Field().Name + " is required.")
 	case missing >= 0:
 		d.Focus = missing
-		return nil
+	default:
+		if err := d.submit(); err != nil {
+			d.notice = bad(err)
+			return
+		}
+		d.close()
 	}
-	cmd, err := d.submit()
-	if err != nil {
-		m.notice = bad(err.Error())
-		return nil
-	}
-	m.closeDialog(d)
-	return cmd
 }
 
-// closeDialog leaves a dialog that has taken this one's place, and the start screen until there is a walk.
-func (m *model) closeDialog(d *dialog) {
-	if d.closed != nil {
-		d.closed()
-	}
-	if m.dialog == d && m.session != nil {
-		m.dialog = nil
+// close spares an overlay that has taken this one's place, and the lobby's dialogs, which stay until there is a walk.
+func (d *dialog) close() {
+	d.onClose()
+	if d.overlay == d && d.current != nil {
+		d.closeOverlay()
 	}
 }
 
 // editExternally lends the terminal to the person's editor, for the text of a field.
-func editExternally(f *pane.Field) tea.Cmd {
+func (d *dialog) editExternally(f *pane.Field) {
+	d.editing(true)
 	value := f.Value()
-	return func() tea.Msg {
+	d.command(func() tea.Msg {
 		file, err := os.CreateTemp("", "mcpwalk-*.txt")
 		if err != nil {
-			return bad(err.Error())
+			return bad(err)
 		}
 		path := file.Name()
 		_, err = file.WriteString(value)
-		if err = errors.Join(err, file.Close()); err != nil {
-			return bad(errors.Join(err, os.Remove(path)).Error())
+		if err := errors.Join(err, file.Close()); err != nil {
+			return bad(errors.Join(err, os.Remove(path)))
 		}
 		words := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("VISUAL")), strings.TrimSpace(os.Getenv("EDITOR")), when(runtime.GOOS == "windows", "notepad"), "vi"))
-		editor := exec.Command(words[0], append(words[1:], path)...)
-		return tea.ExecProcess(editor, func(err error) tea.Msg {
+		return tea.ExecProcess(exec.Command(words[0], append(words[1:], path)...), func(err error) tea.Msg {
 			edited, unread := os.ReadFile(path)
-			if err = cmp.Or(err, unread, os.Remove(path)); err != nil {
-				return bad(fmt.Sprintf("%s: %v", words[0], err))
+			if err := cmp.Or(err, unread, os.Remove(path)); err != nil {
+				return bad(fmt.Errorf("%s: %w", words[0], err))
 			}
-			return then(func(*model) tea.Cmd { f.Input = pane.NewInput(strings.TrimRight(string(edited), "\r\n")); return nil })
+			return continuation(func() { f.Input = pane.NewInput(strings.TrimRight(string(edited), "\r\n")) })
 		})()
-	}
+	})
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	tea "charm.land/bubbletea/v2"
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/chain"
@@ -92,70 +91,65 @@ func speaksMCP(step trace.Step) bool {
 	return slices.Contains([]trace.Step{trace.StepConnect, trace.StepSession, trace.StepTools, trace.StepCall}, step)
 }
 
-func (m *model) cannotEdit() string {
-	if s := m.selected(); s.step != "" {
-		return cmp.Or(m.occupied(), when(s.position > 0 || m.failure() != nil, "Only the next step can be edited before it runs."))
+func cannotEdit(w *workspace) string {
+	if s := w.selected(); s.step != "" {
+		return cmp.Or(w.occupied(), when(s.position > 0 || w.failure() != nil, "Only the next step can be edited before it runs."))
 	}
-	if off := m.cannotRetry(); off != "" {
+	if off := w.cannotRetry(); off != "" {
 		return off
 	}
-	return when(m.retried().Step == trace.StepProbe, "The side probes cannot be edited.")
+	return when(w.retried().Step == trace.StepProbe, "The side probes cannot be edited.")
 }
 
-func (m *model) cannotDropToken() string {
-	if off := m.cannotRetry(); off != "" {
-		return off
-	}
-	return when(m.Token == nil || !speaksMCP(m.retried().Step), "This step sends no token.")
-}
-
-func (m *model) withoutToken() tea.Cmd { return m.again(m.retried(), trace.Edit{NoToken: true}) }
-
-// edit opens the selected request for changes: one that was sent, or the next one.
-func (m *model) edit() {
-	if step := m.selected().step; step != "" {
-		var params parse.Fields
-		for _, note := range m.Plan.Preview {
-			if !speaksMCP(step) && !slices.Contains([]string{"GET", "POST", "or else", "open", "issuer", "read", "method", "tool"}, note.Name) {
-				params = append(params, parse.Field{Name: note.Name, Value: note.Value})
-			}
-		}
-		m.editStep(step, params, nil, func(edit trace.Edit) tea.Cmd {
-			return m.work(step.Title(), func(ctx context.Context, w Walker) error { w.Edit(edit); return w.Step(ctx) })
-		})
+// editSelected opens the selected request for changes: one that was sent, or the next one.
+func editSelected(w *workspace) {
+	if step := w.selected().step; step != "" {
+		editNext(w, step)
 		return
 	}
-	a := m.retried()
-	x := cmp.Or(m.selectedExchange(), detail.Main(detail.Exchanges(&m.snapshot.Walk, a)), &chain.Exchange{})
-	params, id := paramsOf(x), a.ID
+	a := w.retried()
+	x := cmp.Or(w.selectedExchange(), detail.Main(detail.Exchanges(w.record, a)), &chain.Exchange{})
+	params, headers, id := paramsOf(x), newHeaderForm(x.Headers, w.Token != nil && speaksMCP(a.Step)), a.ID
+	if a.Step == trace.StepAuthorize && a.State.Authorization != nil {
+		params = parse.Query(a.State.Authorization.URL)
+	}
 	switch {
-	case a.Step == trace.StepCall && m.requestOf(a).Tool != "":
-		m.composeTool(m.requestOf(a), newHeaderForm(x.Headers, m.Token != nil))
-		return
-	case a.Step == trace.StepCall:
-		m.composeMethod(m.requestOf(a), newHeaderForm(x.Headers, m.Token != nil))
-		return
-	case a.Step == trace.StepAuthorize && a.State.Authorization != nil:
-		params, x = parse.Query(a.State.Authorization.URL), &chain.Exchange{}
+	case a.Step != trace.StepCall:
+		editStep(w, a.Step, params, headers, func(edit trace.Edit) { w.repeat(w.Attempt(id), edit) })
+	case requestOf(a).Tool != "":
+		w.caller.composeTool(requestOf(a), headers)
+	default:
+		w.caller.composeMethod(requestOf(a), headers)
 	}
-	m.editStep(a.Step, params, x.Headers, func(edit trace.Edit) tea.Cmd { return m.again(m.Attempt(id), edit) })
 }
 
-func (m *model) editStep(step trace.Step, before, sent parse.Fields, send func(trace.Edit) tea.Cmd) {
-	params, headers := newChangeForm("parameter", "=", before), newHeaderForm(sent, m.Token != nil && speaksMCP(step))
-	if step == trace.StepAuthorize { // the browser chooses its own
+func editNext(w *workspace, step trace.Step) {
+	var params parse.Fields
+	for _, note := range w.Plan.Preview {
+		if !speaksMCP(step) && !slices.Contains([]string{"GET", "POST", "or else", "open", "issuer", "read", "method", "tool"}, note.Name) {
+			params = append(params, parse.Field{Name: note.Name, Value: note.Value})
+		}
+	}
+	editStep(w, step, params, newHeaderForm(nil, w.Token != nil && speaksMCP(step)), func(edit trace.Edit) {
+		w.work(step.Title(), func(ctx context.Context) error { w.Walker.Edit(edit); return w.Walker.Step(ctx) })
+	})
+}
+
+func editStep(w *workspace, step trace.Step, before parse.Fields, headers *headerForm, send func(trace.Edit)) {
+	params := newChangeForm("parameter", "=", before)
+	if step == trace.StepAuthorize { // The browser chooses its own headers.
 		headers = nil
 	}
-	m.dialog = &dialog{
-		title: "Edit " + step.Title(), verb: "send", Form: pane.Form{Fields: slices.Concat(params.inputs, headers.fields())},
-		submit: func() (tea.Cmd, error) {
-			edit, badHeader := headers.edit()
-			changed, badParam := params.changes()
-			if edit.Params = changed; badHeader != nil || badParam != nil {
-				return nil, cmp.Or(badParam, badHeader)
-			}
-			return send(edit), nil
-		},
+	d := w.openDialog("Edit "+step.Title(), "send", slices.Concat(params.inputs, headers.fields())...)
+	d.submit = func() error {
+		edit, badHeader := headers.edit()
+		changed, badParam := params.changes()
+		if err := cmp.Or(badParam, badHeader); err != nil {
+			return err
+		}
+		edit.Params = changed
+		send(edit)
+		return nil
 	}
 }
 

@@ -5,144 +5,91 @@ import (
 	"slices"
 	"strings"
 
-	tea "charm.land/bubbletea/v2"
-
 	"mcpwalk/ui/text"
-	"mcpwalk/ui/tui/pane"
 )
 
-// binding is a row of the key table, which the dispatcher, the key bar and the help all read.
+// binding is a row of a key table, which the dispatcher, the key bar and the help all read.
 type binding struct {
 	keys  string // separated by spaces; the bar shows the first
 	label string // in the key bar, if the key belongs there now
 	rank  int    // when the bar is too short, the highest gives way first
-	help  string
+	help  string // a row with no keys is a heading, if it has this
 	off   string // why the key does nothing now
-	do    func(key string) tea.Cmd
+	do    func()
 }
 
-type group struct {
-	title    string
-	bindings []binding
+// pageDecides is the rank of a key that is in the bar only on the pages that rank it.
+const pageDecides = -1
+
+type keyTable []binding
+
+// index finds the first binding with any of the keys, or returns -1.
+func (t keyTable) index(keys string) int {
+	return slices.IndexFunc(t, func(b binding) bool {
+		return slices.ContainsFunc(strings.Fields(b.keys), func(key string) bool { return slices.Contains(strings.Fields(keys), key) })
+	})
 }
 
-// table lists the keys of whatever has the keyboard. Of two rows with one key, the first wins.
-func (m *model) table() []group {
-	switch {
-	case m.help != nil:
-		closing := binding{keys: "esc ? q", label: "close", do: change(func() { m.help = nil })}
-		return []group{{bindings: slices.Concat(m.cursorKeys("scroll"), []binding{closing})}}
-	case m.search != nil:
-		return []group{{bindings: []binding{
-			{keys: "enter", label: "search", do: change(func() { m.endSearch(true) })},
-			{keys: "esc", label: "cancel", do: change(func() { m.endSearch(false) })},
-		}}}
-	case m.dialog != nil:
-		return []group{{bindings: m.dialogKeys()}}
-	case m.session == nil:
-		return nil
-	}
-	return m.walkTable()
-}
-
-func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
-	switch key.String() {
-	case "ctrl+c":
-		return tea.Quit
-	case "ctrl+z":
-		return tea.Suspend
-	}
-	if m.notice = (notice{}); !m.fits() {
-		return nil
-	}
-	for _, g := range m.table() {
-		for _, b := range g.bindings {
-			if !slices.Contains(strings.Fields(b.keys), key.String()) {
-				continue
-			}
-			if b.off != "" {
-				m.notice = cannot(b.off)
-				return nil
-			}
-			return b.do(key.String())
+// with rebinds keys, which keep their place and their help. A new key goes after the one before it.
+func (t keyTable) with(bindings ...binding) keyTable {
+	at := t.index("enter")
+	for _, b := range bindings {
+		old := t.index(b.keys)
+		if old >= 0 {
+			b.help = cmp.Or(b.help, t[old].help)
+			t[old] = b
+		} else {
+			at++
+			t = slices.Insert(t, at, b)
 		}
 	}
-	if m.search != nil {
-		m.search.Press(key)
-		m.searchTyped()
-	} else if m.dialog != nil && (key.Text != "" || m.dialog.Field() != nil) && m.dialog.typing() != nil {
-		m.dialog.Field().Press(key)
-	} else if m.dialog == nil && m.help == nil && key.Text != "" {
-		m.notice = cannot(key.String() + " does nothing here. Press ? for the keys.")
-	}
-	return nil
+	return t
 }
 
-// rankIf is a binding's rank if the condition holds, and else the first.
-func rankIf(condition bool, rank int) int {
+// when is the value if the condition holds, and else zero.
+func when[T any](condition bool, value T) (zero T) {
 	if condition {
-		return rank
+		return value
 	}
-	return 0
+	return zero
 }
 
-// change and command fit a method to a binding.
-func change(do func()) func(string) tea.Cmd {
-	return func(string) tea.Cmd { do(); return nil }
-}
-
-func command(do func() tea.Cmd) func(string) tea.Cmd { return func(string) tea.Cmd { return do() } }
-
-// when is s if the condition holds, and else empty.
-func when(condition bool, s string) string {
-	if condition {
-		return s
-	}
-	return ""
-}
-
-// keyBar shows the keys that apply, as many as fit. The last two always do.
-func (m *model) keyBar(width int) string {
+// bar shows the keys that apply, as many as fit. The last two always do.
+func (t keyTable) bar(width int) string {
 	var items []string
 	var ranks []int
-	for _, g := range m.table() {
-		for _, b := range g.bindings {
-			if key, _, _ := strings.Cut(keyNames(b.keys), " "); b.label != "" && b.off == "" {
-				items, ranks = append(items, text.Theme.Accent.Bold(true).Render(key)+" "+text.Clip(b.label, 30)), append(ranks, b.rank)
-			}
+	for _, b := range t {
+		if b.keys != "" && b.label != "" && b.off == "" && b.rank != pageDecides {
+			items = append(items, emphasis(keyNames(b.keys)[0])+" "+text.Clip(b.label, 30))
+			ranks = append(ranks, b.rank)
 		}
 	}
 	for len(items) > 3 && text.Width(strings.Join(items, "  ")) > width {
-		least := len(items) - 3
-		for highest := slices.Max(ranks[:least+1]); ranks[least] < highest; {
-			least--
+		spare := len(items) - 3
+		for highest := slices.Max(ranks[:spare+1]); ranks[spare] < highest; {
+			spare--
 		}
-		items, ranks = slices.Delete(items, least, least+1), slices.Delete(ranks, least, least+1)
+		items, ranks = slices.Delete(items, spare, spare+1), slices.Delete(ranks, spare, spare+1)
 	}
-	return pane.Fit(strings.Join(items, "  "), width)
+	return strings.Join(items, "  ")
 }
 
-func keyNames(keys string) string {
+func keyNames(keys string) []string {
 	names := strings.Fields(keys)
 	for i, name := range names {
 		names[i] = cmp.Or(map[string]string{"up": "↑", "down": "↓", "left": "←", "right": "→"}[name], name)
 	}
-	return strings.Join(names, " ")
+	return names
 }
 
-func (m *model) showHelp() {
-	var lines []pane.Line
-	for _, g := range m.walkTable() {
-		lines = append(lines, pane.Line{Text: g.title, Style: &text.Theme.Title})
-		for _, b := range g.bindings {
-			line := pane.Line{Label: "  " + text.Theme.Accent.Render(text.Pad(keyNames(b.keys), 15)), Text: b.help}
-			if b.off != "" {
-				line.Text, line.Style = b.help+". Not now: "+strings.ToLower(b.off[:1])+b.off[1:], &text.Theme.Faint
-			}
-			lines = append(lines, line)
-		}
-		lines = append(lines, pane.Line{})
+// cursorKeys move in a list or a document.
+func cursorKeys(label string, halfScreen int, move, turn func(rows int), jump func(toEnd bool)) keyTable {
+	return keyTable{
+		{keys: "down j", label: label, help: "Down", do: func() { move(1) }},
+		{keys: "up k", help: "Up", do: func() { move(-1) }},
+		{keys: "pgdown ctrl+d", help: "Half a screen down", do: func() { turn(halfScreen) }},
+		{keys: "pgup ctrl+u", help: "Half a screen up", do: func() { turn(-halfScreen) }},
+		{keys: "home g", help: "To the start", do: func() { jump(false) }},
+		{keys: "end G", help: "To the end", do: func() { jump(true) }},
 	}
-	m.help = &pane.Doc{}
-	m.help.Open(append(lines, pane.Line{Text: "The mouse selects and scrolls. Hold Shift to select text. Ctrl-C quits from anywhere.", Style: &text.Theme.Faint}))
 }

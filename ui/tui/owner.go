@@ -11,36 +11,48 @@ import (
 
 func design(tokenOnly bool) string { return cmp.Or(when(tokenOnly, "token-only"), "per-call") }
 
-func (m *model) switchDesign() tea.Cmd {
-	m.TokenOnly = !m.TokenOnly
-	demo, tokenOnly := m.Demo, m.TokenOnly
-	return func() tea.Msg {
-		if demo.SetTokenOnly(tokenOnly); tokenOnly {
+func demoKeys(w *workspace) keyTable {
+	offered := len(w.calls) > 0 && !w.active.base().inDetail
+	return when(w.Demo != nil, keyTable{
+		{help: "Demo"},
+		{keys: "o", label: when(offered, "owner"), rank: pageDecides, help: "Act as the owner: projects, notes, revoking", do: func() { showOwner(w) }},
+		{keys: "c", label: when(offered, design(!w.TokenOnly)), rank: pageDecides, help: "Switch between the per-call and token-only checks", do: func() { switchDesign(w) }},
+	})
+}
+
+func switchDesign(w *workspace) {
+	tokenOnly := !w.TokenOnly
+	w.TokenOnly = tokenOnly
+	w.command(func() tea.Msg {
+		w.Demo.SetTokenOnly(tokenOnly)
+		if tokenOnly {
 			return good("token-only: the server now trusts what it knew when it issued the token.")
 		}
 		return good("per-call: the server now rereads the connection on every call.")
-	}
+	})
 }
 
-func (m *model) repair() tea.Cmd {
-	m.Faulty = false
-	demo := m.Demo
-	return func() tea.Msg {
-		demo.Repair()
+func repair(w *workspace) {
+	w.Faulty = false
+	w.command(func() tea.Msg {
+		w.Demo.Repair()
 		return good("The demo server is repaired. Press r to retry the step.")
-	}
+	})
 }
 
 // showOwner offers what the owner of the notes can do behind the client's back.
-func (m *model) showOwner() {
-	const takesAccess = "ABmpx"
-	demo, d := m.Demo, &dialog{title: "As the owner of the notes"}
+func showOwner(w *workspace) {
+	const keysThatTakeAccess = "ABmpx"
+	demo, d := w.Demo, w.openDialog("As the owner of the notes", "")
 	add := func(key, label, done string, act func() error) {
-		d.Options = append(d.Options, pane.Option{Key: key, Label: label, Pick: func() tea.Cmd {
-			if strings.Contains(takesAccess, key) {
-				m.mark()
-			}
-			return func() tea.Msg { return outcome(act(), done) }
+		d.Options = append(d.Options, pane.Option{Key: key, Label: label, Pick: func() {
+			marks := w.watching() && strings.Contains(keysThatTakeAccess, key)
+			w.command(func() tea.Msg {
+				if marks {
+					w.Walker.Mark()
+				}
+				return outcome(act(), done)
+			})
 		}})
 	}
 	add("a", "Add project A", "The connection has project A.", func() error { return demo.AddProject("A") })
@@ -53,5 +65,4 @@ func (m *model) showOwner() {
 	add("P", "Restore the approver's access", "The approver has access.", func() error { return demo.SetApproverAccess(true) })
 	add("e", "Expire the MCP sessions", "Every MCP session has ended.", func() error { demo.ExpireSessions(); return nil })
 	add("x", "Revoke the connection", "The connection is revoked.", demo.Revoke)
-	m.dialog = d
 }

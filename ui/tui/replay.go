@@ -1,68 +1,63 @@
 package tui
 
 import (
-	"context"
 	"fmt"
 
-	"mcpwalk/inspect/redact"
-
 	tea "charm.land/bubbletea/v2"
+
+	"mcpwalk/inspect/redact"
+	"mcpwalk/inspect/trace"
 )
 
-// replay is a saved walk, and how far it is wound.
+// replay guides through a saved walk, an attempt at a time.
 type replay struct {
-	Replay
+	*workspace
+	saved Replay
 	stops []int // lengths of the log at which no further attempt has begun
 	at    int
 }
 
-// enterReplay opens the walk at its end, with the cursor on what broke it.
-func (m *model) enterReplay(saved Replay) tea.Cmd {
-	m.enter(Walk{Log: &redact.Log{}}, false)
-	m.replay = &replay{Replay: saved}
+// startReplay opens a saved walk at its end. That of a grid, a watch or a scenario opens on its results.
+func startReplay(s *shell, saved Replay) {
+	r := &replay{workspace: s.enter(Walk{Log: &redact.Log{}}), saved: saved}
 	for i, e := range saved.Events {
 		if e.Began != nil {
-			m.replay.stops = append(m.replay.stops, i)
+			r.stops = append(r.stops, i)
 		}
 	}
-	if m.replay.stops = append(m.replay.stops, len(saved.Events)); saved.Damage != "" {
-		m.notice = cannot("Read up to the damage: " + saved.Damage)
-	}
-	return m.wind(len(m.replay.stops) - 1)
-}
-
-func (m *model) wind(to int) tea.Cmd {
-	m.stopFeed()
-	var feed context.Context
-	feed, m.stopFeed = context.WithCancel(m.ctx)
-	m.replay.at, m.following = to, true
-	events := m.replay.Events[:m.replay.stops[to]]
-	return func() tea.Msg {
-		s := &snapshot{}
-		s.apply(events)
-		return caughtUp{feed, s}
+	r.stops = append(r.stops, len(saved.Events))
+	r.guide = r.guidance
+	r.notice = cannot(when(saved.Damage != "", "Read up to the damage: "+saved.Damage))
+	r.windTo(len(r.stops) - 1)
+	if len(saved.Events) > 0 && saved.Events[0].Survey != nil {
+		show[*accessPage](r.workspace)
 	}
 }
 
-func (r *replay) status() string {
-	return fmt.Sprintf("Replay%s, step %d of %d: %s", when(r.Damage != "", " of a damaged file"), r.at, len(r.stops)-1, r.Name)
+func (r *replay) windTo(stop int) {
+	r.at, r.following = stop, true
+	feed := r.newFeed()
+	r.command(func() tea.Msg {
+		wound := newSnapshot(false)
+		wound.apply(r.saved.Events[:r.stops[stop]], trace.Event{})
+		return continuation(func() { r.display(feed, wound) })
+	})
 }
 
-func (m *model) replayKeys() []binding {
-	at, last := m.replay.at, len(m.replay.stops)-1
-	to := func(stop int) func(string) tea.Cmd { return command(func() tea.Cmd { return m.wind(stop) }) }
-	atStart, atEnd := when(at == 0, "This is the start of the walk."), when(at == last, "This is the end of the walk.")
-	forward := binding{keys: "enter .", label: "forward", help: "One step forward", off: atEnd, do: to(at + 1)}
-	keys := []binding{
-		{keys: ", backspace", label: "back", help: "One step back", off: atStart, do: to(at - 1)},
-		{keys: "<", label: "start", help: "To the start of the walk", off: atStart, do: to(0)},
-		{keys: "> a", label: "end", help: "To the end of the walk", off: atEnd, do: to(last)},
-		{keys: "esc", help: "Go back", do: command(m.back)},
-		{keys: "r i C u", help: "Retry, ignore, check, change the URL", off: m.occupied()},
+func (r *replay) guidance() guidance {
+	last := len(r.stops) - 1
+	to := func(stop int) func() { return func() { r.windTo(stop) } }
+	atStart, atEnd := when(r.at == 0, "This is the start of the walk."), when(r.at == last, "This is the end of the walk.")
+	return guidance{
+		refusal:      "This is a saved walk: nothing is sent.",
+		advice:       fmt.Sprintf("Replay%s, step %d of %d: %s", when(r.saved.Damage != "", " of a damaged file"), r.at, last, r.saved.Name),
+		showsVerdict: r.at == last,
+		fallback:     binding{keys: "enter", help: "Open the row; on the Chain page, one step forward", off: atEnd, do: to(r.at + 1)},
+		keys: keyTable{
+			{keys: ".", label: "forward", help: "One step forward", off: atEnd, do: to(r.at + 1)},
+			{keys: ", backspace", label: "back", help: "One step back", off: atStart, do: to(r.at - 1)},
+			{keys: "<", label: "start", help: "To the start of the walk", off: atStart, do: to(0)},
+			{keys: "> a", label: "end", help: "To the end of the walk", off: atEnd, do: to(last)},
+		},
 	}
-	if m.page == chainPage {
-		return append([]binding{forward}, keys...)
-	}
-	forward.keys = "."
-	return append([]binding{{keys: "enter", label: when(!m.inDetail, "open"), help: "Open the row", do: change(func() { m.inDetail = true })}, forward}, keys...)
 }

@@ -14,33 +14,37 @@ import (
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/export"
-	"mcpwalk/ui/tui/pane"
 )
 
-func (m *model) save() {
-	name := required(field("file", "mcpwalk-"+m.now.Format("20060102-150405")+".jsonl",
+func showSave(w *workspace) {
+	name := required(field("file", "mcpwalk-"+w.now.Format("20060102-150405")+".jsonl",
 		"Secrets are masked. mcpwalk open FILE replays it. End the name in .har, .html, .md, .mmd or .sh to export it instead."))
-	d := &dialog{title: "Save the walk", verb: "save", Form: pane.Form{Fields: []*pane.Field{name}}}
-	var attempt func(path string, overwrite bool) tea.Cmd
-	attempt = func(path string, overwrite bool) tea.Cmd {
-		log := m.Log
-		return func() tea.Msg {
-			err := write(log, path, overwrite)
-			return then(func(m *model) tea.Cmd {
-				if errors.Is(err, fs.ErrExist) {
-					m.confirm("Replace "+path+"?", "Replace it", func() tea.Cmd { return attempt(path, true) }, "The file exists.")
-				} else if m.notice = outcome(err, "Saved "+path); err != nil && m.dialog == nil {
-					m.dialog = d
-				}
-				return nil
-			})
-		}
-	}
-	d.submit = func() (tea.Cmd, error) {
+	name.Offered = true
+	d := w.openDialog("Save the walk", "save", name)
+	d.submit = func() error {
 		path, err := expandHome(strings.TrimSpace(name.Value()))
-		return attempt(path, false), err
+		if err == nil {
+			save(w, d, path, false)
+		}
+		return err
 	}
-	m.dialog, name.Offered = d, true
+}
+
+// save asks before it replaces a file, and reopens the dialog if it fails.
+func save(w *workspace, d *dialog, path string, overwrite bool) {
+	w.command(func() tea.Msg {
+		err := write(w.Log, path, overwrite)
+		return continuation(func() {
+			if errors.Is(err, fs.ErrExist) {
+				w.confirm("Replace "+path+"?", "Replace it", func() { save(w, d, path, true) }, "The file exists.")
+				return
+			}
+			w.notice = outcome(err, "Saved "+path)
+			if err != nil && w.overlay == nil {
+				w.overlay = d
+			}
+		})
+	})
 }
 
 // expandHome does for ~/ what a shell would have done.

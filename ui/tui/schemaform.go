@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	tea "charm.land/bubbletea/v2"
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/parse"
@@ -61,7 +60,7 @@ func (f *schemaForm) show(values string, raw bool) {
 		}
 	}
 	f.dialog.Fields, f.dialog.Focus = slices.Concat(f.own, f.after), 0
-	f.dialog.keys = []binding{{keys: "ctrl+r", label: cmp.Or(when(raw, "form"), "raw JSON"), do: command(f.toggle)}}
+	f.dialog.extraKeys = keyTable{{keys: "ctrl+r", label: cmp.Or(when(raw, "form"), "raw JSON"), do: f.toggle}}
 }
 
 // propertyField shows a default only as a placeholder: an untouched field is left to the server.
@@ -105,16 +104,15 @@ func quoted(s string) string {
 	return string(encoded)
 }
 
-func (f *schemaForm) toggle() tea.Cmd {
-	values, err := f.written()
-	switch {
+func (f *schemaForm) toggle() {
+	switch values, err := f.written(); {
 	case err != nil:
-		return func() tea.Msg { return bad(err.Error()) }
+		f.dialog.notice = bad(err)
 	case f.raw && !f.holds(values):
-		return func() tea.Msg { return cannot("The form has no place for this JSON.") }
+		f.dialog.notice = cannot("The form has no place for this JSON.")
+	default:
+		f.show(values, !f.raw)
 	}
-	f.show(values, !f.raw)
-	return nil
 }
 
 // written is the object as it stands.

@@ -1,69 +1,82 @@
 package tui
 
 import (
+	"cmp"
+	"context"
 	"slices"
+	"time"
 
+	tea "charm.land/bubbletea/v2"
+
+	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/teach"
 	"mcpwalk/inspect/trace"
-	"mcpwalk/ui/tui/detail"
 )
 
-// snapshot is the log folded up to a cursor, with the lists that the pages show.
-// A session has two. While the screen draws one, the other catches up in the
-// background, so that no reply, however large, holds up a key.
-type snapshot struct {
-	chain.Walk
-	cursor    int
-	cancelled int // the latest attempt that was
-	lens
+type record = chain.Walk
 
-	chain    []subject
+// snapshot is the log folded up to a cursor, with what takes too long to derive between two frames.
+// A live walk has two. While one is drawn the other catches up, so no reply, however large, holds up a key.
+type snapshot struct {
+	*record
+	cursor    int
+	concealed bool // diagnoses are left out, for a learner to make them
+
+	survey  access.Survey // the latest
+	surveys int           // how many the log has
+	heldAt  time.Time     // of the event that the log held back, such as a watch's unchanged call
+
+	steps    []stepRow
 	calls    []*chain.Attempt
 	arrows   []teach.Arrow
 	findings []trace.Finding
 	hosts    []hosts.Prediction
-	latest   int // the row in chain of the newest attempt
 }
 
-func (s *snapshot) apply(events []trace.Event) {
+func newSnapshot(concealed bool) *snapshot { return &snapshot{record: &record{}, concealed: concealed} }
+
+func (s *snapshot) apply(events []trace.Event, held trace.Event) {
 	for _, e := range events {
-		if s.adjust(&e) {
-			s.Apply(e)
-		}
+		s.Apply(e)
+		s.survey.Apply(e)
+		s.surveys += when(e.Survey != nil, 1)
 	}
-	s.cursor += len(events)
+	s.survey.Apply(held)
+	s.cursor, s.heldAt = s.cursor+len(events), held.At
+	if len(events) == 0 {
+		return
+	}
+	s.endInterruptions()
+	if s.concealed {
+		s.conceal()
+	}
 	s.Tools = s.ListedTools()
-	s.chain, s.calls, s.latest = s.chain[:0], s.calls[:0], 0
-	before := map[trace.Step]*chain.Attempt{}
-	for _, a := range s.Attempts {
-		row := subject{attempt: a}
-		if a.Why != "" || a.Edited {
-			row.before = before[a.Step]
-		}
-		before[a.Step], s.latest, s.chain = a, len(s.chain), append(s.chain, row)
-		for _, x := range a.Exchanges {
-			if r := x.Response.Redirect; r != nil && !x.Purpose.Aside() && r.Reason != trace.AtCallback {
-				s.chain = append(s.chain, subject{exchange: x})
-			}
-		}
-		if a.Step == trace.StepCall {
-			s.calls = append(s.calls, a)
-		}
-	}
-	for i, step := range s.planned() {
-		s.chain = append(s.chain, subject{step: step, position: len(s.Plan.Steps) - len(s.planned()) + i})
-	}
-	s.arrows, s.findings, s.hosts = teach.Sequence(&s.Walk), s.Findings(), hosts.Predict(&s.Walk)
+	s.calls = slices.DeleteFunc(slices.Clone(s.Attempts), func(a *chain.Attempt) bool { return a.Step != trace.StepCall })
+	s.steps, s.arrows = stepRows(s), teach.Sequence(s.record)
+	s.findings, s.hosts = s.Findings(), hosts.Predict(s.record)
 }
 
-// planned lists the steps to come. The plan is announced between steps, so one under way still heads it.
-func (s *snapshot) planned() []trace.Step {
-	if a := s.last(); a != nil && a.Outcome == trace.Running && len(s.Plan.Steps) > 0 && s.Plan.Steps[0] == a.Step {
-		return s.Plan.Steps[1:]
+// endInterruptions has what the person gave up blame nobody. Only a login that was left makes the walk unfinished.
+func (s *snapshot) endInterruptions() {
+	for _, a := range s.AsRecord().Attempts {
+		if a.Interrupted {
+			a.Outcome = cmp.Or(when(a.Step != trace.StepCall && a.State.Token == nil, trace.Failed), trace.Skipped)
+		}
 	}
-	return s.Plan.Steps
+}
+
+// conceal takes the diagnoses out of what is displayed. The kind of a failure would name its rule.
+func (s *snapshot) conceal() {
+	for _, a := range s.Attempts {
+		a.Findings = nil
+	}
+	for _, x := range s.Exchanges {
+		if failure := x.Response.Failure; failure != nil && failure.Kind != trace.FailCancelled {
+			x.Response.Failure = &trace.Failure{Kind: "failed", Detail: failure.Detail}
+		}
+	}
 }
 
 // last is the newest attempt that is not a side probe, or nil.
@@ -78,25 +91,62 @@ func (s *snapshot) last() *chain.Attempt {
 
 // failure is the attempt that has stopped the walk, or nil. A stopped walk previews nothing.
 func (s *snapshot) failure() *chain.Attempt {
-	if a := s.last(); a != nil && (a.Outcome == trace.Failed || detail.Cancelled(a)) && a.Login == "" && len(s.Plan.Preview) == 0 {
-		return a
-	}
-	return nil
-}
-
-// blamed is the row of the attempt that the verdict is about, or else of the newest.
-func (s *snapshot) blamed() int {
-	if verdict := s.Verdict(); verdict != nil {
-		return slices.IndexFunc(s.chain, func(row subject) bool {
-			return row.attempt != nil && !row.attempt.Superseded && slices.Contains(row.attempt.Findings, *verdict)
-		})
-	}
-	return s.latest
-}
-
-func (s *snapshot) tools() []chain.Tool {
-	if s.Tools == nil {
+	a := s.last()
+	if a == nil || a.Login != "" || len(s.Plan.Preview) > 0 {
 		return nil
 	}
-	return s.Tools.List
+	return when(a.Outcome == trace.Failed || a.Interrupted, a)
+}
+
+func (s *snapshot) tools() []chain.Tool { return cmp.Or(s.Tools, &chain.Tools{}).List }
+
+func (s *snapshot) countFindings(severity trace.Severity) (count int) {
+	for _, f := range s.findings {
+		count += when(f.Severity == severity, 1)
+	}
+	return count
+}
+
+// newFeed ends the folding that is under way, whose snapshots are then never shown.
+func (w *workspace) newFeed() (feed context.Context) {
+	w.stopFeed()
+	feed, w.stopFeed = context.WithCancel(w.open)
+	return feed
+}
+
+// readLog follows the log from its beginning.
+func (w *workspace) readLog() { w.catchUp(w.newFeed(), newSnapshot(false), newSnapshot(false)) }
+
+// catchUp folds the log into the spare snapshot. Once that is ahead of the one shown, they change places.
+func (w *workspace) catchUp(feed context.Context, spare, shown *snapshot) {
+	w.command(func() tea.Msg {
+		for feed.Err() == nil {
+			events, held, grown := w.Log.Live(spare.cursor)
+			if spare.cursor+len(events) > shown.cursor || held.At.After(shown.heldAt) {
+				spare.apply(events, held)
+				return continuation(func() {
+					w.display(feed, spare)
+					w.catchUp(feed, shown, spare)
+				})
+			}
+			select {
+			case <-grown:
+			case <-feed.Done():
+			}
+		}
+		return nil
+	})
+}
+
+func (w *workspace) display(feed context.Context, newer *snapshot) {
+	if feed.Err() != nil {
+		return
+	}
+	asked := w.Question
+	w.snapshot = newer
+	w.endJobOnceShown()
+	w.follow()
+	if w.Question != asked && !w.isReplay() {
+		ask(w)
+	}
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	tea "charm.land/bubbletea/v2"
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/access"
@@ -17,140 +16,88 @@ import (
 	"mcpwalk/ui/tui/pane"
 )
 
-const ownLogin = "this login"
-
-// survey is what the Access page shows: the latest watch or grid.
-type survey struct {
-	title        string
-	watch        *access.Watch
-	grid         *access.Survey
-	rows         []watchRow
-	outcomeWidth int
-	column       int
-	job          *job
-}
-
-func (m *model) watching() bool {
-	return m.survey.watch != nil && m.job != nil && m.job == m.survey.job
-}
-
-func (m *model) mark() {
-	if m.watching() {
-		m.Walker.Mark()
-	}
-}
+const (
+	ownLogin  = "this login"
+	maxLogins = 4 // columns that the narrowest screen holds
+)
 
 // selectedCall is a call of the selected tool, or the selected call of one. Without either, it names no tool.
-func (m *model) selectedCall() Request {
-	if tool := m.selected().tool; tool != nil {
+func (c *caller) selectedCall() Request {
+	if tool := c.selected().tool; tool != nil {
 		return Request{Method: toolsCall, Tool: tool.Name}
 	}
-	if a := m.selectedAttempt(); a != nil && a.Step == trace.StepCall && a.Last(trace.ForMCP) != nil {
-		return m.requestOf(a)
+	if a := c.selectedAttempt(); a != nil && a.Step == trace.StepCall && a.Last(trace.ForMCP) != nil {
+		return requestOf(a)
 	}
 	return Request{}
 }
 
-// startSurvey runs work whose results reach the Access page through the log.
-func (m *model) startSurvey(title string, opening trace.Survey, work func(ctx context.Context, w Walker) error) tea.Cmd {
-	log, open, seen := &m.Log.Log, m.ctx, &access.Survey{}
-	more := seen.Follow(log, nil)
-	seen.Apply(trace.Event{Survey: &opening})
-	next := survey{title: title, grid: seen}
-	if opening.Kind == trace.WatchSurvey {
-		next = survey{title: title, watch: &seen.Watch}
-	}
-	working := m.start(title, work)
-	next.job, m.following, m.surveyed = m.job, true, true
-	m.survey, m.lists[accessPage] = next, pane.List{}
-	m.showPage(accessPage)
-	var listen tea.Cmd
-	listen = func() tea.Msg {
-		select {
-		case <-more:
-		case <-open.Done():
-			return nil
-		}
-		return then(func(m *model) tea.Cmd {
-			if m.session == nil || m.survey.job != next.job || seen.Concluded {
-				return nil
-			}
-			more = seen.Follow(log, nil)
-			if m.survey.watch != nil {
-				m.survey.listWatch()
-			}
-			m.follow()
-			return listen
-		})
-	}
-	return tea.Batch(working, listen)
+func (c *caller) startSurvey(title string, planned trace.Survey, work func(context.Context) error) {
+	c.start(title, work)
+	c.surveyed, c.job.isWatch = true, planned.Kind == trace.WatchSurvey
+	pageOf[*accessPage](c.workspace).await(title, planned)
 }
 
-func (m *model) composeWatch() {
+func (c *caller) composeWatch() {
 	const shortest = 100 * time.Millisecond
-	r := m.selectedCall()
+	r := c.selectedCall()
 	every := field("interval", "1s", "The time between two calls, such as 500ms or 10s.")
-	d := &dialog{title: "Watch " + r.Tool, verb: "watch"}
-	d.Intro = prose("Repeats the call and reports each change of outcome. Mark the moment of revoking, and read how long access lasted.")
-	arguments := m.argumentForm(d, r, []*pane.Field{every})
 	every.Offered = true
-	d.submit = func() (tea.Cmd, error) {
+	d := c.openDialog("Watch "+r.Tool, "watch")
+	d.Intro = prose("Repeats the call and reports each change of outcome. Mark the moment of revoking, and read how long access lasted.")
+	arguments := c.argumentForm(d, r, []*pane.Field{every})
+	d.submit = func() error {
 		interval, err := time.ParseDuration(strings.TrimSpace(every.Value()))
 		if err != nil || interval < shortest {
-			return nil, fmt.Errorf("the interval is a duration of at least %s, such as 1s", shortest)
+			return fmt.Errorf("the interval is a duration of at least %s, such as 1s", shortest)
 		}
-		if r.Params, err = arguments.object(); err != nil {
-			return nil, err
+		r.Params, err = arguments.object()
+		if err != nil {
+			return err
 		}
-		return m.guard("Keep calling ", r, func() tea.Cmd {
-			title := fmt.Sprintf("Watching %s %s every %s", r.Tool, r.Params, interval)
-			return m.startSurvey(title, trace.Survey{Kind: trace.WatchSurvey}, func(ctx context.Context, w Walker) error {
-				w.Watch(ctx, r, interval)
-				return nil
-			})
-		}), nil
+		title := fmt.Sprintf("Watching %s %s every %s", r.Tool, r.Params, interval)
+		c.guard("Keep calling ", r, func() {
+			c.startSurvey(title, trace.Survey{Kind: trace.WatchSurvey}, func(ctx context.Context) error { return c.Walker.Watch(ctx, r, interval) })
+		})
+		return nil
 	}
-	m.dialog = d
 }
 
-func (m *model) composeGrid() {
-	r := m.selectedCall()
-	tool, _ := m.Tools.Find(r.Tool)
+func (c *caller) composeGrid() {
+	r := c.selectedCall()
+	tool, _ := c.Tools.Find(r.Tool)
 	key := required(field("argument", access.Key(tool), "The argument that takes each id."))
 	ids := required(field("ids", typed(gjson.Get(r.Params, gjson.Escape(key.Value()))), "Separated by commas, or a JSON array."))
 	rest := field("other arguments", without(r.Params, key.Value()), "A JSON object, the same for every call.")
 	guests := field("other logins", "", "Each logs in first and gets a column: NAME or NAME=SCOPES, separated by commas.")
 	guests.Placeholder = "none"
-	m.dialog = &dialog{title: "Access grid for " + r.Tool, verb: "call", Form: pane.Form{Fields: []*pane.Field{ids, key, rest, guests}}}
-	m.dialog.submit = func() (tea.Cmd, error) {
+	c.openDialog("Access grid for "+r.Tool, "call", ids, key, rest, guests).submit = func() error {
 		list, err := access.IDs(ids.Value())
-		if err = cmp.Or(err, checkObject(rest.Name, rest.Value())); err != nil {
-			return nil, err
+		if err := cmp.Or(err, checkObject(rest.Name, rest.Value())); err != nil {
+			return err
 		}
-		grid, scopes := trace.Survey{Kind: trace.GridSurvey, Name: r.Tool, Key: strings.TrimSpace(key.Value()), IDs: list, Logins: []string{ownLogin}}, [][]string{nil}
-		for guest := range strings.SplitSeq(guests.Value(), ",") {
-			name, asked, _ := strings.Cut(guest, "=")
-			if name = strings.TrimSpace(name); name != "" && !slices.Contains(grid.Logins, name) {
-				grid.Logins, scopes = append(grid.Logins, name), append(scopes, strings.Fields(asked))
-			}
+		logins, scopes := readLogins(guests.Value())
+		if len(list) == 0 || len(logins) > maxLogins {
+			return errors.New("a grid takes at least one id, and at most three other logins")
 		}
-		if len(list) == 0 || len(grid.Logins) > maxLogins {
-			return nil, errors.New("a grid takes at least one id, and at most three other logins")
-		}
+		grid := trace.Survey{Kind: trace.GridSurvey, Name: r.Tool, Key: strings.TrimSpace(key.Value()), IDs: list, Logins: logins}
 		r.Params = cmp.Or(rest.Value(), "{}")
-		return m.guard("For each id, call ", r, func() tea.Cmd { return m.runGrid(grid, scopes, r.Params) }), nil
+		c.guard("For each id, call ", r, func() {
+			c.startSurvey("Access grid for "+r.Tool, grid, func(ctx context.Context) error { return c.Walker.Grid(ctx, grid, scopes, r.Params) })
+		})
+		return nil
 	}
 }
 
-func (m *model) runGrid(grid trace.Survey, scopes [][]string, arguments string) tea.Cmd {
-	return m.startSurvey("Access grid for "+grid.Name, grid, func(ctx context.Context, w Walker) error {
-		for i, name := range grid.Logins[1:] {
-			if err := w.Join(ctx, name, scopes[i+1]); errors.Is(err, ErrStopped) {
-				return fmt.Errorf("the login %q failed: the Chain page says why", name)
-			} else if err != nil {
-				return err
-			}
+// readLogins lists a grid's columns: the walk's own login, and then the guests with their scopes.
+func readLogins(guests string) (logins []string, scopes map[string][]string) {
+	logins, scopes = []string{ownLogin}, map[string][]string{}
+	for guest := range strings.SplitSeq(guests, ",") {
+		name, asked, _ := strings.Cut(guest, "=")
+		name = strings.TrimSpace(name)
+		if name != "" && !slices.Contains(logins, name) {
+			logins, scopes[name] = append(logins, name), strings.Fields(asked)
 		}
-		return w.Grid(ctx, grid, arguments)
-	})
+	}
+	return logins, scopes
 }

@@ -4,76 +4,83 @@ import (
 	"context"
 	"fmt"
 
-	tea "charm.land/bubbletea/v2"
-
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 	"mcpwalk/ui/tui/pane"
 )
 
-// tour is a row of stops. Each does something real to the demo, and then says what is on the screen.
-type tour struct {
-	stops []stop
-	at    int
-}
-
-type stop struct {
+// tourStop does something real to the demo, and then says what is on the screen.
+type tourStop struct {
 	title, text string
 	demo        *DemoSetup // a new one to start first
 	acts        []act
-	page        int
-	tab         string
+	onDiagram   bool
 	tokenOnly   bool
 }
 
 type act func(context.Context, Walk) error
 
 func through(step trace.Step) act {
-	return func(ctx context.Context, w Walk) error { return stepThrough(ctx, w.Walker, w.Log, step) }
+	return func(ctx context.Context, w Walk) error { return w.Walker.StepThrough(ctx, step) }
 }
 
 func calling(tool, arguments string) act {
 	return func(ctx context.Context, w Walk) error {
-		w.Walker.Queue(Request{Method: toolsCall, Tool: tool, Params: arguments})
-		return through(trace.StepCall)(ctx, w)
+		return w.Walker.Send(ctx, Request{Method: toolsCall, Tool: tool, Params: arguments}, trace.Edit{})
 	}
 }
 
 func runToEnd(ctx context.Context, w Walk) error { return w.Walker.Run(ctx) }
 
-func (m *model) startTour() tea.Cmd {
-	m.tour = &tour{stops: tourStops(), at: -1}
-	return m.nextStop()
-}
+func (l *lobby) startTour() { l.tourTo(tourStops(), 0) }
 
-func (m *model) nextStop() tea.Cmd {
-	t := m.tour
-	if t.at+1 == len(t.stops) {
-		return m.showFaults()
-	}
-	next := t.at + 1
-	s := t.stops[next]
-	arrive := func(m *model) tea.Cmd {
-		t.at, m.TokenOnly, m.following, m.tab[chainPage] = next, s.tokenOnly, true, s.tab
-		m.showPage(s.page)
-		m.follow()
-		walk := m.Walk
-		return m.start(s.title, func(ctx context.Context, _ Walker) (err error) {
-			walk.Demo.SetTokenOnly(s.tokenOnly)
-			for i := 0; i < len(s.acts) && err == nil; i++ {
-				err = s.acts[i](ctx, walk)
-			}
-			return err
+func (l *lobby) tourTo(stops []tourStop, at int) {
+	switch {
+	case at == len(stops):
+		l.showFaults(0)
+	case stops[at].demo == nil:
+		arrive(l.current, stops, at)
+	default:
+		l.launchDemo(*stops[at].demo, func(w *workspace) {
+			w.readLog()
+			arrive(w, stops, at)
 		})
 	}
-	if s.demo != nil {
-		return m.launchDemo(*s.demo, false, arrive)
-	}
-	return arrive(m)
 }
 
-func (t *tour) view(width int) []string {
-	s := t.stops[max(t.at, 0)]
-	title := text.Theme.Faint.Render(fmt.Sprintf("Tour %d/%d  ", t.at+1, len(t.stops))) + text.Theme.Title.Render(s.title)
-	return append([]string{pane.Rule(title, "", width)}, pane.Rows(prose(s.text), min(width-1, 120))...)
+func arrive(w *workspace, stops []tourStop, at int) {
+	stop := stops[at]
+	w.TokenOnly = stop.tokenOnly
+	w.guide = func() guidance { return tourGuidance(w, stops, at) }
+	showSummary(w)
+	if stop.onDiagram {
+		show[*diagramPage](w)
+	}
+	walk := w.Walk
+	w.start(stop.title, func(ctx context.Context) error {
+		walk.Demo.SetTokenOnly(stop.tokenOnly)
+		for _, act := range stop.acts {
+			if err := act(ctx, walk); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	w.follow()
+}
+
+func tourGuidance(w *workspace, stops []tourStop, at int) guidance {
+	const driving = "The tour is driving. Esc leaves it."
+	title := faint(fmt.Sprintf("Tour %d/%d  ", at+1, len(stops))) + text.Theme.Title.Render(stops[at].title)
+	leave := func() { w.guide, w.notice = unguided, good("You have left the tour. The demo is yours.") }
+	return guidance{
+		refusal:  driving,
+		drawer:   append([]string{pane.Rule(title, "", w.width)}, pane.Rows(prose(stops[at].text), min(w.width-1, 120))...),
+		fallback: binding{keys: "esc", label: "leave tour", do: leave},
+		keys: keyTable{
+			when(w.job == nil, binding{keys: "enter", label: "next", do: func() { w.lobby.tourTo(stops, at+1) }}),
+			{keys: "o", off: driving},
+			{keys: "c", off: driving},
+		},
+	}
 }

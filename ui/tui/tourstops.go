@@ -6,9 +6,9 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-func tourStops() []stop {
+func tourStops() []tourStop {
 	const readA = `{"id":"note-a1"}`
-	return []stop{{
+	return []tourStop{{
 		title: "One URL", demo: &DemoSetup{Unattended: true},
 		text: "A host such as Claude is given one URL and must work out the whole login from it. The steps are on the left. " +
 			"The right shows what is about to be sent. This server is real and runs on your machine. Press Enter.",
@@ -43,7 +43,7 @@ func tourStops() []stop {
 		title: "A call that works", acts: []act{runToEnd, calling("read_note", readA)},
 		text: "With the token, the call goes through. That was the whole chain.",
 	}, {
-		title: "The chain at a glance", page: diagramPage,
+		title: "The chain at a glance", onDiagram: true,
 		text: "These are the messages that have just passed, with their times. ↑ and ↓ pick one, and → opens it.",
 	}, {
 		title: "No, and a login will not help", acts: []act{calling("read_note", `{"id":"note-b1"}`)},

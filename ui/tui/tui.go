@@ -1,5 +1,5 @@
-// Package tui is the interactive screen: one tea.Model over the event log. It shows
-// only what the log holds, and acts through the interfaces in this file.
+// Package tui is the interactive screen. A shell owns the terminal, and a workspace holds a walk and its pages.
+// They show only what the log holds, and act through the interfaces in this file.
 package tui
 
 import (
@@ -14,31 +14,31 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// ErrStopped is a Walker's error for a step that failed. The log says why.
-var ErrStopped = errors.New("the walk stopped")
-
-// Walker drives a walk. The screen calls one of its methods at a time.
+// Walker drives a walk. A step that fails is no error here, as the log says why.
+// The screen calls one method at a time, apart from Answer and Mark.
 type Walker interface {
 	Step(context.Context) error
+	StepThrough(context.Context, trace.Step) error
 	Run(context.Context) error
-	Verify(context.Context) error // one read-only call and a refresh
+	Check(context.Context) error
 	Do(context.Context, trace.Step) error
 	Retry(context.Context, trace.Step, trace.Edit) error
-	Queue(Request)
+	Resume(context.Context, trace.Step) error
+	Send(context.Context, Request, trace.Edit) error
 	Edit(trace.Edit)
 	Relogin(scopes []string)
-	Ignore() error
-	Probe(context.Context)
-	Watch(ctx context.Context, call Request, interval time.Duration)
-	Mark() // the moment of revoking, while a Watch runs
-	// Join logs in once more under a name, unless that is done, for a column of a Grid after the first.
-	Join(ctx context.Context, name string, scopes []string) error
-	Grid(ctx context.Context, grid trace.Survey, arguments string) error
+	Ignore(context.Context) error
+	Probe(context.Context) error
+	Watch(ctx context.Context, call Request, interval time.Duration) error
+	Mark()
+	Grid(ctx context.Context, grid trace.Survey, scopes map[string][]string, arguments string) error
+	Answer(ctx context.Context, answer string)
 	Close()
 }
 
 // Request is a call of a tool, with its arguments as Params, or of any other method.
-type Request struct {
+// It is an alias so that a Walker need not import this package.
+type Request = struct {
 	Method, Tool string
 	Params       string // a JSON object, or empty
 	Edited       bool
@@ -58,10 +58,9 @@ type Demo interface {
 
 // Walk is a walk that is ready for its first step.
 type Walk struct {
-	Log     *redact.Log
-	Walker  Walker
-	Answers chan<- string // to the log's open question
-	Closer  io.Closer     // closed after the Walker
+	Log    *redact.Log
+	Walker Walker
+	Closer io.Closer // closed after the Walker
 	// Reopen starts over at another URL, with the same settings. Credentials stay with their origin.
 	Reopen  func(url string) (Walk, error)
 	Remarks []string // on its settings, shown as it opens
@@ -112,13 +111,10 @@ type Options struct {
 
 // Run shows the screen until the person quits or the context ends. It then closes every walk.
 func Run(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
-	m := newModel(ctx, options)
-	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out), tea.WithFPS(120), tea.WithoutSignalHandler()).Run()
+	s := newShell(ctx, options)
+	_, err := tea.NewProgram(s, tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out), tea.WithFPS(120), tea.WithoutSignalHandler()).Run()
 	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {
 		err = nil
 	}
-	for _, s := range m.opened {
-		err = errors.Join(err, s.close())
-	}
-	return err
+	return errors.Join(err, s.closeWalks())
 }

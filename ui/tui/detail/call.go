@@ -20,29 +20,31 @@ import (
 const maxResult = 1 << 20
 
 // call shows which of the six ways a call ended, what that means, and what came back.
-func (s *sheet) call(a *chain.Attempt) {
+func (s *Sheet) call(a *chain.Attempt) {
 	c := a.Result()
 	mark := text.Ending(c.Ending)
-	aside, name := text.Millis(a.Elapsed), text.ClipMiddle(cmp.Or(c.Name, c.Method), s.width)
+	aside, name := text.Millis(a.Elapsed), text.ClipMiddle(cmp.Or(c.Name, c.Method), s.Width)
 	if status := strconv.Itoa(c.Status); c.Status != 0 && !strings.Contains(mark.Word, status) {
 		aside = "HTTP " + status + " · " + aside
 	}
 	s.rows(mark.Style.Bold(true).Reverse(true).Render(" "+mark.Symbol+" "+mark.Word+" ")+"  "+text.Theme.Faint.Render(aside),
-		text.Theme.Title.Render(name)+" "+text.Theme.Faint.Render(text.Clip(strings.TrimPrefix(a.Call.Arguments, "{}"), s.width-text.Width(name)-1)))
-	if s.gap(); c.Ending == trace.CallOK || c.Ending == trace.CallIsError {
+		text.Theme.Title.Render(name)+" "+text.Theme.Faint.Render(text.Clip(strings.TrimPrefix(a.Call.Arguments, "{}"), s.Width-text.Width(name)-1)))
+	s.gap()
+	if c.Ending == trace.CallOK || c.Ending == trace.CallIsError {
 		s.result(c)
 		s.gap()
 	}
 	if c.Ending == trace.CallOK {
 		return
 	}
-	for _, row := range report.Ending(c, a.State.Tools, s.width+2)[1:] { // without its label and its indent
+	for _, row := range report.Ending(c, a.State.Tools, s.Width+2)[1:] { // without its label and its indent
 		s.rows(strings.TrimPrefix(row, "  "))
 	}
 	if c.Reply.Error != nil {
 		s.add(pane.JSON(c.Reply.Error.Data)...)
 	}
-	if s.gap(); a.Outcome == trace.Deferred {
+	s.gap()
+	if a.Outcome == trace.Deferred {
 		s.write(new(Mark(a).Style), "", remedy(a))
 		s.gap()
 	}
@@ -64,7 +66,7 @@ func remedy(a *chain.Attempt) string {
 	return "The call will be repeated: " + a.Summary + "."
 }
 
-func (s *sheet) result(c *chain.Call) {
+func (s *Sheet) result(c *chain.Call) {
 	raw := c.Reply.Result
 	if c.Method != "tools/call" {
 		s.add(pane.JSON(raw)...)
@@ -79,7 +81,8 @@ func (s *sheet) result(c *chain.Call) {
 		if !content.IsArray() {
 			break
 		}
-		if items++; items > maxFields {
+		items++
+		if items > maxFields {
 			s.aside("The Wire tab has the further items.")
 			break
 		}
@@ -98,7 +101,7 @@ func (s *sheet) result(c *chain.Call) {
 	}
 }
 
-func (s *sheet) item(item gjson.Result) {
+func (s *Sheet) item(item gjson.Result) {
 	if item.Get("type").Str == "text" {
 		s.add(pane.JSON(item.Get("text").Str)...)
 		return
@@ -109,12 +112,12 @@ func (s *sheet) item(item gjson.Result) {
 	}
 	s.write(nil, "  ", strings.TrimSpace(item.Get("name").Str+" "+item.Get("description").Str))
 	if item.Get("type").Str == "image" {
-		s.rows(thumbnail(item.Get("data").Str, s.width)...)
+		s.rows(thumbnail(item.Get("data").Str, s.Width)...)
 	}
 }
 
 // messages shows the latest progress as a bar, and the last of the server's other messages.
-func (s *sheet) messages(a *chain.Attempt) {
+func (s *Sheet) messages(a *chain.Attempt) {
 	const shown = 20
 	var progress gjson.Result
 	var others []string
@@ -136,10 +139,10 @@ func (s *sheet) messages(a *chain.Attempt) {
 	}
 }
 
-func (s *sheet) progress(params gjson.Result) {
+func (s *Sheet) progress(params gjson.Result) {
 	done, total := params.Get("progress").Float(), params.Get("total").Float()
 	bar, count := "", fmt.Sprintf("progress %g", done)
-	if cells := min(s.width/2, 30); total > 0 {
+	if cells := min(s.Width/2, 30); total > 0 {
 		full := max(0, min(cells, int(done/total*float64(cells))))
 		bar = text.Theme.Accent.Render(strings.Repeat("█", full)) + text.Theme.Faint.Render(strings.Repeat("░", cells-full)) + " "
 		count = fmt.Sprintf("%g/%g", done, total)

@@ -3,6 +3,7 @@ package detail
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +13,6 @@ import (
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
-	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
 	"mcpwalk/ui/tui/pane"
 )
@@ -29,11 +29,12 @@ func Span(d time.Duration) string {
 	}
 }
 
-// CancelledSummary is how the screen's copy of an attempt ends if the person gave it up.
-const CancelledSummary = "Cancelled"
-
-// Cancelled reports whether the person gave an attempt up.
-func Cancelled(a *chain.Attempt) bool { return a.Summary == CancelledSummary }
+// Redirects lists the hops of an attempt, other than the browser's way back.
+func Redirects(a *chain.Attempt) []*chain.Exchange {
+	return slices.DeleteFunc(slices.Clone(a.Exchanges), func(x *chain.Exchange) bool {
+		return x.Response.Redirect == nil || x.Purpose.Aside() || x.Response.Redirect.Reason == trace.AtCallback
+	})
+}
 
 func abandoned(x *chain.Exchange) bool {
 	return x.Response.Failure != nil && x.Response.Failure.Kind == trace.FailCancelled
@@ -90,13 +91,13 @@ func Name(a *chain.Attempt) string {
 
 // answered reports whether an attempt is a call that has ended. A result that only asked for input is no end.
 func answered(a *chain.Attempt) bool {
-	return a.Step == trace.StepCall && a.Call != nil && a.Outcome != trace.Running && !Cancelled(a) && (a.Halt == nil || a.Call.Ending != trace.CallOK)
+	return a.Step == trace.StepCall && a.Call != nil && a.Outcome != trace.Running && !a.Interrupted && (a.Halt == nil || a.Call.Ending != trace.CallOK)
 }
 
 // Mark is how an attempt ended: for a call, in which of the six ways.
 func Mark(a *chain.Attempt) text.Mark {
 	switch {
-	case Cancelled(a):
+	case a.Interrupted:
 		return text.Outcome(trace.Skipped)
 	case answered(a) && (a.Outcome != trace.Deferred || a.Call.Ending != trace.CallFailed):
 		return text.Ending(a.Call.Ending)
@@ -171,19 +172,4 @@ func ToolRow(tool chain.Tool, token *trace.Token, width int) string {
 	scopes := text.Clip(strings.Join(tool.Scopes, " "), room-max(room/2, text.Width(name)))
 	left := text.Coverage(tool.CoveredBy(token)).Icon() + " " + text.Pad(name, room/2) + " " + text.Theme.Faint.Render(scopes)
 	return pane.Spread(left, mark.Style.Render(text.Pad(mark.Word, effectWidth)), width)
-}
-
-// FindingRow is a finding in a list.
-func FindingRow(f trace.Finding, width int) string {
-	rule := f.Rule
-	if f.Ignored {
-		rule += " (ignored)"
-	}
-	return text.Severity(f.Severity).Icon() + " " + text.Clip(rule, width-2)
-}
-
-// VerdictRow heads the list of findings.
-func VerdictRow(w *chain.Walk) string {
-	mark, _ := report.Headline(w)
-	return mark.Icon() + " Verdict and hosts"
 }

@@ -41,11 +41,14 @@ func describe(root, schema gjson.Result) Property {
 			func(option gjson.Result) bool { return option.Get("type").Str == "null" })
 		if reference := schema.Get("$ref"); reference.Exists() {
 			schema = parse.Referenced(root, reference.Str)
-		} else if schema = (gjson.Result{}); len(options) == 1 {
+		} else if len(options) == 1 {
 			schema = options[0]
+		} else {
+			break
 		}
 	}
-	if types = slices.Compact(slices.DeleteFunc(types, func(t string) bool { return t == "null" })); len(types) == 1 {
+	types = slices.Compact(slices.DeleteFunc(types, func(t string) bool { return t == "null" }))
+	if len(types) == 1 {
 		p.Type = types[0]
 	}
 	return p
@@ -74,7 +77,8 @@ func (p Property) members(most int) (members []Property) {
 		if m.Type == "boolean" {
 			m.Choices = gjson.Parse("[true,false]").Array()
 		}
-		if members = append(members, m); len(members) == most {
+		members = append(members, m)
+		if len(members) == most {
 			break
 		}
 	}

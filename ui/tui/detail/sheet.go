@@ -8,6 +8,7 @@ import (
 	"charm.land/lipgloss/v2"
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
@@ -17,54 +18,55 @@ import (
 // maxFields bounds a list of names and values that a server can make as long as it likes.
 const maxFields = 500
 
-// sheet is a document in the making.
-type sheet struct {
-	lines []pane.Line
-	width int
+// Sheet is a document about a walk, in the making.
+type Sheet struct {
+	Walk  *chain.Walk
+	Width int
+	Lines []pane.Line
 }
 
-func (s *sheet) add(lines ...pane.Line) { s.lines = append(s.lines, lines...) }
+func (s *Sheet) add(lines ...pane.Line) { s.Lines = append(s.Lines, lines...) }
 
 // rows adds rows that are already escaped and fitted.
-func (s *sheet) rows(rows ...string) { s.add(pane.Styled(rows...)...) }
+func (s *Sheet) rows(rows ...string) { s.add(pane.Styled(rows...)...) }
 
-func (s *sheet) gap() {
-	if n := len(s.lines); n > 0 && s.lines[n-1] != (pane.Line{}) {
+func (s *Sheet) gap() {
+	if n := len(s.Lines); n > 0 && s.Lines[n-1] != (pane.Line{}) {
 		s.add(pane.Line{})
 	}
 }
 
-func (s *sheet) write(style *lipgloss.Style, label, content string) {
+func (s *Sheet) write(style *lipgloss.Style, label, content string) {
 	if content != "" {
 		s.add(pane.Split(pane.Line{Label: label, Text: content, Style: style})...)
 	}
 }
 
-func (s *sheet) say(content string)   { s.write(nil, "", content) }
-func (s *sheet) aside(content string) { s.write(&text.Theme.Faint, "", content) }
+func (s *Sheet) say(content string)   { s.write(nil, "", content) }
+func (s *Sheet) aside(content string) { s.write(&text.Theme.Faint, "", content) }
 
-func (s *sheet) marked(mark text.Mark, content string) {
+func (s *Sheet) marked(mark text.Mark, content string) {
 	s.write(new(mark.Style.Bold(true)), mark.Icon()+" ", content)
 }
 
-func (s *sheet) heading(title string) {
+func (s *Sheet) heading(title string) {
 	s.gap()
 	s.write(&text.Theme.Title, "", title)
 }
 
 // notes adds names and values in two columns, each with its origin if it has one.
-func (s *sheet) notes(notes []trace.Note) {
+func (s *Sheet) notes(notes []trace.Note) {
 	shown, column := notes[:min(len(notes), maxFields)], 0
 	for _, note := range shown {
-		if width := text.Width(text.Clip(note.Name, s.width)); width <= max(s.width*2/5, s.width-56) {
+		if width := text.Width(text.Clip(note.Name, s.Width)); width <= max(s.Width*2/5, s.Width-56) {
 			column = max(column, width)
 		}
 	}
 	for _, note := range shown {
-		label := text.Theme.Key.Render(text.Pad(text.Clip(note.Name, s.width-2), column)) + "  "
+		label := text.Theme.Key.Render(text.Pad(text.Clip(note.Name, s.Width-2), column)) + "  "
 		s.add(pane.Split(pane.Line{Label: label, Text: note.Value, Term: note.Name})...)
 		indent := text.Width(label)
-		if s.width < 60 || indent > column+2 || indent+2+text.Width(note.From) > s.width {
+		if s.Width < 60 || indent > column+2 || indent+2+text.Width(note.From) > s.Width {
 			indent = 2
 		}
 		if note.From != "" {
@@ -76,10 +78,10 @@ func (s *sheet) notes(notes []trace.Note) {
 	}
 }
 
-func (s *sheet) fields(fields parse.Fields) { s.notes(withOrigins(fields, nil)) }
+func (s *Sheet) fields(fields parse.Fields) { s.notes(withOrigins(fields, nil)) }
 
 // pairs adds names and values, leaving out empty values.
-func (s *sheet) pairs(namesAndValues ...string) { s.fields(parse.Pairs(namesAndValues...)) }
+func (s *Sheet) pairs(namesAndValues ...string) { s.fields(parse.Pairs(namesAndValues...)) }
 
 // withOrigins joins fields with what the flow noted of their origins.
 func withOrigins(fields parse.Fields, known []trace.Note) (notes []trace.Note) {
@@ -100,7 +102,8 @@ func members(object string) (fields parse.Fields) {
 		if value.IsArray() && value.Get("0").Type == gjson.String {
 			shown = strings.Join(parse.Strings(value), " ")
 		}
-		if fields = append(fields, parse.Field{Name: name.Str, Value: shown}); len(fields) > maxFields {
+		fields = append(fields, parse.Field{Name: name.Str, Value: shown})
+		if len(fields) > maxFields {
 			break
 		}
 	}

@@ -15,71 +15,71 @@ import (
 )
 
 // Summary is the gist of an attempt: how it ended, what is wrong and what was learned.
-func Summary(w *chain.Walk, a *chain.Attempt, width int) []pane.Line {
-	s := &sheet{width: width}
-	stopping := s.findings(w, a, trace.Finding.Stops)
+func (s *Sheet) Summary(a *chain.Attempt, question string) {
+	stopping := s.findings(a, trace.Finding.Stops)
 	if answered(a) {
 		s.gap()
 		s.call(a)
-	} else if a.Outcome == trace.Running && w.Question != nil {
+	} else if a.Outcome == trace.Running && question != "" {
 		s.marked(text.Outcome(a.Outcome), Name(a)+": waiting for you")
-		s.write(nil, "  ", w.Question.Prompt)
+		s.write(nil, "  ", question)
 	} else if !stopping {
 		s.outcome(a)
 	}
 	s.remarks(a)
-	s.findings(w, a, func(f trace.Finding) bool { return !f.Stops() && f.Severity != trace.Info })
-	s.redirects(a)
-	s.gap()
-	s.learned(w, a)
-	s.messages(a)
-	s.findings(w, a, func(f trace.Finding) bool { return f.Severity == trace.Info })
-	if a == w.Attempts[len(w.Attempts)-1] && a.Outcome != trace.Running && len(w.Plan.Preview) > 0 && len(w.Plan.Steps) > 0 {
+	s.findings(a, func(f trace.Finding) bool { return !f.Stops() && f.Severity != trace.Info })
+	for _, x := range Redirects(a) {
 		s.gap()
-		s.rows(text.Theme.Faint.Render(strings.Repeat("╌", width)))
-		s.preview(w.Plan)
+		s.write(nil, text.Redirect(x.Response.Redirect).Icon()+" ", report.Decision(x.Response))
 	}
-	return s.lines
+	s.gap()
+	s.learned(a)
+	s.messages(a)
+	s.findings(a, func(f trace.Finding) bool { return f.Severity == trace.Info })
+	if a == s.Walk.Attempts[len(s.Walk.Attempts)-1] && a.Outcome != trace.Running && len(s.Walk.Plan.Preview) > 0 && len(s.Walk.Plan.Steps) > 0 {
+		s.gap()
+		s.rows(text.Theme.Faint.Render(strings.Repeat("╌", s.Width)))
+		s.preview(s.Walk.Plan)
+	}
 }
 
 // Planned says what a step will send. That is known only of the next one.
-func Planned(w *chain.Walk, position, width int) []pane.Line {
-	s := &sheet{width: width}
-	if position == 0 && len(w.Plan.Preview) > 0 {
-		s.preview(w.Plan)
-		return s.lines
+func (s *Sheet) Planned(position int) {
+	if position == 0 && len(s.Walk.Plan.Preview) > 0 {
+		s.preview(s.Walk.Plan)
+		return
 	}
-	s.heading(w.Plan.Steps[position].Title())
+	s.heading(s.Walk.Plan.Steps[position].Title())
 	s.aside("What this step sends depends on the steps before it. The Why tab explains it.")
-	return s.lines
 }
 
-func (s *sheet) preview(plan trace.Plan) {
+func (s *Sheet) preview(plan trace.Plan) {
 	s.write(&text.Theme.Title, "", "Next: "+report.Title(&chain.Attempt{Began: trace.Began{Step: plan.Steps[0], Why: plan.Why}}))
 	s.notes(plan.Preview)
 }
 
-func (s *sheet) findings(w *chain.Walk, a *chain.Attempt, wanted func(trace.Finding) bool) (found bool) {
+func (s *Sheet) findings(a *chain.Attempt, wanted func(trace.Finding) bool) (found bool) {
 	for _, f := range a.Findings[:min(len(a.Findings), maxFields/10)] {
 		if wanted(f) {
 			s.gap()
-			s.finding(w, f)
+			s.Finding(f)
 			found = true
 		}
 	}
 	return found
 }
 
-func (s *sheet) finding(w *chain.Walk, f trace.Finding) {
-	s.rows(report.Finding(f, s.width)...)
-	if x := w.Exchange(f.Exchange); x != nil && f.Severity == trace.Error {
+// Finding is one finding, with its evidence.
+func (s *Sheet) Finding(f trace.Finding) {
+	s.rows(report.Finding(f, s.Width)...)
+	if x := s.Walk.Exchange(f.Exchange); x != nil && f.Severity == trace.Error {
 		s.write(&text.Theme.Faint, "  ", "Evidence: "+report.Gist(x))
 	}
 }
 
-func (s *sheet) outcome(a *chain.Attempt) {
-	if Cancelled(a) {
-		s.write(&text.Theme.Title, Mark(a).Icon()+" ", Name(a)+": "+a.Summary)
+func (s *Sheet) outcome(a *chain.Attempt) {
+	if a.Interrupted {
+		s.write(&text.Theme.Title, Mark(a).Icon()+" ", Name(a)+": Cancelled")
 		s.write(nil, "  ", cmp.Or(a.Halt, &trace.Halt{}).Detail)
 		return
 	}
@@ -88,11 +88,11 @@ func (s *sheet) outcome(a *chain.Attempt) {
 	if x := Main(a.Exchanges); a.Outcome == trace.Failed && x != nil { // no finding explains it, so the last reply must
 		s.gap()
 		s.say(report.Gist(x))
-		s.aside(text.Clip(cmp.Or(x.Response.Failure, &trace.Failure{Detail: x.Response.Body}).Detail, 4*s.width))
+		s.aside(text.Clip(cmp.Or(x.Response.Failure, &trace.Failure{Detail: x.Response.Body}).Detail, 4*s.Width))
 	}
 }
 
-func (s *sheet) remarks(a *chain.Attempt) {
+func (s *Sheet) remarks(a *chain.Attempt) {
 	var remarks []string
 	if a.Edited {
 		remarks = append(remarks, "✎ edited by you")
@@ -106,24 +106,16 @@ func (s *sheet) remarks(a *chain.Attempt) {
 	if a.Login != "" {
 		remarks = append(remarks, "as "+a.Login)
 	}
-	if s.gap(); remarks != nil {
+	s.gap()
+	if remarks != nil {
 		s.aside(strings.Join(remarks, " · "))
 	}
 }
 
-func (s *sheet) redirects(a *chain.Attempt) {
-	for _, x := range a.Exchanges {
-		if r := x.Response; r.Redirect != nil && !x.Purpose.Aside() && r.Redirect.Reason != trace.AtCallback {
-			s.gap()
-			s.write(nil, text.Redirect(r.Redirect).Icon()+" ", report.Decision(r))
-		}
-	}
-}
-
 // learned shows what the attempt added to the chain.
-func (s *sheet) learned(w *chain.Walk, a *chain.Attempt) {
+func (s *Sheet) learned(a *chain.Attempt) {
 	known := a.State
-	own := func(exchange int) bool { x := w.Exchange(exchange); return x != nil && x.Attempt == a.ID }
+	own := func(exchange int) bool { x := s.Walk.Exchange(exchange); return x != nil && x.Attempt == a.ID }
 	switch step, passed := a.Step, a.Outcome == trace.Passed; {
 	case step == trace.StepConnect:
 		s.connection(a.Last(trace.ForMCP))
@@ -153,7 +145,7 @@ func (s *sheet) learned(w *chain.Walk, a *chain.Attempt) {
 	}
 }
 
-func (s *sheet) requests(exchanges []*chain.Exchange) {
+func (s *Sheet) requests(exchanges []*chain.Exchange) {
 	for _, x := range exchanges[:min(len(exchanges), maxFields)] {
 		what := x.Method + " " + x.URL
 		if x.Purpose.Aside() {
@@ -164,7 +156,7 @@ func (s *sheet) requests(exchanges []*chain.Exchange) {
 	}
 }
 
-func (s *sheet) connection(x *chain.Exchange) {
+func (s *Sheet) connection(x *chain.Exchange) {
 	if x == nil {
 		return
 	}
@@ -176,7 +168,7 @@ func (s *sheet) connection(x *chain.Exchange) {
 		"TLS", peer.TLS, "certificate", strings.Join(peer.Names, " "), "signed by", peer.SignedBy, "valid until", expiry)
 }
 
-func (s *sheet) challenge(c *chain.Challenge) {
+func (s *Sheet) challenge(c *chain.Challenge) {
 	for _, header := range c.Headers {
 		s.pairs("WWW-Authenticate", header)
 	}
@@ -197,7 +189,7 @@ func (s *sheet) challenge(c *chain.Challenge) {
 	}
 }
 
-func (s *sheet) document(a *chain.Attempt, purpose trace.Purpose, object string) {
+func (s *Sheet) document(a *chain.Attempt, purpose trace.Purpose, object string) {
 	tried := slices.DeleteFunc(slices.Clone(a.Exchanges), func(x *chain.Exchange) bool { return x.Purpose != purpose })
 	if len(tried) > 1 || !slices.ContainsFunc(a.Findings, trace.Finding.Stops) { // else it stands above, as the evidence
 		s.requests(tried)
@@ -206,7 +198,7 @@ func (s *sheet) document(a *chain.Attempt, purpose trace.Purpose, object string)
 	s.fields(members(object))
 }
 
-func (s *sheet) authorization(a *chain.Attempt) {
+func (s *Sheet) authorization(a *chain.Attempt) {
 	request := a.State.Authorization
 	if callback := a.State.Callback; callback != nil {
 		s.heading("The browser came back with")
@@ -220,7 +212,7 @@ func (s *sheet) authorization(a *chain.Attempt) {
 	s.say(request.URL)
 }
 
-func (s *sheet) token(t *trace.Token, issued time.Time) {
+func (s *Sheet) token(t *trace.Token, issued time.Time) {
 	expiry := "not stated"
 	if !t.Expires.IsZero() {
 		expiry = t.Expires.Local().Format(time.TimeOnly) + ", after " + Span(t.Expires.Sub(issued).Round(time.Second))
@@ -244,11 +236,11 @@ func (s *sheet) token(t *trace.Token, issued time.Time) {
 	s.fields(members(t.JWT.Header))
 }
 
-func (s *sheet) tools(known chain.State) {
+func (s *Sheet) tools(known chain.State) {
 	const shown = 50
 	list := known.Tools.List
 	for _, tool := range list[:min(len(list), shown)] {
-		s.rows(ToolRow(tool, known.Token, min(s.width, 64)))
+		s.rows(ToolRow(tool, known.Token, min(s.Width, 64)))
 	}
 	if len(list) > shown {
 		s.aside("and " + text.Count(len(list)-shown, "more tool") + " on the Tools page")

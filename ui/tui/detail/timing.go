@@ -9,12 +9,10 @@ import (
 	"mcpwalk/inspect/chain"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
-	"mcpwalk/ui/tui/pane"
 )
 
 // Timing is a waterfall of exchanges on one scale, a row for each phase.
-func Timing(exchanges []*chain.Exchange, person time.Duration, width int) []pane.Line {
-	s := &sheet{width: width}
+func (s *Sheet) Timing(exchanges []*chain.Exchange, person time.Duration) {
 	exchanges = exchanges[:min(len(exchanges), maxExchanges)]
 	if len(exchanges) == 0 {
 		s.aside("This step sent nothing.")
@@ -24,7 +22,7 @@ func Timing(exchanges []*chain.Exchange, person time.Duration, width int) []pane
 		whole = max(whole, x.At.Sub(exchanges[0].At)+x.Response.Timing.Total)
 	}
 	const labelWidth = len("receive  999 ms ")
-	cells := max(1, width-labelWidth)
+	cells := max(1, s.Width-labelWidth)
 	cell := func(d time.Duration) int {
 		return max(0, min(cells-1, int(float64(d)/float64(max(whole, 1))*float64(cells))))
 	}
@@ -55,5 +53,4 @@ func Timing(exchanges []*chain.Exchange, person time.Duration, width int) []pane
 		s.gap()
 		s.aside(text.Millis(person) + " went to waiting for you. That is not the network's time.")
 	}
-	return s.lines
 }

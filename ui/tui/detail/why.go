@@ -15,12 +15,13 @@ import (
 )
 
 // Why is a step's lesson, with the values of the attempt, which may be nil.
-func Why(w *chain.Walk, step trace.Step, a *chain.Attempt, width int) []pane.Line {
-	s, lesson := &sheet{width: min(width, 100)}, teach.Why(step, w, a)
+func (s *Sheet) Why(step trace.Step, a *chain.Attempt) {
+	s.Width = min(s.Width, 100)
+	lesson := teach.Why(step, s.Walk, a)
 	s.write(new(text.Theme.Accent.Bold(true)), "", lesson.Title)
 	for _, section := range lesson.Sections {
 		s.heading(section.Heading)
-		s.rows(text.Wrap(section.Text, s.width)...)
+		s.rows(text.Wrap(section.Text, s.Width)...)
 		for _, row := range section.Figure {
 			content := strings.TrimLeft(row, " ")
 			s.write(&text.Theme.Accent, row[:len(row)-len(content)], content)
@@ -28,40 +29,31 @@ func Why(w *chain.Walk, step trace.Step, a *chain.Attempt, width int) []pane.Lin
 	}
 	s.gap()
 	s.aside(lesson.Source)
-	return s.lines
 }
 
 // Diff shows how an attempt differs from the one before it.
-func Diff(before, after *chain.Attempt, width int) []pane.Line {
-	s := &sheet{width: width}
+func (s *Sheet) Diff(before, after *chain.Attempt) {
 	for _, x := range slices.Concat(before.Exchanges, after.Exchanges) {
 		if len(x.Response.Body) > maxResult {
 			s.aside("A reply is too large to compare here. Save the walks, and use mcpwalk diff.")
-			return s.lines
+			return
 		}
 	}
 	s.aside("Against the attempt before, leaving out nonces, ids and dates.")
 	s.gap()
 	changes := compare.Attempts(before, after)
-	if s.rows(report.ChangeLines(changes[:min(len(changes), maxFields)], width)...); len(changes) == 0 {
+	s.rows(report.ChangeLines(changes[:min(len(changes), maxFields)], s.Width)...)
+	if len(changes) == 0 {
 		s.say("Nothing has changed.")
 	}
-	return s.lines
-}
-
-// Finding is one finding, with its evidence.
-func Finding(w *chain.Walk, f trace.Finding, width int) []pane.Line {
-	s := &sheet{width: width}
-	s.finding(w, f)
-	return s.lines
 }
 
 // Verdict says how the walk stands, and how each host is expected to fare.
-func Verdict(w *chain.Walk, predictions []hosts.Prediction, width int) []pane.Line {
-	s := &sheet{width: width}
-	if s.marked(report.Headline(w)); w.Verdict() != nil {
+func (s *Sheet) Verdict(predictions []hosts.Prediction) {
+	s.marked(report.Headline(s.Walk))
+	if s.Walk.Verdict() != nil {
 		s.gap()
-		s.finding(w, *w.Verdict())
+		s.Finding(*s.Walk.Verdict())
 	}
 	s.heading("Hosts, predicted")
 	for _, p := range predictions {
@@ -69,21 +61,20 @@ func Verdict(w *chain.Walk, predictions []hosts.Prediction, width int) []pane.Li
 		s.rows(mark.Icon() + " " + text.Pad(p.Name, 12) + mark.Style.Render(string(p.Result)))
 		s.write(&text.Theme.Faint, "  ", p.Why)
 	}
-	return s.lines
 }
 
 // Tool says what a tool does, what it needs and whether the token is enough.
-func Tool(tool chain.Tool, token *trace.Token, width int) []pane.Line {
-	s := &sheet{width: width}
+func (s *Sheet) Tool(tool chain.Tool) {
 	s.heading(tool.Name)
 	s.say(tool.Description)
 	s.gap()
 	label := func(name string) string { return text.Theme.Key.Render(text.Pad(name, 8)) }
 	s.add(pane.Line{Label: label("effect") + text.Effect(tool).Style.Render(text.Effect(tool).Word), Term: "readOnlyHint"},
 		pane.Line{Label: label("scopes"), Text: text.Head(words(tool.Scopes), 2000), Term: "securitySchemes"})
-	s.rows(label("token") + text.Coverage(tool.CoveredBy(token)).Label())
+	s.rows(label("token") + text.Coverage(tool.CoveredBy(s.Walk.Token)).Label())
 	properties := Properties(tool.Schema)
-	if s.heading("Arguments"); len(properties) == 0 {
+	s.heading("Arguments")
+	if len(properties) == 0 {
 		s.aside("None.")
 	}
 	for _, p := range properties {
@@ -91,8 +82,7 @@ func Tool(tool chain.Tool, token *trace.Token, width int) []pane.Line {
 		if p.Required {
 			kind = strings.TrimPrefix(kind+", required", ", ")
 		}
-		s.write(&text.Theme.Faint, text.Theme.Key.Render(text.Clip(p.Name, width-2))+"  ", kind+" ")
+		s.write(&text.Theme.Faint, text.Theme.Key.Render(text.Clip(p.Name, s.Width-2))+"  ", kind+" ")
 		s.write(nil, "  ", p.Description)
 	}
-	return s.lines
 }

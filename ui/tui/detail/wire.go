@@ -42,16 +42,17 @@ func Main(exchanges []*chain.Exchange) *chain.Exchange {
 }
 
 // Wire shows exchanges as they were sent and received.
-func Wire(exchanges []*chain.Exchange, width int) []pane.Line {
+func (s *Sheet) Wire(exchanges []*chain.Exchange) {
 	const budget = 256 << 10 // of bodies to indent
-	s, spent := &sheet{width: width}, 0
+	spent := 0
 	for i, x := range exchanges {
 		if i == maxExchanges || spent > budget {
 			s.heading(text.Count(len(exchanges)-i, "more exchange") + " on the Timeline page")
 			break
 		}
-		if s.gap(); i > 0 {
-			s.rows(text.Theme.Faint.Render(strings.Repeat("╌", width)))
+		s.gap()
+		if i > 0 {
+			s.rows(text.Theme.Faint.Render(strings.Repeat("╌", s.Width)))
 		}
 		s.exchange(x)
 		spent += min(len(x.Response.Body), budget*2/3)
@@ -59,10 +60,9 @@ func Wire(exchanges []*chain.Exchange, width int) []pane.Line {
 	if len(exchanges) == 0 {
 		s.aside("This step sent nothing.")
 	}
-	return s.lines
 }
 
-func (s *sheet) exchange(x *chain.Exchange) {
+func (s *Sheet) exchange(x *chain.Exchange) {
 	r := x.Response
 	s.write(&text.Theme.Title, text.Theme.Accent.Render("→ "), x.Method+" "+x.URL)
 	if abandoned(x) {
@@ -72,10 +72,10 @@ func (s *sheet) exchange(x *chain.Exchange) {
 	} else if x.Done {
 		s.write(new(statusStyle(x)), "  ", "answered "+report.Status(x)+" in "+text.Millis(r.Timing.Total))
 	}
-	sent := len(s.lines)
+	sent := len(s.Lines)
 	s.message(x.Headers, x.Body)
-	for i := range s.lines[sent:] {
-		s.lines[sent+i].Folded = s.lines[sent+i].Term == "_meta" // the same in every request
+	for i := range s.Lines[sent:] {
+		s.Lines[sent+i].Folded = s.Lines[sent+i].Term == "_meta" // the same in every request
 	}
 	s.gap()
 	if r.Status != 0 {
@@ -99,10 +99,10 @@ func (s *sheet) exchange(x *chain.Exchange) {
 	s.aside(report.Timing(r.Timing))
 }
 
-func (s *sheet) message(headers parse.Fields, body string) {
+func (s *Sheet) message(headers parse.Fields, body string) {
 	const maxParsed = 256 << 10
 	for _, h := range headers[:min(len(headers), maxFields)] {
-		s.add(pane.Split(pane.Line{Label: text.Theme.Key.Render(text.Clip(h.Name, s.width-2)) + ": ", Text: h.Value, Term: h.Name})...)
+		s.add(pane.Split(pane.Line{Label: text.Theme.Key.Render(text.Clip(h.Name, s.Width-2)) + ": ", Text: h.Value, Term: h.Name})...)
 	}
 	if len(headers) > maxFields {
 		s.aside("and " + text.Count(len(headers)-maxFields, "more header"))
@@ -125,14 +125,16 @@ func (s *sheet) message(headers parse.Fields, body string) {
 }
 
 // events keeps every line of a stream, comments and ids included, and indents the data.
-func (s *sheet) events(body string) {
+func (s *Sheet) events(body string) {
 	for line := range strings.Lines(body) {
 		line = strings.TrimRight(line, "\r\n")
 		if data, isData := strings.CutPrefix(line, "data:"); isData && strings.HasPrefix(strings.TrimSpace(data), "{") {
 			s.aside("data:")
 			s.add(pane.JSON(strings.TrimSpace(data))...)
-		} else if s.aside(line); line == "" {
+		} else if line == "" {
 			s.gap()
+		} else {
+			s.aside(line)
 		}
 	}
 }

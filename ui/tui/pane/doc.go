@@ -68,7 +68,8 @@ func (d *Doc) wrap(i int) wrapping {
 	if known {
 		return w
 	}
-	if w.line = d.lines[i]; d.Reveal != nil {
+	w.line = d.lines[i]
+	if d.Reveal != nil {
 		w.line.Text = d.Reveal(w.line.Text)
 	}
 	if d.folded[i] && w.line.span > 0 {
@@ -131,7 +132,8 @@ func (d *Doc) Scroll(rows int) {
 
 // Jump goes to the start or to the end.
 func (d *Doc) Jump(toEnd bool) {
-	if d.at = (spot{}); toEnd {
+	d.at = (spot{})
+	if toEnd {
 		d.at = d.endOf(len(d.lines) - 1)
 	}
 	d.showCursor()
@@ -222,7 +224,8 @@ func (d *Doc) land(s spot) {
 			delete(d.wrapped, i)
 		}
 	}
-	if d.at = s; s.before(d.top) || d.moved(d.top, d.height-1).before(s) {
+	d.at = s
+	if s.before(d.top) || d.moved(d.top, d.height-1).before(s) {
 		d.top = d.moved(s, -d.height/3)
 	}
 }

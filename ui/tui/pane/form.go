@@ -24,7 +24,7 @@ type Option struct {
 	Key, Label, Detail string
 	Off                string // why it cannot be picked
 	Heading            string // starts a group
-	Pick               func() tea.Cmd
+	Pick               func()
 }
 
 // Form is a text, then fields, then a menu. Any of them may be missing.
@@ -62,7 +62,8 @@ func (f *Form) Move(by int) {
 
 // Click moves the focus to a visible row, and reports whether it stands for anything.
 func (f *Form) Click(row int) bool {
-	if row += f.top; row < 0 || row >= len(f.owners) || f.owners[row] < 0 {
+	row += f.top
+	if row < 0 || row >= len(f.owners) || f.owners[row] < 0 {
 		return false
 	}
 	f.Focus = f.owners[row]
@@ -145,7 +146,8 @@ func (f *Form) View(width, height int) (rows []string, more string) {
 		for last+1 < len(rows) && f.owners[last+1] == f.Focus {
 			last++
 		}
-		if f.top = min(max(f.top, last-height+1), first); f.Focus == 0 { // as much of the intro as fits
+		f.top = min(max(f.top, last-height+1), first)
+		if f.Focus == 0 { // as much of the intro as fits
 			f.top = last - height + 1
 		}
 	}

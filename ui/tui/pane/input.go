@@ -70,7 +70,8 @@ func (in *Input) View(width, height int, hidden bool) []string {
 		before, after = strings.Repeat("•", utf8.RuneCountInString(before)), strings.Repeat("•", utf8.RuneCountInString(after))
 	}
 	under, _ := ansi.FirstGraphemeCluster(after, ansi.GraphemeWidth)
-	if after = after[len(under):]; under == "" || under == "\n" {
+	after = after[len(under):]
+	if under == "" || under == "\n" {
 		under, after = " ", under+after
 	}
 	rows := strings.Split(ansi.Hardwrap(before+under, width, true), "\n")

@@ -54,7 +54,8 @@ func Split(line Line) []Line {
 				line.Text, used = strings.TrimSuffix(line.Text[:end], "\r"), end+1
 			}
 		}
-		if lines, rest = append(lines, line), rest[used:]; rest == "" {
+		lines, rest = append(lines, line), rest[used:]
+		if rest == "" {
 			return lines
 		}
 	}
@@ -100,7 +101,8 @@ func (l Line) layout(width int) (rows []string, stacked bool) {
 		return []string{""}, false
 	}
 	room := width - text.Width(l.Label)
-	if rows = text.Wrap(l.Text, room); l.json && len(rows) > 1 {
+	rows = text.Wrap(l.Text, room)
+	if l.json && len(rows) > 1 {
 		return text.Wrap(l.Text, room-2), false
 	}
 	if room < 8 || len(rows) > 1 && room < min(roomy, width-6) {

@@ -53,7 +53,8 @@ func TestInputFitsAndKeepsItsTextWhereverTheCaretIs(t *testing.T) {
 		for range rapid.IntRange(0, 40).Draw(t, "lefts") {
 			input.Press(tea.KeyPressMsg{Code: tea.KeyLeft})
 		}
-		if wantFitting(t, input.View(width, height, false), width, height); input.Value() != value {
+		wantFitting(t, input.View(width, height, false), width, height)
+		if input.Value() != value {
 			t.Fatalf("the text became %q", input.Value())
 		}
 	})
@@ -88,7 +89,8 @@ func TestFindGoesRoundInBothDirectionsAndOpensFolds(t *testing.T) {
 	if want := []string{"first", "first", "second", "third", "first", "third", "second"}; !slices.Equal(found, want) {
 		t.Errorf("found %v, want %v", found, want)
 	}
-	if doc.Query = "absent"; doc.Find(1) {
+	doc.Query = "absent"
+	if doc.Find(1) {
 		t.Error("found what is not there")
 	}
 }

@@ -20,7 +20,8 @@ func index(s, query string) int {
 	for _, first := range [2]byte{strings.ToLower(query)[0], strings.ToUpper(query)[0]} {
 		for at := 0; found < 0 || at < found; at++ {
 			next := strings.IndexByte(s[at:], first)
-			if at += next; next < 0 || at+len(query) > len(s) {
+			at += next
+			if next < 0 || at+len(query) > len(s) {
 				break
 			}
 			if strings.EqualFold(s[at:at+len(query)], query) && (found < 0 || at < found) {
@@ -42,7 +43,8 @@ func highlight(row, query string) string {
 		start, end := done, done
 		for end < done+at+len(query) {
 			cluster, _ := ansi.FirstGraphemeCluster(plain[end:], ansi.GraphemeWidth)
-			if end += len(cluster); end <= done+at {
+			end += len(cluster)
+			if end <= done+at {
 				start = end
 			}
 		}

@@ -1,0 +1,138 @@
+package tui
+
+import (
+	"image"
+	"slices"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/teach"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/text"
+	"mcpwalk/ui/tui/detail"
+	"mcpwalk/ui/tui/pane"
+)
+
+// chainPage lists every attempt at a step, its redirects, and the steps to come.
+type chainPage struct{ panes }
+
+type stepRow struct {
+	subject
+	repeats *chain.Attempt // or nil
+}
+
+func stepRows(s *snapshot) (rows []stepRow) {
+	previous := map[trace.Step]*chain.Attempt{}
+	for _, a := range s.Attempts {
+		rows = append(rows, stepRow{subject{attempt: a}, when(a.Why != "" || a.Edited, previous[a.Step])})
+		previous[a.Step] = a
+		for _, x := range detail.Redirects(a) {
+			rows = append(rows, stepRow{subject: subject{exchange: x}})
+		}
+	}
+	last := s.last()
+	for i, step := range s.Plan.Steps {
+		// The plan is announced between steps, so one under way still heads it.
+		underWay := i == 0 && last != nil && last.Step == step && last.Outcome == trace.Running
+		if !underWay {
+			rows = append(rows, stepRow{subject: subject{step: step, position: i}})
+		}
+	}
+	return rows
+}
+
+// showSummary opens the Chain page on its first tab.
+func showSummary(w *workspace) {
+	p := pageOf[*chainPage](w)
+	p.tab = ""
+	p.show()
+}
+
+func (p *chainPage) outline() outline {
+	o := outline{
+		name: "Chain", title: "Steps", width: listWidth{30, 32, 46}, inset: p.drawMessages, newest: p.newest,
+		ranks: ranks{"a": 0, "C": 0, "r": 0, "e": when(p.failure() != nil, 1), "o": 1, "c": 3, "right l": 3},
+	}
+	if p.Session.IsModern() {
+		o.footer = "MCP " + p.Session.Version
+	} else if p.Session != nil {
+		o.footer = p.Session.Kind()
+	}
+	return o
+}
+
+func (p *chainPage) count() int            { return len(p.steps) }
+func (p *chainPage) subject(i int) subject { return p.steps[i].subject }
+
+// keys leaves Enter to take the next step, and Esc to the guide.
+func (p *chainPage) keys() keyTable { return nil }
+
+func (p *chainPage) row(i, width int) string {
+	switch row := p.steps[i]; {
+	case row.attempt != nil:
+		return detail.AttemptRow(row.attempt, row.attempt.Why, width)
+	case row.exchange != nil:
+		return detail.RedirectRow(row.exchange, width)
+	case row.position == 0 && p.failure() == nil:
+		return pane.Spread(text.Theme.Accent.Render("○ ")+text.Clip(row.step.Title(), width), text.Theme.Accent.Render("next"), width)
+	default:
+		return faint("· " + text.Clip(row.step.Title(), width))
+	}
+}
+
+// newest is the row of the latest attempt or, if the guide asks for it, of the one that the verdict is about.
+func (p *chainPage) newest() int {
+	verdict := when(p.guide().showsVerdict, p.Verdict())
+	for i, row := range slices.Backward(p.steps) {
+		if a := row.attempt; a != nil && (verdict == nil || !a.Superseded && slices.Contains(a.Findings, *verdict)) {
+			return i
+		}
+	}
+	return 0
+}
+
+func (p *chainPage) tabs() []view {
+	s, tabs := p.selected(), p.panes.tabs()
+	switch {
+	case s.step != "":
+		return []view{{"Summary", func(doc *detail.Sheet) { doc.Planned(s.position) }}, p.whyTab(s.step, nil)}
+	case s.exchange != nil:
+		return slices.Insert(tabs, 0, p.summaryTab(p.selectedAttempt()))
+	case s.attempt != nil && p.steps[p.at()].repeats != nil:
+		return append(tabs, view{"Diff", func(doc *detail.Sheet) { doc.Diff(p.steps[p.at()].repeats, s.attempt) }})
+	}
+	return tabs
+}
+
+func (p *chainPage) advice() string {
+	switch {
+	case len(p.Plan.Steps) > 0 || len(p.tools()) == 0:
+		return p.panes.advice()
+	case len(p.calls) == 0:
+		return p.panes.advice() + " Press Enter to call a tool."
+	}
+	return "Press Enter to pick another tool, or Tab to see what went over the wire."
+}
+
+// drawMessages shows the messages that lead up to the selected step, with its own standing out.
+func (p *chainPage) drawMessages(area image.Rectangle) []string {
+	end, selected, width := len(p.arrows), p.selectedAttempt(), area.Dx()-4
+	if selected != nil {
+		end, _ = slices.BinarySearchFunc(p.arrows, selected.ID+1, func(a teach.Arrow, id int) int { return a.Attempt - id })
+	}
+	rows := []string{" " + detail.Parties(width)}
+	for _, arrow := range p.arrows[max(0, end-area.Dy()+3):end] {
+		row := detail.ArrowRow(arrow, width)
+		if selected == nil || arrow.Attempt != selected.ID {
+			row = faint(ansi.Strip(row))
+		}
+		rows = append(rows, " "+row)
+	}
+	p.targets.onClick(area, func(int) {
+		diagram := pageOf[*diagramPage](p.workspace)
+		diagram.show()
+		diagram.selectRow(end - 1)
+	})
+	return pane.Box{Title: text.Theme.Title.Render("Messages")}.View(rows, area.Dx(), area.Dy())
+}

@@ -1,0 +1,24 @@
+package tui
+
+import (
+	"mcpwalk/ui/text"
+	"mcpwalk/ui/tui/detail"
+)
+
+// diagramPage is the sequence diagram, a message to a row.
+type diagramPage struct{ panes }
+
+func (p *diagramPage) outline() outline {
+	return outline{
+		name: "Diagram", title: text.Count(p.count(), "message"), empty: "Nothing has been sent.", width: listWidth{60, 96, 120},
+		heading: detail.Parties, newest: p.lastRow, showsProgress: true, ranks: ranks{"a": 0, "r": 0, "e": 1, "w": 1, "A": 1},
+	}
+}
+
+func (p *diagramPage) count() int              { return len(p.arrows) }
+func (p *diagramPage) row(i, width int) string { return detail.ArrowRow(p.arrows[i], width) }
+
+func (p *diagramPage) subject(i int) subject {
+	x := p.Exchange(p.arrows[i].Exchange)
+	return subject{exchange: x, attempt: when(x == nil, p.Attempt(p.arrows[i].Attempt))}
+}

@@ -1,0 +1,144 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"image"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"mcpwalk/inspect/chain"
+	"mcpwalk/ui/text"
+	"mcpwalk/ui/tui/detail"
+	"mcpwalk/ui/tui/pane"
+)
+
+// workspace is a walk on the screen, with its pages.
+type workspace struct {
+	*shell
+	*session
+	caller    *caller
+	pages     []page
+	active    page
+	guide     func() guidance
+	following bool // the lists keep their cursors on the newest row
+	revealed  bool // secrets are shown
+
+	stopFeed, withdrawAnswer func()
+}
+
+// guidance is what the tour, a practice fault or a replay adds to a workspace. A plain walk has none.
+type guidance struct {
+	keys     keyTable // they win over the page's
+	fallback binding  // the page's keys win over it
+	refusal  string   // why the Walker takes no work
+	advice   string
+	drawer   []string
+
+	showsVerdict bool // the cursor goes to the step that the verdict is about
+}
+
+func unguided() guidance { return guidance{} }
+
+func newWorkspace(s *shell, walk Walk) *workspace {
+	w := &workspace{shell: s, session: newSession(s.ctx, walk), pages: newPages(), guide: unguided, following: true}
+	w.caller = &caller{workspace: w, lastArguments: map[string]string{}}
+	w.stopFeed, w.withdrawAnswer = func() {}, func() {}
+	for _, p := range w.pages {
+		*p.base() = panes{workspace: w, page: p}
+	}
+	w.active = w.pages[0]
+	return w
+}
+
+// pageOf finds a page by its type.
+func pageOf[P page](w *workspace) P {
+	return w.pages[slices.IndexFunc(w.pages, func(p page) bool { _, is := p.(P); return is })].(P)
+}
+
+func show[P page](w *workspace) { pageOf[P](w).base().show() }
+
+func (w *workspace) follow() {
+	for _, p := range w.pages {
+		if newest := p.outline().newest; newest != nil && w.following {
+			p.base().list.At = newest()
+		}
+	}
+}
+
+// work starts a job, on a page that shows its progress.
+func (w *workspace) work(name string, work func(context.Context) error) {
+	if !w.active.outline().showsProgress {
+		show[*chainPage](w)
+	}
+	w.start(name, work)
+}
+
+// occupied says why the Walker cannot be given work, if it cannot.
+func (w *workspace) occupied() string {
+	if w.job != nil {
+		return "Something is under way. Esc cancels it."
+	}
+	return w.guide().refusal
+}
+
+// drawAbove draws the header, the page tabs and the active page, above an overlay's drawer.
+func (w *workspace) drawAbove(drawer []string, title string, room image.Rectangle) []string {
+	hasFocus := drawer == nil
+	if hasFocus {
+		drawer = w.guide().drawer
+	} else {
+		defer func(overlays targets) { w.targets = overlays }(w.targets) // Only the overlay gets the mouse.
+	}
+	room.Max.Y -= len(drawer)
+	return slices.Concat([]string{w.header(title), w.pageTabs()}, w.active.base().drawPanes(room, hasFocus), drawer)
+}
+
+func (w *workspace) header(title string) string {
+	title += when(w.Demo != nil, faint("demo, "+design(w.TokenOnly))+"  ") + text.Clip(w.URL, w.width/2)
+	standing := w.tokenStanding()
+	if w.Session != nil {
+		withVersion := faint(text.Clip(w.Session.Version, 12)+" · ") + standing
+		standing = cmp.Or(when(text.Width(title+withVersion)+3 <= w.width, withVersion), standing)
+	}
+	return pane.Spread(title, standing, w.width-1)
+}
+
+// tokenStanding counts down the token's life, and lists its scopes.
+func (w *workspace) tokenStanding() string {
+	if w.Token == nil {
+		return faint("no token")
+	}
+	now, token := w.now, text.Theme.Good.Render("token")
+	if w.isReplay() {
+		now = w.Now
+	}
+	switch left := w.Token.Expires.Sub(now); {
+	case w.Token.Expires.IsZero():
+	case left <= 0:
+		token = text.Theme.Bad.Render("token expired")
+	case left < time.Minute:
+		token = text.Theme.Warn.Render("token " + detail.Span(left))
+	default:
+		token = text.Theme.Good.Render("token " + detail.Span(left))
+	}
+	scopes := strings.Join(chain.Without(w.Token.Granted, []string{"offline_access"}), " ")
+	return token + when(scopes != "", faint(" · ")+text.Clip(scopes, w.width/2-17))
+}
+
+func (w *workspace) pageTabs() (row string) {
+	for i, p := range w.pages {
+		number, name, left := strconv.Itoa(i+1), p.outline().name+p.outline().badge, text.Width(row)
+		if p == w.active {
+			row += text.Theme.Accent.Bold(true).Reverse(true).Render(" " + number + " " + ansi.Strip(name) + " ")
+		} else {
+			row += " " + faint(number) + " " + name + " "
+		}
+		w.targets.onClick(image.Rect(left, 1, text.Width(row), 2), func(int) { p.base().show() })
+	}
+	return row
+}
