@@ -38,13 +38,13 @@ func Rule(out io.Writer, rule rules.Rule, width int) error {
 		where = "at the " + string(rule.Step) + " step"
 	}
 	about := dotted(string(rule.Severity), where)
-	if rule.Firm {
+	if rule.Safeguard {
 		about = dotted(about, "cannot be ignored")
 	}
 	return writeSections(out,
 		[]string{text.Severity(rule.Severity).Icon() + " " + text.Theme.Title.Render(rule.ID) + "  " + text.Theme.Faint.Render(about)},
 		paragraph(rule.Summary, width),
-		paragraph(Fix(trace.Finding{Owner: rule.Owner, Fix: rule.Fix}), width),
+		paragraph(Fix(trace.Finding{Owner: rule.Owner, Fix: rule.Advice()}), width),
 		styled(text.Theme.Faint, paragraph(rule.Source, width)),
 	)
 }

@@ -1,165 +1,154 @@
 package rules
 
 import (
-	"net/http"
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
-	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose"
+	"mcpwalk/inspect/diagnose/vendors"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
-// onChallenge matches once the challenge step has a challenge to present.
-func onChallenge(check func(e *evidence, c *chain.Challenge, x *chain.Exchange) *hit) func(*evidence) *hit {
-	return func(e *evidence) *hit {
-		if e.Challenge == nil || e.halt.Kind != "" {
-			return nil
-		}
-		return check(e, e.Challenge, e.walk.Exchange(e.Challenge.Exchange))
-	}
+const (
+	bearer401     = "401 with WWW-Authenticate: Bearer"
+	bearerPointer = `Bearer resource_metadata="…"`
+)
+
+// unchallengedRules cover a server that wants a login, and asks in a way that no client acts on.
+func unchallengedRules() []Rule {
+	shared := Rule{Step: trace.StepChallenge, Owner: trace.MCPServer, Source: mcpErrors, At: mcpSteps, Layer: diagnose.Admission, Expected: bearer401}
+	return family(shared, []Rule{{
+		ID: "challenge-not-401", Hints: vendors.Send401,
+		Summary: "A request without a token is refused with another status than 401, so no client starts a login.",
+		Fix:     `Answer 401 with WWW-Authenticate: Bearer resource_metadata="…" {hints}. If the block is by address or by API key, check the proxy, or pass the key with -H.`,
+		Needs:   needs{haltedOnReply, not(hadToken), wantsLogin}, Explains: ids{"login-as-tool-error"},
+		Cause: "A request without a token gets {status}, and clients start a login only on 401.", Check: showReply,
+	}, {
+		ID:      "login-as-tool-error",
+		Summary: "A missing or dead token is reported inside a 200 reply, so no client starts a login.",
+		Fix:     `Check the token in the HTTP layer and answer 401 with WWW-Authenticate. For ChatGPT, also put the challenge in _meta["mcp/www_authenticate"].`,
+		Cause:   "The server asks for a login inside a {status} reply, where no client acts on it.", Check: loginAsToolError,
+	}})
 }
 
 func challengeRules() []Rule {
-	return []Rule{{
-		ID: "cleartext-endpoint", Step: trace.StepChallenge, Severity: trace.Error, Owner: trace.MCPServer, Source: "RFC 6750 §5.3", Firm: true,
+	shared := Rule{Step: trace.StepChallenge, Severity: trace.Warning, Owner: trace.MCPServer, Needs: needs{finished, challenged}}
+	return family(shared, []Rule{{
+		ID: "cleartext-endpoint", Severity: trace.Error, Source: "RFC 6750 §5.3", Safeguard: true,
 		Summary: "The endpoint wants a token over plain http, where anyone on the way can read it.",
 		Fix:     "Serve it over https. For a server of your own, forward its port to localhost.",
-		check: onChallenge(func(_ *evidence, _ *chain.Challenge, x *chain.Exchange) *hit {
-			return found(x, "").saw(parse.Address(x.URL), strings.Replace(parse.Address(x.URL), "http:", "https:", 1)).when(!parse.Secure(x.URL))
-		}),
-	}, {
-		ID: "challenge-not-401", Step: trace.StepChallenge, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpErrors, at: mcpSteps,
-		Summary: "A request without a token is refused with another status than 401, so no client starts a login.",
-		Fix:     "Answer 401 with WWW-Authenticate: Bearer resource_metadata=\"…\" (FastAPI's HTTPBearer may send 403). If the block is by address or by API key, check the proxy, or pass the key with -H.",
-		check: func(e *evidence) *hit {
-			refused := e.status == http.StatusForbidden || e.status >= 400 && (e.x.Response.Headers.Has("WWW-Authenticate") || wantsLogin(e.said))
-			return e.reply("401 with WWW-Authenticate: Bearer", "A request without a token gets %d, and clients start a login only on 401.", e.status).when(e.failed && !e.hadToken() && refused)
+		Check: func(e *evidence) *match {
+			x := challenger(e)
+			if parse.Secure(x.URL) {
+				return nil
+			}
+			address := parse.Address(x.URL)
+			return &match{Exchange: x, Seen: address, Expected: strings.Replace(address, "http:", "https:", 1)}
 		},
 	}, {
-		ID: "login-as-tool-error", Step: trace.StepChallenge, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpErrors, at: mcpSteps,
-		Summary: "A missing or dead token is reported inside a 200 reply, so no client starts a login.",
-		Fix:     "Check the token in the HTTP layer and answer 401 with WWW-Authenticate. For ChatGPT, also put the challenge in _meta[\"mcp/www_authenticate\"].",
-		check:   loginAsToolError,
-	}, {
-		ID: "challenge-in-result", Step: trace.StepChallenge, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpErrors,
+		ID: "challenge-in-result", Source: mcpErrors,
 		Summary: "The challenge comes only in _meta of a 200 reply. ChatGPT acts on that; Claude needs a 401.",
 		Fix:     "Answer 401 with the WWW-Authenticate header, and keep the _meta copy in the body.",
-		check: onChallenge(func(_ *evidence, c *chain.Challenge, x *chain.Exchange) *hit {
-			return found(x, "").when(c.Status/100 == 2)
-		}),
+		Check: func(e *evidence) *match {
+			if e.Challenge.Status/100 != 2 {
+				return nil
+			}
+			return &match{Exchange: challenger(e)}
+		},
 	}, {
-		ID: "call-not-resent", Step: trace.StepCall, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpErrors,
-		Summary: "The call was refused, but its reply suggests that it ran. It is not known to be read-only, so it was not sent again.",
-		Fix:     "Refuse a call before it runs: with 401 or 403, or at least with isError: true. Check whether this one took effect before you repeat it.",
-		check:   never, // only the flow knows that it held a remedy back
-	}, {
-		ID: "challenge-malformed", Step: trace.StepChallenge, Severity: trace.Warning, Owner: trace.MCPServer, Source: "RFC 9110 §11.6.1",
+		ID: "challenge-malformed", Source: "RFC 9110 §11.6.1",
 		Summary: "WWW-Authenticate is not well formed, and strict clients will miss its parameters.",
-		Fix:     "Write Bearer name=\"value\", name=\"value\", with commas and double quotes.",
-		check: onChallenge(func(_ *evidence, c *chain.Challenge, x *chain.Exchange) *hit {
-			return found(x, "WWW-Authenticate is not well formed: %s.", list(c.Problems)).saw(strings.Join(c.Headers, ", "), "").when(len(c.Problems) > 0)
-		}),
+		Fix:     `Write Bearer name="value", name="value", with commas and double quotes.`,
+		Check: func(e *evidence) *match {
+			m := listing("WWW-Authenticate is not well formed: %s.", e.Challenge.Problems)
+			if m != nil {
+				m.Exchange, m.Seen = challenger(e), strings.Join(e.Challenge.Headers, ", ")
+			}
+			return m
+		},
 	}, {
-		ID: "no-pointer", Step: trace.StepChallenge, Severity: trace.Warning, Owner: trace.MCPServer, Source: "RFC 9728 §5.1",
+		ID: "no-pointer", Source: "RFC 9728 §5.1",
 		Summary: "The challenge does not say where the resource metadata is, so clients must try the default URLs, and some do not.",
-		Fix:     "Send WWW-Authenticate: Bearer resource_metadata=\"<absolute URL>\".",
-		check: onChallenge(func(_ *evidence, c *chain.Challenge, x *chain.Exchange) *hit {
-			h := found(x, "").saw(orNone(strings.Join(c.Headers, ", ")), `Bearer resource_metadata="…"`)
-			return orRenamed(h, x).when(c.Pointer() == "")
-		}),
+		Fix:     `Send WWW-Authenticate: Bearer resource_metadata="<absolute URL>".`,
+		Needs:   needs{not(hasPointer)},
+		Check: func(e *evidence) *match {
+			return orRenamed(e, &match{Exchange: challenger(e), Seen: orNone(strings.Join(e.Challenge.Headers, ", ")), Expected: bearerPointer})
+		},
 	}, {
-		ID: "late-challenge", Step: trace.StepChallenge, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpAuth,
+		ID: "late-challenge", Severity: trace.Info, Source: mcpAuth,
 		Summary: "The handshake and the tool list are public; only a call gets the 401.",
 		Fix:     "That is allowed. Challenge the handshake too if tool descriptions are private, or if a host shows the server as connected and never offers a login.",
-		check: onChallenge(func(_ *evidence, c *chain.Challenge, x *chain.Exchange) *hit {
-			return found(x, "").when(c.Method == "tools/call")
-		}),
-	}}
+		Check: func(e *evidence) *match {
+			if e.Challenge.Method != "tools/call" {
+				return nil
+			}
+			return &match{Exchange: challenger(e)}
+		},
+	}})
+}
+
+func challenged(e *evidence) bool { return e.Challenge != nil }
+
+func hasPointer(e *evidence) bool { return e.Challenge.Pointer() != "" }
+
+// challenger is the exchange that brought the challenge.
+func challenger(e *evidence) *exchange {
+	return cmp.Or(e.Walk.Exchange(e.Challenge.Exchange), noExchange)
+}
+
+func wantsLogin(e *evidence) bool {
+	asks := e.Response.Headers.Has("WWW-Authenticate") || vendors.WantsLogin.In(e.Said)
+	return e.Status == 403 || e.Status >= 400 && asks
 }
 
 // orRenamed blames a gateway that is known to rename the challenge.
-func orRenamed(h *hit, refusal *chain.Exchange) *hit {
-	if refusal != nil && refusal.Response.Headers.Has("X-Amzn-Remapped-Www-Authenticate") {
-		h.blame(trace.Proxy).advise("The AWS gateway renamed the header to x-amzn-Remapped-WWW-Authenticate. Set it in a gateway response, or restore it at the CDN.")
+func orRenamed(e *evidence, m *match) *match {
+	if challenged(e) && vendors.RenamedChallenge.Any(challenger(e).Response.Headers.Has) {
+		m.Owner, m.Hints = trace.Proxy, vendors.KeepChallenge
+		m.Fix = "The gateway renamed the header {hints}. Set it in a gateway response, or restore it at the CDN."
 	}
-	return h
+	return m
 }
 
-func loginAsToolError(e *evidence) *hit {
-	const expected = "401 with WWW-Authenticate: Bearer"
-	if bare := e.failedBare(); bare != nil && e.hadToken() && e.ending() == trace.CallOK && e.x.RPC.Method == "tools/call" && e.x.Call.Name == bare.Call.Name {
-		return found(bare, "%s works with a token. Without one it fails inside a %d reply, where no client starts a login.", bare.Call.Name, bare.Response.Status).
-			saw(answer(bare), expected).when(e.x.Call.Arguments == bare.Call.Arguments)
+func loginAsToolError(e *evidence) *match {
+	if bare := failedWithoutToken(e); bare != nil && worksWithToken(e, bare) {
+		const cause = "%s works with a token. Without one it fails inside a %d reply, where no client starts a login."
+		return replyOf(bare, fmt.Sprintf(cause, bare.Call.Name, bare.Response.Status))
 	}
-	said := strings.ToLower(e.answer)
-	if !answersWithError(e.x) || !wantsLogin(said) || e.attempt.Step == trace.StepConnect {
+	said := strings.ToLower(e.Answer)
+	if !answersWithError(e.Exchange) || !vendors.WantsLogin.In(said) || e.Step == trace.StepConnect {
 		return nil
 	}
-	h := e.reply(expected, "The server asks for a login inside a %d reply, where no client acts on it.", e.status)
-	if e.attempt.Step != trace.StepCall || e.failed {
-		return h
+	if e.Step != trace.StepCall || haltedOnReply(e) {
+		return showReply(e)
 	}
-	h.severity = trace.Warning                                                                     // the tool may mean a login of its own, elsewhere
-	return h.when(!e.hadToken() || containsAny(said, "expired", "invalid token", "invalid_token")) // else it is an ordinary denial
+	ordinaryDenial := hadToken(e) && !vendors.ContainsAny(said, "expired", "invalid token", "invalid_token")
+	if ordinaryDenial {
+		return nil
+	}
+	return &match{Severity: trace.Warning, Seen: e.Answer} // The tool may mean a login of its own, elsewhere.
 }
 
-func answersWithError(x *chain.Exchange) bool {
+func answersWithError(x *exchange) bool {
 	return x.Call != nil && (x.Call.Ending == trace.CallIsError || x.Call.Ending == trace.CallRPCError)
 }
 
-// failedBare is a call that got an error, but no challenge, in the search for the 401.
-func (e *evidence) failedBare() *chain.Exchange {
-	if search := e.walk.Latest(trace.StepChallenge); search != nil && e.Challenge == nil {
-		if i := slices.IndexFunc(search.Exchanges, answersWithError); i >= 0 {
-			return search.Exchanges[i]
-		}
+// failedWithoutToken is a call that got an error, but no challenge, in the search for the 401.
+func failedWithoutToken(e *evidence) *exchange {
+	search := e.Walk.Latest(trace.StepChallenge)
+	if search == nil || challenged(e) {
+		return nil
+	}
+	if i := slices.IndexFunc(search.Exchanges, answersWithError); i >= 0 {
+		return search.Exchanges[i]
 	}
 	return nil
 }
 
-func wantsLogin(said string) bool {
-	return containsAny(said, "authentication required", "authorization required", "not authenticated", "unauthenticated", "unauthorized",
-		"sign in", "log in ", "login required", "not logged in", "missing token", "invalid token", "invalid_token", "token expired",
-		"token has expired", "access token", "bearer token", "authorization header", "please authenticate", "requires authentication")
-}
-
-// guessRules come first: when a guess has failed too, the verdict is what made it necessary.
-func guessRules() []Rule {
-	return []Rule{{
-		ID: "no-resource-metadata", Step: trace.StepResourceMetadata, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpDiscovery,
-		at:      append([]trace.Step{trace.StepResourceMetadata}, oauthSteps[:3]...),
-		Summary: "The server wants a token, but nothing says where to get one.",
-		Fix:     "Serve protected resource metadata and name it in WWW-Authenticate: Bearer resource_metadata=\"…\". If the server takes an API key, pass it with --token or -H.",
-		check: func(e *evidence) *hit {
-			standard, _ := parse.ResourceLocations(e.walk.Endpoint())
-			h := found(e.x, "The server wants a token, but its 401 has no pointer and every metadata URL is 404.").saw("404", "a JSON document at "+standard[0].URL)
-			if e.Challenge != nil {
-				orRenamed(h, e.walk.Exchange(e.Challenge.Exchange))
-			}
-			if e.attempt.Step == trace.StepResourceMetadata {
-				return h.when(e.failed && e.status == http.StatusNotFound && e.Challenge.Pointer() == "" && e.elsewhere() == nil && !e.foreignScheme())
-			}
-			h.cause += " The guess at 2025-03-26's default endpoints failed too."
-			noEndpoint := slices.Contains([]int{401, 403, 404, 405}, e.status) && !e.says("invalid_") || e.failed && isPage(e.x)
-			return h.when(e.halt.Kind != "" && e.Server != nil && e.Server.Guessed && noEndpoint)
-		},
-	}, {
-		ID: "challenge-not-bearer", Step: trace.StepChallenge, Severity: trace.Error, Owner: trace.Proxy, Source: "RFC 6750 §3",
-		at:      []trace.Step{trace.StepResourceMetadata},
-		Summary: "The 401 asks for another scheme than Bearer, and there is no OAuth metadata.",
-		Fix:     "Take the password gate off the MCP path and answer with a Bearer challenge. To pass the gate as it is, give its header with -H.",
-		check: func(e *evidence) *hit {
-			if !e.failed || !e.foreignScheme() {
-				return nil
-			}
-			return found(e.walk.Exchange(e.Challenge.Exchange), "The server asks for %s authentication, not for an OAuth token.", e.Challenge.Parsed[0].Scheme).
-				saw(strings.Join(e.Challenge.Headers, ", "), `Bearer resource_metadata="…"`)
-		},
-	}}
-}
-
-func (e *evidence) foreignScheme() bool {
-	_, isBearer := e.Challenge.Bearer()
-	return e.Challenge != nil && len(e.Challenge.Parsed) > 0 && !isBearer
+func worksWithToken(e *evidence, bare *exchange) bool {
+	works := hadToken(e) && callSucceeded(e) && e.RPC.Method == "tools/call"
+	return works && e.Call.Name == bare.Call.Name && e.Call.Arguments == bare.Call.Arguments
 }

@@ -25,8 +25,8 @@ func reference() string {
 		fmt.Fprintf(&out, "\n## %s\n\n| rule | what is wrong | fix | source |\n|---|---|---|---|\n", cmp.Or(step.Title(), "Any step"))
 		for _, r := range rules.All() {
 			if r.Step == step {
-				fmt.Fprintf(&out, "| `%s` %s%s | %s | **%s:** %s | %s |\n", r.ID, r.Severity, map[bool]string{true: " †"}[r.Firm],
-					cell(r.Summary), cmp.Or(r.Owner, "the server asked"), cell(r.Fix), r.Source)
+				fmt.Fprintf(&out, "| `%s` %s%s | %s | **%s:** %s | %s |\n", r.ID, r.Severity, map[bool]string{true: " †"}[r.Safeguard],
+					cell(r.Summary), cmp.Or(r.Owner, "the server asked"), cell(r.Advice()), r.Source)
 			}
 		}
 	}

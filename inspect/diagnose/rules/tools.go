@@ -1,141 +1,143 @@
 package rules
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose"
+	"mcpwalk/inspect/diagnose/vendors"
 	"mcpwalk/inspect/trace"
 )
 
-// onTools makes one finding of all the tools that match.
-func onTools(cause string, matches func(e *evidence, tool chain.Tool) bool) func(*evidence) *hit {
-	return func(e *evidence) *hit {
-		if e.Tools == nil || e.halt.Kind != "" {
-			return nil
-		}
-		var names []string
-		for _, tool := range e.Tools.List {
-			if matches(e, tool) {
-				names = append(names, tool.Name)
-			}
-		}
-		return found(e.walk.Latest(trace.StepTools).Last(trace.ForMCP), cause, list(names)).when(len(names) > 0)
-	}
-}
+const fixHeader = "Use a unique header token, on a string, integer or boolean that is reached through properties alone."
+
+// A public tool list comes before the resource metadata, so it is looked at again then.
+var toolsAndResource = steps{trace.StepTools, trace.StepResourceMetadata}
 
 func toolRules() []Rule {
-	const step, convention = trace.StepTools, "ChatGPT's authentication guide"
-	const scopeChallenge = mcpAuth + ", Scope Challenge Handling"
-	const fixHeader = "Use a unique header token, on a string, integer or boolean that is reached through properties alone."
-	// A public list comes before the resource metadata, so it is looked at again then.
-	withResource := []trace.Step{step, trace.StepResourceMetadata}
-	return []Rule{{
-		ID: "tool-list-invalid", Step: step, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTools,
+	shared := Rule{Step: trace.StepTools, Severity: trace.Warning, Owner: trace.MCPServer, Source: "MCP Tools, Data Types"}
+	return family(shared, []Rule{{
+		ID: "tool-list-invalid", Severity: trace.Error, Source: "MCP Tools",
 		Summary: "The result of tools/list has no tools array.",
-		Fix:     "Answer {\"tools\": [...]}, with an empty array if there are none.",
-		check: func(e *evidence) *hit {
-			if e.ending() != trace.CallOK || e.halt.Kind != "" || e.Tools != nil && len(e.Tools.List) > 0 {
+		Fix:     `Answer {"tools": [...]}, with an empty array if there are none.`,
+		Needs:   needs{finished, callSucceeded, not(hasTools)},
+		Check: func(e *evidence) *match {
+			result := e.Call.Reply.Result
+			if gjson.Get(result, "tools").IsArray() {
 				return nil
 			}
-			result := e.x.Call.Reply.Result
-			return found(e.x, "").saw(clip(result, 200), `{"tools": […]}`).when(!gjson.Get(result, "tools").IsArray())
+			return &match{Seen: diagnose.Clip(result, 200), Expected: `{"tools": […]}`}
 		},
 	}, {
-		ID: "tool-header-invalid", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Custom Headers from Tool Parameters",
+		ID: "tool-header-invalid", Source: mcpTransport + ", Custom Headers from Tool Parameters",
 		Summary: "A tool has an invalid x-mcp-header, so clients must leave it out of the list.",
 		Fix:     fixHeader,
-		check: func(e *evidence) *hit {
-			if e.Tools == nil || len(e.Tools.Rejected) == 0 {
-				return nil
-			}
+		Check: func(e *evidence) *match {
 			var reasons []string
-			for _, tool := range e.Tools.Rejected {
+			for _, tool := range cmp.Or(e.Tools, &chain.Tools{}).Rejected {
 				reasons = append(reasons, tool.Name+" ("+tool.Invalid.Error()+")")
 			}
-			return found(e.x, "Left out of the list, as clients must: %s.", list(reasons))
+			return listing("Left out of the list, as clients must: %s.", reasons)
 		},
 	}, {
-		ID: "tool-not-callable", Step: trace.StepCall, Severity: trace.Error, Owner: trace.MCPServer, Source: mcpTransport + ", Custom Headers from Tool Parameters",
+		ID: "tool-not-callable", Step: trace.StepCall, Severity: trace.Error, Source: mcpTransport + ", Custom Headers from Tool Parameters",
 		Summary: "The tool has an invalid x-mcp-header, so no client may call it.",
 		Fix:     fixHeader,
-		check: func(e *evidence) *hit {
-			return found(nil, "").saw(e.halt.Detail, "").when(e.halt.Kind == trace.HaltInvalidTool)
+		Needs:   needs{haltedBy(trace.HaltInvalidTool)},
+		Check:   func(e *evidence) *match { return &match{Exchange: noExchange, Seen: e.Halt.Detail} },
+	}, {
+		ID: "tool-schema-invalid", Source: "MCP Tools",
+		Summary: "A tool's inputSchema is missing or is not of type object. Some clients then drop the whole list.",
+		Fix:     `Give every tool an inputSchema with "type": "object".`,
+		Check: func(e *evidence) *match {
+			return toolsThat(e, "No inputSchema of type object: %s.", func(tool chain.Tool) bool { return gjson.Get(tool.Schema, "type").Str != "object" })
 		},
 	}, {
-		ID: "tool-schema-invalid", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTools,
-		Summary: "A tool's inputSchema is missing or is not of type object. Some clients then drop the whole list.",
-		Fix:     "Give every tool an inputSchema with \"type\": \"object\".",
-		check: onTools("No inputSchema of type object: %s.", func(_ *evidence, tool chain.Tool) bool {
-			return gjson.Get(tool.Schema, "type").Str != "object"
-		}),
-	}, {
-		ID: "tool-name-repeated", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTools + ", Tool Names",
+		ID: "tool-name-repeated", Source: "MCP Tools, Tool Names",
 		Summary: "Two tools have one name, so a call can reach only one of them.",
 		Fix:     "Give each its own name. If the pages overlap, correct the cursor.",
-		check: func(e *evidence) *hit {
+		Check: func(e *evidence) *match {
 			count := map[string]int{}
-			return onTools("Listed more than once: %s.", func(_ *evidence, tool chain.Tool) bool {
+			return toolsThat(e, "Listed more than once: %s.", func(tool chain.Tool) bool {
 				count[tool.Name]++
 				return count[tool.Name] == 2
-			})(e)
+			})
 		},
 	}, {
-		ID: "tools-undeclared", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTools + ", Capabilities",
+		ID: "tools-undeclared", Source: "MCP Tools, Capabilities",
 		Summary: "The server lists tools, but does not declare the tools capability, so hosts may never ask for them.",
-		Fix:     "Add \"tools\": {} to its capabilities.",
-		check: func(e *evidence) *hit {
-			listed := e.Tools != nil && len(e.Tools.List) > 0
-			return found(e.x, "").when(listed && e.Session != nil && !gjson.Get(e.Session.Capabilities, "tools").Exists())
-		},
+		Fix:     `Add "tools": {} to its capabilities.`,
+		Needs:   needs{hasTools, sessionOpen, func(e *evidence) bool { return !gjson.Get(e.Session.Capabilities, "tools").Exists() }},
 	}, {
-		ID: "read-only-wants-write", Step: step, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTools + ", Data Types",
+		ID:      "read-only-wants-write",
 		Summary: "A tool is marked read-only, yet wants a write scope. Hosts may call it without asking.",
 		Fix:     "Correct readOnlyHint if it writes, or else declare a read scope.",
-		check: onTools("Marked read-only, yet wanting a write scope: %s.", func(_ *evidence, tool chain.Tool) bool {
-			return tool.ReadOnly && slices.ContainsFunc(tool.Scopes, func(scope string) bool { return containsAny(strings.ToLower(scope), "write", "delete") })
-		}),
+		Check: func(e *evidence) *match {
+			return toolsThat(e, "Marked read-only, yet wanting a write scope: %s.", func(tool chain.Tool) bool {
+				return tool.ReadOnly && vendors.ContainsAny(strings.ToLower(strings.Join(tool.Scopes, " ")), "write", "delete")
+			})
+		},
 	}, {
-		ID: "scope-unadvertised", Step: step, Severity: trace.Info, Owner: trace.MCPServer, Source: "RFC 9728 §2", at: withResource,
+		ID: "scope-unadvertised", Severity: trace.Info, Source: "RFC 9728 §2", At: toolsAndResource,
 		Summary: "A tool declares a scope that the resource does not advertise.",
 		Fix:     "Check its spelling. A scope that is only for step-up need not be in scopes_supported.",
-		check: onTools("Declaring a scope that is not in scopes_supported: %s.", func(e *evidence, tool chain.Tool) bool {
-			return e.Resource != nil && len(e.Resource.Scopes) > 0 && len(chain.Without(tool.Scopes, e.Resource.Scopes)) > 0
-		}),
+		Needs:   needs{resourceKnown},
+		Check: func(e *evidence) *match {
+			return toolsThat(e, "Declaring a scope that is not in scopes_supported: %s.", func(tool chain.Tool) bool {
+				return len(e.Resource.Scopes) > 0 && len(chain.Without(tool.Scopes, e.Resource.Scopes)) > 0
+			})
+		},
 	}, {
-		ID: "no-security-schemes", Step: step, Severity: trace.Info, Owner: trace.MCPServer, Source: convention, at: withResource,
+		ID: "no-security-schemes", Severity: trace.Info, Source: "ChatGPT's authentication guide", At: toolsAndResource,
 		Summary: "A tool does not declare securitySchemes, so a host cannot know its scopes before it is refused.",
-		Fix:     "Add \"securitySchemes\": [{\"type\": \"oauth2\", \"scopes\": […]}]. It is a convention, not part of MCP.",
-		check: onTools("No securitySchemes: %s.", func(e *evidence, tool chain.Tool) bool {
-			return e.Challenge != nil && len(tool.Schemes) == 0
-		}),
+		Fix:     `Add "securitySchemes": [{"type": "oauth2", "scopes": […]}]. It is a convention, not part of MCP.`,
+		Needs:   needs{challenged},
+		Check: func(e *evidence) *match {
+			return toolsThat(e, "No securitySchemes: %s.", func(tool chain.Tool) bool { return len(tool.Schemes) == 0 })
+		},
 	}, {
-		ID: "no-read-only-hint", Step: step, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpTools + ", Data Types",
+		ID: "no-read-only-hint", Severity: trace.Info,
 		Summary: "A tool does not state readOnlyHint, so hosts treat it as one that writes.",
 		Fix:     "Set annotations.readOnlyHint on every tool.",
-		check:   onTools("No readOnlyHint: %s.", func(_ *evidence, tool chain.Tool) bool { return !tool.HasHint }),
+		Check: func(e *evidence) *match {
+			return toolsThat(e, "No readOnlyHint: %s.", func(tool chain.Tool) bool { return !tool.HasHint })
+		},
 	}, {
-		ID: "write-not-retry-safe", Step: step, Severity: trace.Info, Owner: trace.MCPServer, Source: mcpTools + ", Data Types",
+		ID: "write-not-retry-safe", Severity: trace.Info,
 		Summary: "A destructive tool takes neither an expected version nor an idempotency key, and hosts and models do repeat calls.",
 		Fix:     "Require both, or set idempotentHint if a repeat is harmless.",
-		check: onTools("Destructive, with no expected version or idempotency key: %s.", func(_ *evidence, tool chain.Tool) bool {
-			return tool.Destructive && !gjson.Get(tool.JSON, "annotations.idempotentHint").Bool() && !containsAny(strings.ToLower(tool.Schema), "version", "idempot", "etag", "revision")
-		}),
-	}, {
-		ID: "scope-error-unnamed", Severity: trace.Warning, Owner: trace.MCPServer, Source: scopeChallenge, at: mcpSteps,
-		Summary: "The 403 names a scope, but not error=\"insufficient_scope\", so hosts will not step up.",
-		Fix:     "Add error=\"insufficient_scope\" to WWW-Authenticate (go-sdk's RequireBearerToken leaves it out).",
-		check: func(e *evidence) *hit {
-			return found(e.x, "").when(e.ending() == trace.CallNeedsScope && e.x.Call.Challenge.Param("error") == "")
+		Check: func(e *evidence) *match {
+			return toolsThat(e, "Destructive, with no expected version or idempotency key: %s.", func(tool chain.Tool) bool {
+				return tool.Destructive && !safeToRepeat(tool)
+			})
 		},
-	}, {
-		ID: "step-up-no-pointer", Step: trace.StepCall, Severity: trace.Warning, Owner: trace.MCPServer, Source: scopeChallenge,
-		Summary: "The insufficient_scope challenge has no resource_metadata.",
-		Fix:     "Send it as on the 401, so that a client with no saved discovery can step up.",
-		check: func(e *evidence) *hit {
-			return found(e.x, "").when(e.ending() == trace.CallNeedsScope && e.x.Call.Challenge.Pointer() == "")
-		},
-	}}
+	}})
+}
+
+func hasTools(e *evidence) bool { return e.Tools != nil && len(e.Tools.List) > 0 }
+
+func safeToRepeat(tool chain.Tool) bool {
+	takesKey := vendors.ContainsAny(strings.ToLower(tool.Schema), "version", "idempot", "etag", "revision")
+	return takesKey || gjson.Get(tool.JSON, "annotations.idempotentHint").Bool()
+}
+
+// toolsThat makes one match of all the tools that have a flaw.
+func toolsThat(e *evidence, cause string, flawed func(chain.Tool) bool) *match {
+	if !hasTools(e) || halted(e) {
+		return nil
+	}
+	var names []string
+	for _, tool := range e.Tools.List {
+		if flawed(tool) {
+			names = append(names, tool.Name)
+		}
+	}
+	m := listing(cause, names)
+	if m != nil {
+		m.Exchange = e.Walk.Latest(trace.StepTools).Last(trace.ForMCP)
+	}
+	return m
 }

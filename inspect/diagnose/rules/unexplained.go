@@ -4,45 +4,49 @@ import (
 	"slices"
 
 	"mcpwalk/inspect/chain"
-	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/diagnose"
+	"mcpwalk/inspect/diagnose/vendors"
 	"mcpwalk/inspect/trace"
 )
 
 // lastResortRules give every halt that no other rule explains its step, the server's words and the likely causes.
 func lastResortRules() []Rule {
-	cancellation := chain.Cancellation
-	return []Rule{{
-		ID: cancellation.Rule, Severity: cancellation.Severity, Owner: cancellation.Owner, Source: cancellation.Source,
-		Summary: cancellation.Cause, Fix: cancellation.Fix,
-		check: func(e *evidence) *hit {
-			failure := e.x.Response.Failure
-			cancelled := e.halt.Kind == trace.HaltCancelled || e.failed && failure != nil && failure.Kind == trace.FailCancelled
-			return found(nil, "%s", e.halt.Detail).when(cancelled)
-		},
+	cancelled := chain.Cancellation
+	return family(Rule{Layer: diagnose.LastResort, Needs: needs{halted}}, []Rule{{
+		ID: cancelled.Rule, Owner: cancelled.Owner, Source: cancelled.Source, Summary: cancelled.Cause, Fix: cancelled.Fix,
+		Needs: needs{wasCancelled}, Explains: ids{"server-error"}, Check: showHalt,
 	}, {
-		ID: "client-settings", Severity: trace.Error, Owner: trace.Settings, Source: ownLimits,
-		Summary: "Something on this machine or on the command line prevents the step.", Fix: "Correct that and run the step again.",
-		check: func(e *evidence) *hit { return found(nil, "%s", e.halt.Detail).when(e.halt.Kind == trace.HaltSettings) },
+		ID: "client-settings", Owner: trace.Settings, Source: ownLimits,
+		Summary: "Something on this machine or on the command line prevents the step.",
+		Fix:     "Correct that and run the step again.",
+		Needs:   needs{haltedBy(trace.HaltSettings)}, Explains: ids{"server-error"}, Check: showHalt,
 	}, {
-		ID: "server-error", Severity: trace.Error, Source: "RFC 9110 §15.6",
+		ID: "server-error", Source: "RFC 9110 §15.6",
 		Summary: "The server answers with a 5xx.",
 		Fix:     "Find this request in the server's log.",
-		check: func(e *evidence) *hit {
-			h := e.reply("", "%s failed with %d.", parse.Address(e.x.URL), e.status)
-			if e.hadToken() && e.x.Purpose == trace.ForMCP {
-				h.advise("Find this request in the server's log. It carried a token, so suspect the verifier too: can it reach the keys or the introspection endpoint?")
+		Needs:   needs{is5xx},
+		Cause:   "{url} failed with {status}.",
+		Check: func(e *evidence) *match {
+			m := showReply(e)
+			if e.Throttled() && proxyAnswered(e) {
+				m.Owner, m.Hints = trace.Proxy, vendors.RateLimit
+				m.Fix = "Read the proxy's error log. Its 503 means a rate limit {hints}, or no application behind it."
+			} else if hadToken(e) && e.Purpose == trace.ForMCP {
+				m.Fix = "Find this request in the server's log. It carried a token, so suspect the verifier too: can it reach the keys or the introspection endpoint?"
 			}
-			if e.x.Throttled() && isProxyPage(e.x) {
-				h.blame(trace.Proxy).advise("Read the proxy's error log. Its 503 means a rate limit (nginx: limit_req), or no application behind it.")
-			}
-			return h.when(e.halt.Kind != "" && e.status >= 500)
+			return m
 		},
 	}, {
-		ID: "unexpected-reply", Severity: trace.Error, Source: "RFC 9110 §15", at: slices.Concat(trace.ChainSteps, []trace.Step{trace.StepRevoke, trace.StepAudit}),
+		ID: "unexpected-reply", Source: "RFC 9110 §15", At: slices.Concat(trace.ChainSteps, steps{trace.StepRevoke, trace.StepAudit}), Fallback: true,
 		Summary: "The step failed in a way that no other rule knows.",
 		Fix:     "Read the server's words above and its log. Likely causes: a proxy rule on this path or method, a missing header (-H adds one), or a request that the server parses more strictly than the specification.",
-		check: func(e *evidence) *hit {
-			return e.reply("a successful reply", "%s %s did not give what the step needs.", e.x.Method, parse.Address(e.x.URL)).when(e.halt.Kind != "")
-		},
-	}}
+		Cause:   "{method} {url} did not give what the step needs.", Expected: "a successful reply", Check: showReply,
+	}})
 }
+
+func wasCancelled(e *evidence) bool {
+	failure := e.Response.Failure
+	return e.Halt.Kind == trace.HaltCancelled || haltedOnReply(e) && failure != nil && failure.Kind == trace.FailCancelled
+}
+
+func showHalt(e *evidence) *match { return &match{Exchange: noExchange, Cause: e.Halt.Detail} }

@@ -1,0 +1,114 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose/vendors"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// Evidence is an attempt as the rules see it.
+type Evidence struct {
+	chain.State
+	Walk    *chain.Walk
+	Attempt *chain.Attempt
+	Step    trace.Step
+	Halt    trace.Halt // zero unless the flow could not finish the step
+
+	// The exchange is the one that decided the attempt, or the first failure where fallbacks failed too.
+	// It is empty, never nil, if the attempt sent nothing.
+	*chain.Exchange
+	Address, Host string // of its URL
+	Status        int
+	Answer        string // its reply on one line
+
+	Words string // what the server said for itself on a halted attempt
+	Said  string // Words in lower case
+}
+
+// Gather collects the evidence of an attempt.
+func Gather(w *chain.Walk, a *chain.Attempt) *Evidence {
+	x := cmp.Or(decisive(w, a), &chain.Exchange{})
+	e := &Evidence{
+		State: w.State, Walk: w, Attempt: a, Step: a.Step,
+		Exchange: x, Address: parse.Address(x.URL), Host: parse.URL(x.URL).Host, Status: x.Response.Status,
+	}
+	words := Words(x)
+	e.Answer = answer(x, words)
+	if a.Step == trace.StepAuthorize && e.Callback != nil {
+		if params := e.Callback.Params(); params.Has("error") {
+			words = join(params.Get("error"), params.Get("error_description"))
+		}
+		e.Answer = words
+	}
+	if a.Halt != nil {
+		e.Halt, e.Words, e.Said = *a.Halt, words, strings.ToLower(words)
+	}
+	return e
+}
+
+func decisive(w *chain.Walk, a *chain.Attempt) (x *chain.Exchange) {
+	if a.Step == trace.StepSession && a.Halt != nil && len(a.Exchanges) == 0 {
+		a = cmp.Or(w.Latest(trace.StepConnect), a) // The session step went on from that reply.
+	}
+	if a.Call != nil {
+		return w.Exchange(a.Call.Exchange)
+	}
+	for _, candidate := range a.Exchanges {
+		isAside := candidate.Purpose.Aside() && candidate.Purpose != trace.ProbeAuthorize
+		if isAside || candidate.Followed() {
+			continue
+		}
+		isSearch := candidate.Purpose == trace.ForResource || candidate.Purpose == trace.ForServer
+		if x == nil || !isSearch || chain.ReadServer(candidate) != nil || weight(candidate) > weight(x) {
+			x = candidate
+		}
+	}
+	return x
+}
+
+// weight ranks the answers of a search: a breakdown says more than an odd reply, and that more than a 404.
+func weight(x *chain.Exchange) int {
+	switch {
+	case x.Response.Status == 404:
+		return 0
+	case x.Outage():
+		return 2
+	}
+	return 1
+}
+
+// Answered lists the attempt's exchanges of a purpose that got a final reply. A throttled one shows nothing.
+func (e *Evidence) Answered(purpose trace.Purpose) (answered []*chain.Exchange) {
+	for _, x := range e.Attempt.Exchanges {
+		if x.Purpose == purpose && x.Done && !x.Followed() && x.Response.Status != 0 && !x.Throttled() {
+			answered = append(answered, x)
+		}
+	}
+	return answered
+}
+
+// First returns the first answered exchange of the purpose that matches, or nil.
+func (e *Evidence) First(purpose trace.Purpose, matches func(*chain.Exchange) bool) *chain.Exchange {
+	answered := e.Answered(purpose)
+	if i := slices.IndexFunc(answered, matches); i >= 0 {
+		return answered[i]
+	}
+	return nil
+}
+
+// Says reports whether the server's words on a halted attempt hold any of the phrases.
+func (e *Evidence) Says(phrases ...string) bool { return vendors.ContainsAny(e.Said, phrases...) }
+
+// ServerAsked is the server that the step talks to.
+func (e *Evidence) ServerAsked() trace.Owner {
+	switch e.Step {
+	case trace.StepServerMetadata, trace.StepRegister, trace.StepAuthorize, trace.StepToken, trace.StepRefresh, trace.StepRevoke:
+		return trace.AuthServer
+	}
+	return trace.MCPServer
+}
