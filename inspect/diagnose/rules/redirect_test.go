@@ -14,7 +14,7 @@ func redirectCases() []row {
 		demoFault("login-redirect").fails("connect login-redirect").on(trace.Proxy),
 		when("a gate that does not say login", on("/mcp", redirect(302, "http://gate.test/gate?rd=x"))).fails("connect login-redirect"),
 		when("the token endpoint is behind a sign-in", on("/token", redirect(302, "$/login"))).fails("token login-redirect"),
-		demoFault("redirect-downgrade").fails("connect redirect-downgrade").saying("Meanwhile try https://", "/mcp/").and(neverSays("try http://")),
+		demoFault("redirect-downgrade").fails("connect redirect-downgrade").saying("Meanwhile try https://", "/mcp/").and(advisesNoHTTP),
 		when("https redirects to the same address on http", overTLS(nil), func(r *rig) { r.mock.On("/mcp", redirect(307, "http://"+r.mock.Listener.Addr().String()+"/mcp")) }).
 			fails("connect redirect-downgrade").and(neverSays("Meanwhile")),
 		demoFault("redirect-host").fails("connect redirect-other-host").on(trace.Settings).saying("give that URL"),
@@ -42,5 +42,11 @@ func neverSays(phrase string) func(*rig) {
 		if text := fmt.Sprint(r.walk.Findings()); strings.Contains(text, phrase) {
 			r.t.Errorf("a finding says %q", phrase)
 		}
+	}
+}
+
+func advisesNoHTTP(r *rig) {
+	if v := r.walk.Verdict(); v != nil && strings.Contains(v.Fix, "http://") {
+		r.t.Errorf("the fix has an http URL: %s", v.Fix)
 	}
 }
