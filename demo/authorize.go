@@ -64,15 +64,15 @@ func (d *deployment) review(a *authorization, query url.Values) *oauthError {
 	case d.keeps(pkceCheck) && (a.challenge == "" || query.Get("code_challenge_method") != "S256"):
 		return refuse("invalid_request", "PKCE with S256 is required.")
 	}
-	return cmp.Or(d.authorizing.run(a), d.settle(a))
+	return cmp.Or(d.authorizing.run(a), d.checkTarget(a))
 }
 
 func unknownClient() *oauthError {
 	return refuseOnPage("invalid_client", "Client ID not found. The client may have to register again.")
 }
 
-// settle gives the resource and the scopes their defaults, and checks both.
-func (d *deployment) settle(a *authorization) *oauthError {
+// checkTarget checks the resource and the scopes, after giving them their defaults.
+func (d *deployment) checkTarget(a *authorization) *oauthError {
 	a.resource = cmp.Or(a.resource, d.resource(d.origin))
 	if !slices.ContainsFunc(d.aliases, func(origin string) bool { return d.names(a.resource, origin) }) {
 		return refuse("invalid_target", "This server issues no tokens for that resource.")

@@ -14,7 +14,7 @@ func afterHandshake(v *visit) bool {
 // holdStream sends the head of an event stream and keeps the rest.
 func holdStream(v *visit) {
 	send(v.w, http.StatusOK, "text/event-stream", "")
-	if http.NewResponseController(v.w).Flush() == nil {
+	if err := http.NewResponseController(v.w).Flush(); err == nil {
 		<-v.Context().Done()
 	}
 }

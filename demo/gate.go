@@ -2,6 +2,7 @@ package demo
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -79,7 +80,8 @@ func (v *visit) readBody() error {
 		v.rpc = *request
 	}
 	if v.rpc.Method == methodCall && v.access != nil {
-		if body, err = v.stampCall(); err != nil {
+		body, err = v.stampCall()
+		if err != nil {
 			return errors.New("tools/call needs params with the name of a tool")
 		}
 	}
@@ -88,24 +90,18 @@ func (v *visit) readBody() error {
 }
 
 // stampCall notes which tool is called, and returns the call with its caller in _meta.
-func (v *visit) stampCall() (body []byte, err error) {
+func (v *visit) stampCall() ([]byte, error) {
 	var params, meta map[string]json.RawMessage // maps, because structs match keys in any case
-	if err := json.Unmarshal(v.rpc.Params, &params); err != nil {
+	unread := json.Unmarshal(v.rpc.Params, &params)
+	if err := cmp.Or(unread, json.Unmarshal(params["name"], &v.tool)); err != nil {
 		return nil, err
 	}
-	if err := json.Unmarshal(params["name"], &v.tool); err != nil {
-		return nil, err
-	}
-	if json.Unmarshal(params["_meta"], &meta) != nil || meta == nil {
+	if err := json.Unmarshal(params["_meta"], &meta); err != nil || meta == nil {
 		meta = map[string]json.RawMessage{}
 	}
 	meta[accessKey] = fmt.Appendf(nil, "%q", v.access.id)
-	if params["_meta"], err = json.Marshal(meta); err != nil {
-		return nil, err
-	}
-	if v.rpc.Params, err = json.Marshal(params); err != nil {
-		return nil, err
-	}
+	params["_meta"], _ = json.Marshal(meta) // Both hold only JSON that has just been read, so they encode.
+	v.rpc.Params, _ = json.Marshal(params)
 	return jsonrpc.EncodeMessage(&v.rpc)
 }
 

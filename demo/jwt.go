@@ -52,7 +52,10 @@ func (d *deployment) serveKeys(w http.ResponseWriter, _ *http.Request) {
 // read gives a nil access unless the token bears this server's signature.
 func (l *ledger) read(token string) (c claims, a *access) {
 	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.ES256})
-	if err != nil || parsed.Claims(l.key.private.Public(), &c) != nil {
+	if err == nil {
+		err = parsed.Claims(l.key.private.Public(), &c)
+	}
+	if err != nil {
 		return c, nil
 	}
 	return c, l.accesses.get(c.ID)

@@ -110,7 +110,7 @@ func (s *Server) moveAsRequested(r *http.Request) error {
 	var body struct {
 		Project string `json:"project"`
 	}
-	if json.NewDecoder(r.Body).Decode(&body) != nil {
+	if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
 		return errors.New(`the body must be JSON such as {"project":"B"}`)
 	}
 	return s.MoveNote(r.PathValue("note"), body.Project)

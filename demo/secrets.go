@@ -2,26 +2,16 @@ package demo
 
 import (
 	"crypto/rand"
-	"maps"
 	"net/http"
-	"slices"
 	"sync"
 )
 
 // secrets remembers every credential, so that a test can look for leaks.
-type secrets struct {
-	mu   sync.Mutex
-	seen map[string]bool
-}
+type secrets struct{ seen sync.Map }
 
 func (s *secrets) add(value string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.seen == nil {
-		s.seen = map[string]bool{}
-	}
 	if value != "" {
-		s.seen[value] = true
+		s.seen.Store(value, true)
 	}
 }
 
@@ -43,10 +33,4 @@ func (s *secrets) observe(r *http.Request) {
 	if cookie, err := r.Cookie(browserCookie); err == nil {
 		s.add(cookie.Value)
 	}
-}
-
-func (s *secrets) list() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Sorted(maps.Keys(s.seen))
 }

@@ -6,7 +6,6 @@
 package demo
 
 import (
-	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -55,15 +54,18 @@ func Start(opts Options) (*Server, error) {
 	if err := errors.Join(faultErr, quirkErr); err != nil {
 		return nil, err
 	}
-	if opts.Era, err = eraFor(opts.Era, fault, quirk); err != nil {
+	opts.Era, err = eraFor(opts.Era, fault, quirk)
+	if err != nil {
 		return nil, err
 	}
 	s := &Server{opts: opts, quirk: quirk, notes: newNotebook(opts)}
-	if s.ledger, err = newLedger(); err != nil {
+	s.ledger, err = newLedger()
+	if err != nil {
 		return nil, err
 	}
 	if fault.layout.https {
-		if s.ca, err = newAuthority(); err != nil {
+		s.ca, err = newAuthority()
+		if err != nil {
 			return nil, err
 		}
 		if !fault.layout.unknownCA {
@@ -93,11 +95,12 @@ func listenTwice(address string) (first, second net.Listener, err error) {
 	if err != nil || (host != "localhost" && !net.ParseIP(host).IsLoopback()) {
 		return nil, nil, fmt.Errorf("cannot listen on %q: the demo needs a loopback address and a port, such as 127.0.0.1:8765", address)
 	}
-	var config net.ListenConfig
-	if first, err = config.Listen(context.Background(), "tcp", address); err != nil {
+	first, err = net.Listen("tcp", address)
+	if err != nil {
 		return nil, nil, err
 	}
-	if second, err = config.Listen(context.Background(), "tcp", net.JoinHostPort(host, "0")); err != nil {
+	second, err = net.Listen("tcp", net.JoinHostPort(host, "0"))
+	if err != nil {
 		return nil, nil, errors.Join(err, first.Close())
 	}
 	return first, second, nil
@@ -183,4 +186,9 @@ func (s *Server) ExpireSessions() {
 
 // Secrets lists every token, code, verifier, cookie value and client secret
 // that the server has issued or received.
-func (s *Server) Secrets() []string { return s.secrets.list() }
+func (s *Server) Secrets() (values []string) {
+	for value := range s.secrets.seen.Range {
+		values = append(values, value.(string))
+	}
+	return values
+}

@@ -122,8 +122,11 @@ func (s *sessions) enter(id string) *session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	current := s.open[id]
-	if current == nil || current.inFlight == 0 && !current.idle.Stop() {
+	if current == nil {
 		return nil
+	}
+	if wasTicking := current.idle.Stop(); current.inFlight == 0 && !wasTicking {
+		return nil // It has just timed out.
 	}
 	current.inFlight++
 	return current
@@ -132,7 +135,8 @@ func (s *sessions) enter(id string) *session {
 func (s *sessions) leave(current *session) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if current.inFlight--; current.inFlight == 0 && s.open[current.ID()] == current {
+	current.inFlight--
+	if current.inFlight == 0 && s.open[current.ID()] == current {
 		current.idle.Reset(s.opts.IdleTimeout)
 	}
 }

@@ -99,7 +99,8 @@ func (d *deployment) spend(v *voucher, r *http.Request, singleUse safeguard) (*g
 		return nil, refuse("invalid_target", "resource is not the one that was authorized.")
 	case v.revoked.Load() || !d.notes.isActive(v.connection):
 		return nil, refuse("invalid_grant", "The grant has been revoked.")
-	case v.spent.Swap(true) && d.keeps(singleUse):
+	}
+	if wasSpent := v.spent.Swap(true); wasSpent && d.keeps(singleUse) {
 		v.revoked.Store(true)
 		return nil, refuse("invalid_grant", "This was already used. The grant has been revoked.")
 	}
@@ -111,7 +112,7 @@ func (d *deployment) grantToClient(c *client, r *http.Request) (*grant, *oauthEr
 		return nil, refuse("unauthorized_client", "This client may not use client_credentials.")
 	}
 	a := &authorization{client: c, resource: r.PostFormValue("resource"), scopes: strings.Fields(r.PostFormValue("scope"))}
-	if refusal := d.settle(a); refusal != nil {
+	if refusal := d.checkTarget(a); refusal != nil {
 		return nil, refusal
 	}
 	return &grant{authorization: a, connection: d.notes.connect(c.ID, workspaces()[0])}, nil

@@ -153,7 +153,8 @@ func (a *app) showSurvey(walk *chain.Walk, s *access.Survey, isSaved bool) error
 func (a *app) showSavedSurvey(saved record) error {
 	walk, s := a.fold(saved), &access.Survey{}
 	for _, e := range saved.events {
-		if news := s.Apply(e); !a.json {
+		news := s.Apply(e)
+		if !a.json {
 			_ = report.WatchNews(styled(a.out), &s.Watch, news, width(a.out)) // The table's write fails too, if this does.
 		}
 	}

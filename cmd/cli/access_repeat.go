@@ -12,7 +12,6 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/chain"
-	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 )
 
@@ -43,15 +42,18 @@ var errStopped = stopped{errors.New("the walk stopped")}
 
 // repeatable looks a tool up, and makes sure that it is read-only or that the person consents.
 func (r *run) repeatable(ctx context.Context, walker *flow.Walker, name string, p repetition) (chain.Tool, error) {
-	if walker.State().Tools == nil && walker.Do(ctx, trace.StepTools) != nil {
+	if err := listTools(ctx, walker); err != nil {
 		return chain.Tool{}, errStopped
 	}
 	tool, listed := walker.State().Tools.Find(name)
+	if tool.ReadOnly || p.allowWrites {
+		return tool, nil
+	}
 	doubt := name + " is not marked read-only, so each call may change something"
 	if !listed {
 		doubt = "the server lists no tool named " + name + ", so it is not known to be read-only"
 	}
-	if !tool.ReadOnly && !p.allowWrites && !r.confirm(ctx, "Call it repeatedly, although "+doubt+"?") {
+	if agreed := r.confirm(ctx, "Call it repeatedly, although "+doubt+"?"); !agreed {
 		return tool, errors.New(doubt + "; --allow-writes repeats it all the same")
 	}
 	return tool, nil

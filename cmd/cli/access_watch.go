@@ -88,7 +88,7 @@ func (r *run) follow(ended <-chan struct{}, cancel func(), interval time.Duratio
 		if sample.Refreshed {
 			r.aside("Refreshed. " + report.TokenLife(sample.Result))
 		}
-		if report.WatchNews(styled(out), &seen.Watch, news, width(out)) != nil {
+		if err := report.WatchNews(styled(out), &seen.Watch, news, width(out)); err != nil {
 			cancel() // Nobody is reading.
 		}
 		switch {

@@ -73,11 +73,18 @@ func (a *app) readArguments(object string, pairs []string) (toolArguments, error
 	return arguments, nil
 }
 
+func listTools(ctx context.Context, walker *flow.Walker) error {
+	if walker.State().Tools != nil {
+		return nil
+	}
+	return walker.Do(ctx, trace.StepTools)
+}
+
 // call makes the request. It lists the tools first only if a value, such as 42, could be a string or not.
 func (t toolArguments) call(ctx context.Context, walker *flow.Walker, name string) (mcp.Request, error) {
 	ambiguous := slices.ContainsFunc(t.texts, func(f parse.Field) bool { return json.Valid([]byte(f.Value)) })
-	if ambiguous && walker.State().Tools == nil {
-		if err := walker.Do(ctx, trace.StepTools); err != nil {
+	if ambiguous {
+		if err := listTools(ctx, walker); err != nil {
 			return mcp.Request{}, err
 		}
 	}

@@ -36,7 +36,8 @@ func (o *options) readKeys(c *flow.Config) (err error) {
 		}
 	}
 	if o.clientKeyFile != "" {
-		if c.ClientKey, err = readSigningKey(o.clientKeyFile); err != nil {
+		c.ClientKey, err = readSigningKey(o.clientKeyFile)
+		if err != nil {
 			return fmt.Errorf("--client-key %s: %w", o.clientKeyFile, err)
 		}
 	}
@@ -45,10 +46,11 @@ func (o *options) readKeys(c *flow.Config) (err error) {
 
 // trust adds to the system's authorities, because the authorization server is often a public one.
 func trust(config *tls.Config, certificates []byte) (err error) {
-	if config.RootCAs, err = x509.SystemCertPool(); err != nil {
+	config.RootCAs, err = x509.SystemCertPool()
+	if err != nil {
 		return err
 	}
-	if !config.RootCAs.AppendCertsFromPEM(certificates) {
+	if added := config.RootCAs.AppendCertsFromPEM(certificates); !added {
 		return errors.New("it holds no PEM certificate (-----BEGIN CERTIFICATE-----)")
 	}
 	return nil
@@ -71,7 +73,7 @@ func readSigningKey(path string) (*jose.SigningKey, error) {
 		return nil, err
 	}
 	var key jose.JSONWebKey
-	if key.UnmarshalJSON([]byte(content)) != nil {
+	if err := key.UnmarshalJSON([]byte(content)); err != nil {
 		key.Key = privateKey([]byte(content))
 	}
 	var algorithm jose.SignatureAlgorithm

@@ -117,7 +117,8 @@ func (a *app) logOut(ctx context.Context, c flow.Config, _ []string) error {
 	if kept != nil {
 		c.Stored = &kept.Facts
 	}
-	if walker := r.walker(c); kept != nil {
+	walker := r.walker(c)
+	if kept != nil {
 		_ = walker.Do(ctx, trace.StepRevoke) // it is forgotten either way, and the record has the failure
 	} else if unread != nil {
 		a.say("The login cannot be revoked: %v.", unread)

@@ -26,7 +26,7 @@ func (a *app) newLog(ctx context.Context) (*redact.Log, io.Closer, error) {
 	}
 	file, err := trace.Save(&log.Log, a.save, a.overwrite)
 	if errors.Is(err, fs.ErrExist) {
-		if !a.confirm(ctx, a.save+" exists. Replace it?") {
+		if agreed := a.confirm(ctx, a.save+" exists. Replace it?"); !agreed {
 			return nil, nil, fmt.Errorf("--save: %s exists; choose another name, or add --overwrite", a.save)
 		}
 		file, err = trace.Save(&log.Log, a.save, true)

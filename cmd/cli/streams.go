@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -95,7 +94,7 @@ func (a *app) confirm(ctx context.Context, question string) bool {
 // readValue reads a flag's value, which may also be @FILE, or - for standard input.
 func (a *app) readValue(value string) (string, error) {
 	if value == "-" {
-		return readText(a.in)
+		return parse.ReadText(a.in, maxInput)
 	}
 	if path, isFile := strings.CutPrefix(value, "@"); isFile {
 		return readFile(path)
@@ -103,20 +102,11 @@ func (a *app) readValue(value string) (string, error) {
 	return value, nil
 }
 
-// readText reads what a user wrote or piped, in whichever encoding it was saved.
-func readText(r io.Reader) (string, error) {
-	content, err := io.ReadAll(io.LimitReader(parse.Text(r), maxInput+1))
-	if len(content) > maxInput {
-		return "", fmt.Errorf("it is larger than the limit of %d MiB", maxInput>>20)
-	}
-	return string(content), err
-}
-
 func readFile(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
-	content, err := readText(file)
-	return content, errors.Join(err, file.Close())
+	defer file.Close()
+	return parse.ReadText(file, maxInput)
 }

@@ -26,7 +26,8 @@ func Discover() (servers []Server, problems []error) {
 			}
 			seen[path] = true
 			found, err := read(path, s, project)
-			if entries = append(entries, found...); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			entries = append(entries, found...)
+			if isAbsent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR); err != nil && !isAbsent {
 				problems = append(problems, err)
 			}
 		}

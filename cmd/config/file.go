@@ -29,22 +29,19 @@ func load(path string) (file, error) {
 	if err != nil {
 		return file{}, err
 	}
-	defer func() { _ = opened.Close() }() // it was only read
-	data, err := io.ReadAll(io.LimitReader(parse.Text(opened), maxFile+1))
-	if err != nil {
-		return file{}, err
-	}
-	text, err := plainJSON(string(data))
+	defer opened.Close()
+	text, err := plainJSON(opened)
 	if err != nil {
 		return file{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return file{path, text, gjson.Parse(text)}, nil
 }
 
-func plainJSON(text string) (string, error) {
+func plainJSON(source io.Reader) (string, error) {
+	text, err := parse.ReadText(source, maxFile)
 	switch {
-	case len(text) > maxFile:
-		return "", fmt.Errorf("the file is larger than %d MiB", maxFile>>20)
+	case err != nil:
+		return "", err
 	case strings.TrimSpace(text) == "":
 		return "{}", nil
 	case parse.TooDeep(text):
@@ -96,7 +93,8 @@ func members(object gjson.Result) (list []member) {
 		if i, repeated := places[key.Str]; repeated {
 			list[i].value = value
 		} else {
-			places[key.Str], list = len(list), append(list, member{key.Str, value})
+			places[key.Str] = len(list)
+			list = append(list, member{key.Str, value})
 		}
 	}
 	return list

@@ -101,7 +101,7 @@ func FreshToken(ctx context.Context, c flow.Config, newWalker func(flow.Config) 
 		if old.Expires.IsZero() || time.Until(old.Expires) > time.Minute {
 			return old
 		}
-		if walker.Do(ctx, trace.StepRefresh) == nil && walker.State().Token != old {
+		if err := walker.Do(ctx, trace.StepRefresh); err == nil && walker.State().Token != old {
 			return walker.State().Token
 		}
 		if c.Scopes == nil && len(old.Requested) > 0 {
@@ -109,8 +109,9 @@ func FreshToken(ctx context.Context, c flow.Config, newWalker func(flow.Config) 
 		}
 	}
 	c.Goal, c.Stored = flow.Login, nil
-	if walker := newWalker(c); walker.Run(ctx) == nil {
-		return walker.State().Token
+	walker := newWalker(c)
+	if err := walker.Run(ctx); err != nil {
+		return nil
 	}
-	return nil
+	return walker.State().Token
 }

@@ -140,8 +140,11 @@ func (s Slot) Load() (*Login, error) {
 	if err == nil {
 		plain, err = sealed.Decrypt(key)
 	}
+	if err == nil {
+		err = json.Unmarshal(plain, &kept)
+	}
 	switch login := &kept.Login; {
-	case err == nil && json.Unmarshal(plain, &kept) == nil && kept.Version > formatVersion:
+	case err == nil && kept.Version > formatVersion:
 		return nil, fmt.Errorf("%s is from a newer mcpwalk", s.path)
 	case login.Token == nil || login.Client == nil || login.Issuer == nil:
 		return nil, fmt.Errorf("%s is damaged", s.path)

@@ -82,7 +82,8 @@ func (r *reader) entries(of entry) (list []entry) {
 		case seen[e.key]:
 			r.fail(e, "is given twice; a new step begins with a dash")
 		default:
-			seen[e.key], list = true, append(list, e)
+			seen[e.key] = true
+			list = append(list, e)
 		}
 	}
 	return append(list, slices.DeleteFunc(merged, func(e entry) bool { return seen[e.key] })...)
@@ -92,7 +93,8 @@ func (r *reader) entries(of entry) (list []entry) {
 func (r *reader) known(entries []entry, keys ...string) map[string]entry {
 	byKey := map[string]entry{}
 	for _, e := range entries {
-		if byKey[e.key] = e; !slices.Contains(keys, e.key) {
+		byKey[e.key] = e
+		if !slices.Contains(keys, e.key) {
 			r.fail(e, "is not a key here; the keys are %s", strings.Join(keys, ", "))
 		}
 	}

@@ -76,9 +76,10 @@ func Parse(text string, env func(string) string) (*Scenario, error) {
 	for _, problem := range r.problems {
 		err = errors.Join(err, problem)
 	}
-	if s.secrets = r.secrets; err != nil {
+	if err != nil {
 		return nil, err
 	}
+	s.secrets = r.secrets
 	return s, nil
 }
 
@@ -98,7 +99,8 @@ func decode(text string) (*yaml.Node, error) {
 		return nil, errors.New("it is empty; mcpwalk demo scenario --print shows an example")
 	}
 	for err == nil {
-		if err = decoder.Decode(&next); err == nil && next.Content[0].ShortTag() != "!!null" {
+		err = decoder.Decode(&next)
+		if err == nil && next.Content[0].ShortTag() != "!!null" {
 			return nil, fmt.Errorf("line %d: a second document begins; a file holds one scenario", next.Line)
 		}
 	}
@@ -193,10 +195,11 @@ func (r *reader) call(keys map[string]entry) task {
 		arguments = r.json(args, r.text)
 	}
 	c := call{name: cmp.Or(r.text(keys["name"]), strings.TrimSpace(tool+" "+arguments)), request: mcp.ToolCall(tool, arguments)}
-	if c.as = r.loginName(keys["as"]); c.as == "" && len(r.logins) > 0 {
+	c.as = r.loginName(keys["as"])
+	if c.as == "" && len(r.logins) > 0 {
 		c.as = r.logins[len(r.logins)-1]
 	}
-	c.expect = access.Expectation{
+	c.expect = expectation{
 		Outcome: r.outcome(keys["expect"], trace.CallOK, trace.CallIsError, trace.CallNeedsScope, trace.CallUnauthorized, trace.CallRPCError, trace.CallFailed),
 		Status:  r.status(keys["status"]), Contains: r.text(keys["contains"]),
 	}
@@ -214,7 +217,8 @@ func (r *reader) outcome(e entry, outcomes ...trace.Ending) trace.Ending {
 	bare, typed := strings.NewReplacer("-", "", "_", "", " ", "").Replace, r.word(e)
 	var names []string
 	for _, outcome := range outcomes {
-		if names = append(names, string(outcome)); strings.EqualFold(bare(typed), bare(string(outcome))) {
+		names = append(names, string(outcome))
+		if strings.EqualFold(bare(typed), bare(string(outcome))) {
 			return outcome
 		}
 	}

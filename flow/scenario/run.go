@@ -35,11 +35,11 @@ type task interface {
 type runner struct {
 	survey.Server
 	Person
-	actions *wire.Client // knows nothing of the logins, nor of the user's headers
-	logins  map[string]survey.Login
-	rows    int                // so far
-	worked  map[[2]string]bool // by login and request
-	older   []*trace.Token     // the tokens that were there at the latest action or pause
+	actions   *wire.Client // knows nothing of the logins, nor of the user's headers
+	logins    map[string]survey.Login
+	rows      int                // so far
+	worked    map[[2]string]bool // by login and request
+	oldTokens []*trace.Token     // the tokens that were there at the latest action or pause
 }
 
 // Run takes the steps in order, and writes a row for each call to the log. A call that misses its expectation does not stop it.
@@ -84,7 +84,10 @@ func recordFindings(log *redact.Log) {
 	var findings []trace.Finding
 	for _, row := range run.Rows {
 		if row.Missed {
-			rule := map[bool]string{true: "stale-access", false: "expectation-missed"}[row.Stale]
+			rule := "expectation-missed"
+			if row.Stale {
+				rule = "stale-access"
+			}
 			cause := fmt.Sprintf("Line %d (%s) expects %s, but the call ended %s.", row.Line, row.Name, row.Expected, row.Outcome)
 			if row.Stale && !row.Expires.IsZero() {
 				cause += " That is stale access, by a token that lives until " + row.Expires.UTC().Format(time.RFC3339) + "."
@@ -124,11 +127,13 @@ func (r *runner) tokens() (tokens []*trace.Token) {
 
 type login survey.Identity
 
-func (l login) run(ctx context.Context, r *runner, _ int) (err error) {
-	if r.logins[l.Name], err = r.LogIn(ctx, survey.Identity(l)); err != nil {
+func (l login) run(ctx context.Context, r *runner, _ int) error {
+	made, err := r.LogIn(ctx, survey.Identity(l))
+	if err != nil {
 		return fmt.Errorf("the login as %s failed", l.Name)
 	}
-	if token := r.logins[l.Name].Walker.State().Token; token == nil {
+	r.logins[l.Name] = made
+	if token := made.Walker.State().Token; token == nil {
 		r.tell("%s has no token: the server asks for no login", l.Name)
 	} else {
 		r.tell("logged in as %s, with %s", l.Name, cmp.Or(strings.Join(token.Granted, " "), "no scope named"))
@@ -160,10 +165,37 @@ func (f refresh) run(ctx context.Context, r *runner, _ int) error {
 	return nil
 }
 
+// expectation is how a scenario says that a call should end.
+type expectation struct {
+	Outcome  trace.Ending
+	Status   int     // 0 for any
+	Contains string  // in the detail
+	Equals   *string // the whole detail
+}
+
+func (e expectation) isMetBy(r trace.Result) bool {
+	return r.Outcome == e.Outcome && (e.Status == 0 || e.Status == r.Status) && strings.Contains(r.Detail, e.Contains) &&
+		(e.Equals == nil || strings.TrimSpace(*e.Equals) == strings.TrimSpace(r.Detail))
+}
+
+func (e expectation) String() string {
+	words := string(e.Outcome)
+	if e.Status != 0 {
+		words = fmt.Sprint(e.Status, " ", words)
+	}
+	if e.Contains != "" {
+		words += " containing " + e.Contains
+	}
+	if e.Equals != nil {
+		words += " equal to " + *e.Equals
+	}
+	return words
+}
+
 type call struct {
 	name, as string
 	request  mcp.Request
-	expect   access.Expectation
+	expect   expectation
 }
 
 func (c call) run(ctx context.Context, r *runner, line int) error {
@@ -179,10 +211,10 @@ func (c call) run(ctx context.Context, r *runner, line int) error {
 	r.rows++
 	row := trace.Row{Name: c.name, Login: c.as, Line: line, Result: reply.Result, Expected: c.expect.String()}
 	reply.Detail = r.Log.Secrets.Reveal(cmp.Or(reply.Given, reply.Detail)) // The expectation is about what the server said.
-	row.Missed = !c.expect.Met(reply.Result)
+	row.Missed = !c.expect.isMetBy(reply.Result)
 	if row.Outcome == trace.CallOK {
 		row.Stale = c.expect.Outcome != trace.CallOK && c.expect.Outcome != trace.CallNeedsScope &&
-			r.worked[key] && slices.Contains(r.older, as.Walker.State().Token)
+			r.worked[key] && slices.Contains(r.oldTokens, as.Walker.State().Token)
 		r.worked[key] = true
 	}
 	survey.Record(r.Log, trace.Event{Row: &row})
@@ -192,7 +224,7 @@ func (c call) run(ctx context.Context, r *runner, line int) error {
 type pause string
 
 func (p pause) run(ctx context.Context, r *runner, _ int) error {
-	r.older = r.tokens()
+	r.oldTokens = r.tokens()
 	return r.Pause(ctx, r.Log.Secrets.Mask(string(p)))
 }
 
@@ -219,8 +251,8 @@ func (a action) run(ctx context.Context, r *runner, _ int) error {
 		r.Log.Secrets.AddHeader(header.Name, header.Value)
 		written = append(written, header.Value)
 	}
-	r.older = r.tokens()
-	if slices.ContainsFunc(r.older, func(t *trace.Token) bool { return strings.Contains(strings.Join(written, "\n"), t.Access) }) {
+	r.oldTokens = r.tokens()
+	if slices.ContainsFunc(r.oldTokens, func(t *trace.Token) bool { return strings.Contains(strings.Join(written, "\n"), t.Access) }) {
 		return errors.New("not sent: the request holds an MCP token, and the owner's action needs a credential of its own")
 	}
 

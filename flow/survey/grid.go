@@ -67,7 +67,8 @@ func (l Login) callPatiently(ctx context.Context, request flow.Request, keep fun
 			return result, ctx.Err()
 		case wait > access.MaxRetryAfter || try == tries:
 			return result, fmt.Errorf("the server answered %d and asks to wait %s", result.Status, wait)
-		case !flow.Sleep(ctx, wait):
+		}
+		if awake := flow.Sleep(ctx, wait); !awake {
 			return result, ctx.Err()
 		}
 	}

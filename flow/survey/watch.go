@@ -28,7 +28,7 @@ func (l Login) Watch(ctx context.Context, request mcp.Request, schedule Schedule
 	Record(l.Log, trace.Event{Survey: &trace.Survey{Kind: trace.WatchSurvey, Name: request.Tool()}})
 	w := watcher{Login: l, Schedule: schedule}
 	var end time.Time
-	for {
+	for ctx.Err() == nil {
 		sample := w.sample(ctx, request)
 		if ctx.Err() != nil {
 			return // A cancelled call is no change.
@@ -38,10 +38,10 @@ func (l Login) Watch(ctx context.Context, request mcp.Request, schedule Schedule
 			end = time.Now().Add(schedule.For)
 		}
 		wait := max(sample.Wait, time.Until(sample.At.Add(schedule.Interval)))
-		isOver := sample.Calls == schedule.Count || schedule.For > 0 && wait > time.Until(end)
-		if isOver || !flow.Sleep(ctx, wait) {
+		if sample.Calls == schedule.Count || schedule.For > 0 && wait > time.Until(end) {
 			return
 		}
+		flow.Sleep(ctx, wait)
 	}
 }
 

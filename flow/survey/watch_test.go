@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -84,5 +85,28 @@ func TestSessionsLostBetweenCallsDoNotFillTheLog(t *testing.T) {
 	defer server.Close()
 	if seen, recorded := watchAt(t, server.URL, 100); len(seen.Changes) != 1 || recorded != 1 || sessions.Load() != 100 {
 		t.Errorf("%d changes, %d recorded, %d sessions", len(seen.Changes), recorded, sessions.Load())
+	}
+}
+
+func TestALiveViewCountsCallsThatTheLogDoesNotKeep(t *testing.T) {
+	log := &redact.Log{}
+	var seen access.Survey
+	var calls, lengths []int
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if gjson.GetBytes(body, "method").Str == "tools/call" {
+			seen.Follow(&log.Log, nil)
+			events, _ := log.Since(0)
+			calls, lengths = append(calls, seen.Watch.Last.Calls), append(lengths, len(events))
+		}
+		w.Header().Set("Content-Type", wire.JSON)
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"supportedVersions":[%q],"content":[]}}`, gjson.GetBytes(body, "id").Raw, chain.Modern)
+	}))
+	walker := flow.New(flow.Config{Config: wire.Config{Endpoint: server.URL, Timeout: time.Minute}}, log)
+	defer walker.Close()
+	survey.Login{Walker: walker, Log: log}.Watch(t.Context(), mcp.ToolCall("read", ""), survey.Schedule{Count: 5})
+	server.Close()
+	if !slices.Equal(calls, []int{0, 1, 2, 3, 4}) || lengths[1] != lengths[4] {
+		t.Errorf("at each call, the view had counted %v and the log had %v events", calls, lengths)
 	}
 }

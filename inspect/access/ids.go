@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
 )
@@ -87,10 +88,30 @@ func idsOfLines(typed string) (ids []string, err error) {
 	}
 	for _, item := range items {
 		id := strings.TrimSpace(item)
-		if strings.HasPrefix(id, `"`) && json.Unmarshal([]byte(id), &id) != nil {
-			return nil, fmt.Errorf("%.60s is not one string in quotes; write one id a line, or a JSON array", id)
+		if strings.HasPrefix(id, `"`) {
+			if err := json.Unmarshal([]byte(id), &id); err != nil {
+				return nil, fmt.Errorf("%.60s is not one string in quotes; write one id a line, or a JSON array", id)
+			}
 		}
 		ids = append(ids, id)
 	}
 	return ids, nil
 }
+
+// Key names the argument that a tool takes its id in, if its schema leaves no doubt.
+func Key(tool chain.Tool) string {
+	names := parse.Strings(gjson.Get(tool.Schema, "required"))
+	if len(names) == 0 {
+		names = parse.Strings(gjson.Get(tool.Schema, "properties.@keys"))
+	}
+	switch {
+	case len(names) == 1:
+		return names[0]
+	case slices.Contains(names, "id"):
+		return "id"
+	}
+	return ""
+}
+
+// Scopes splits scopes that a person has typed with spaces or commas between them.
+func Scopes(typed string) []string { return strings.Fields(strings.ReplaceAll(typed, ",", " ")) }

@@ -56,7 +56,8 @@ func (s *Survey) Follow(log *trace.Log, tell func(News)) <-chan struct{} {
 	events, held, more := log.Live(s.cursor)
 	s.cursor += len(events)
 	for _, e := range append(events, held) {
-		if news := s.Apply(e); tell != nil {
+		news := s.Apply(e)
+		if tell != nil {
 			tell(news)
 		}
 	}

@@ -40,14 +40,14 @@ func Attempts(a, b *chain.Attempt) []Change {
 
 // fact is something that a walk shows. Its parts are compared only if both walks have it.
 type fact struct {
-	id      string // pairs it with its counterpart
-	what    string
-	shown   string
-	essence string // shown, without what always changes
-	step    trace.Step
-	request string
-	took    time.Duration
-	parts   []fact
+	id       string // pairs it with its counterpart
+	what     string
+	shown    string
+	compared string // shown, without what always changes
+	step     trace.Step
+	request  string
+	took     time.Duration
+	parts    []fact
 }
 
 func differences(at Change, before, after []fact) (changes []Change) {
@@ -55,7 +55,7 @@ func differences(at Change, before, after []fact) (changes []Change) {
 	for _, old := range before {
 		now, kept := news[old.id]
 		here := old.within(at)
-		if !kept || old.essence != now.essence {
+		if !kept || old.compared != now.compared {
 			changes = append(changes, here.of(old.what, old.shown, now.shown))
 		}
 		if !kept {

@@ -27,7 +27,7 @@ func (r reader) walk(w *chain.Walk) []fact {
 }
 
 func (r reader) value(what, shown string) fact {
-	return fact{id: what, what: what, shown: cmp.Or(shown, `""`), essence: r.steady(shown)}
+	return fact{id: what, what: what, shown: cmp.Or(shown, `""`), compared: r.normalise(shown)}
 }
 
 func (r reader) attempt(a *chain.Attempt, id string) fact {
@@ -35,7 +35,7 @@ func (r reader) attempt(a *chain.Attempt, id string) fact {
 	f.id, f.step, f.took, f.parts = id, a.Step, a.Elapsed, []fact{}
 	for _, found := range a.Findings { // a cause may quote times and ids, so the rule stands for it
 		part := r.value("finding "+found.Rule, string(found.Severity)+": "+found.Cause)
-		part.essence = string(found.Severity)
+		part.compared = string(found.Severity)
 		f.parts = append(f.parts, part)
 	}
 	var asides []fact
@@ -48,7 +48,7 @@ func (r reader) attempt(a *chain.Attempt, id string) fact {
 			f.parts = append(f.parts, r.exchange(x))
 		}
 	}
-	slices.SortStableFunc(asides, func(a, b fact) int { return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.essence, b.essence)) })
+	slices.SortStableFunc(asides, func(a, b fact) int { return cmp.Or(cmp.Compare(a.id, b.id), cmp.Compare(a.compared, b.compared)) })
 	f.parts = append(append(f.parts, asides...), r.learned(a)...)
 	return f
 }
@@ -88,7 +88,7 @@ func (r reader) exchange(x *chain.Exchange) fact {
 	f := r.value("status", status)
 	f.request = strings.TrimSpace(x.Method + " " + cmp.Or(parse.URL(x.URL).EscapedPath(), "/") + " " + x.RPC.Method)
 	place := parse.Address(x.URL)
-	f.id = string(x.Purpose) + x.Method + withoutIDs(r.steady(place)) + x.RPC.Method
+	f.id = string(x.Purpose) + x.Method + withoutIDs(r.normalise(place)) + x.RPC.Method
 	if x.Purpose.Aside() {
 		f.request += " (" + string(x.Purpose) + ")"
 		f.id += x.Headers.Get("User-Agent") + x.Headers.Get("Access-Control-Request-Method")
@@ -118,13 +118,13 @@ func (r reader) call(c *chain.Call) []fact {
 	}
 	if c.Ending != trace.CallOK && c.Ending != trace.CallFailed {
 		detail := r.value("detail", c.Detail())
-		detail.essence = withoutIDs(detail.essence)
+		detail.compared = withoutIDs(detail.compared)
 		ending.parts = []fact{detail}
 	}
 	facts := []fact{ending}
 	if c.Name != "" && c.Method != "" {
 		name := r.value("name", c.Name)
-		name.essence = withoutIDs(name.essence)
+		name.compared = withoutIDs(name.compared)
 		facts = append(facts, name)
 	}
 	if c.Method == "initialize" || c.Method == "server/discover" {
@@ -140,11 +140,12 @@ func (r reader) headers(prefix string, headers parse.Fields) (facts []fact) {
 			continue
 		}
 		f := r.value(prefix+h.Name, h.Value)
-		switch f.id = prefix + name; {
+		f.id = prefix + name
+		switch {
 		case fleetingHeader(name):
-			f.essence = ""
+			f.compared = ""
 		case slices.Contains([]string{"location", "referer", "set-cookie", "cookie", "content-security-policy", "mcp-name"}, name):
-			f.essence = withoutIDs(f.essence)
+			f.compared = withoutIDs(f.compared)
 		}
 		facts = append(facts, f)
 	}
@@ -155,7 +156,7 @@ func (r reader) fields(prefix string, fields parse.Fields) (facts []fact) {
 	for _, field := range fields {
 		f := r.value(prefix+field.Name, field.Value)
 		if fleetingField(field.Name) {
-			f.essence = ""
+			f.compared = ""
 		}
 		facts = append(facts, f)
 	}

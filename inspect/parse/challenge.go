@@ -26,7 +26,8 @@ func Challenges(header string) (found []Challenge, problems []string) {
 	for {
 		trimmed := strings.TrimLeft(rest, " \t,")
 		separated := strings.Contains(rest[:len(rest)-len(trimmed)], ",")
-		if rest = trimmed; rest == "" {
+		rest = trimmed
+		if rest == "" {
 			return found, problems
 		}
 		if word, after, ok := cutToken68(rest); ok && afterScheme && !separated {
@@ -39,23 +40,26 @@ func Challenges(header string) (found []Challenge, problems []string) {
 		}
 		after, isParam := strings.CutPrefix(strings.TrimLeft(after, " \t"), "=")
 		if !isParam {
-			found, rest, afterScheme = append(found, Challenge{Scheme: name}), after, true
+			found = append(found, Challenge{Scheme: name})
+			rest, afterScheme = after, true
 			continue
 		}
 		if len(found) == 0 {
-			found, problems = []Challenge{{}}, append(problems, "no scheme before the parameters")
+			found = []Challenge{{}}
+			problems = append(problems, "no scheme before the parameters")
 		} else if !separated && !afterScheme {
 			problems = append(problems, "no comma before "+name)
 		}
-		var value, problem string
-		if value, rest, problem = cutValue(strings.TrimLeft(after, " \t")); problem != "" {
+		value, after, problem := cutValue(strings.TrimLeft(after, " \t"))
+		rest, afterScheme = after, false
+		if problem != "" {
 			problems = append(problems, name+" "+problem)
 		}
 		last := &found[len(found)-1]
 		if last.Params.Has(name) {
 			problems = append(problems, name+" is repeated")
 		}
-		last.Params, afterScheme = append(last.Params, Field{name, value}), false
+		last.Params = append(last.Params, Field{name, value})
 		if len(last.Params)+len(found) > maxChallengeParts {
 			return found, append(problems, "too many parameters")
 		}

@@ -35,7 +35,8 @@ func (s *Stream) Read(text string, ended bool) (events []Event) {
 			continue
 		}
 		end := lineEnd(text, s.scanned)
-		if s.scanned = end; end == len(text) {
+		s.scanned = end
+		if end == len(text) {
 			break
 		}
 		if line := text[s.lineStart:end]; line != "" {

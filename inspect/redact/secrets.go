@@ -78,7 +78,7 @@ func (s *Secrets) add(kind, value string, sure certainty) string {
 	if !s.worthSeeking(kind, value, sure) {
 		return mask
 	}
-	if s.inRecords.add(value, mask) {
+	if isNew := s.inRecords.add(value, mask); isNew {
 		s.pieces.add(value, mask)
 	}
 	if sure == credential && len(value) >= longCredential {

@@ -24,7 +24,8 @@ var glossary = sync.OnceValue(func() map[string]string {
 // Define explains a header, parameter, metadata field, claim, tool field or
 // OAuth error code in a sentence or two. Case does not matter. It returns "" for an unknown name.
 func Define(name string) string {
-	if name = strings.ToLower(name); strings.HasPrefix(name, "mcp-param-") {
+	name = strings.ToLower(name)
+	if strings.HasPrefix(name, "mcp-param-") {
 		name = "mcp-param-*"
 	}
 	return glossary()[name]

@@ -62,7 +62,7 @@ func (s scene) token() lesson {
 			"sent in a way that the server does not take. Or all looks well, but the server ignored resource: the token's " +
 			"audience (aud) is then wrong, and the MCP server will refuse it."),
 	}
-	if t := s.got.Token; t != nil && s.own(t.Exchange) {
+	if t := s.got.Token; t != nil && s.madeHere(t.Exchange) {
 		text := "The client has an access token. "
 		if missing := chain.Without(t.Requested, t.Granted); len(missing) > 0 {
 			text += "It asked for " + words(missing) + " but was not granted that. "
@@ -99,7 +99,7 @@ func (s scene) refresh() lesson {
 			"Two windows share one single-use refresh token, and the second gets invalid_grant. The MCP server answers an " +
 			"expired token with 500 or 403, not 401, so the client never thinks of refreshing."),
 	}
-	if t := s.got.Token; t != nil && s.own(t.Exchange) {
+	if t := s.got.Token; t != nil && s.madeHere(t.Exchange) {
 		l.learned = say("The client has a new access token. The refresh token stays the same.", s.tokenRows(t)...)
 		if t.Rotated {
 			l.learned.text = "The client has a new access token and a new refresh token. This is called rotation: the old one must not be used again."

@@ -22,7 +22,7 @@ func (s scene) session() lesson {
 			"A 421 or 403 means that the server does not know its own public host name. A proxy holds back the event stream, " +
 			"and the client hangs. Later, a 404 means that the session has expired: the client must initialize again."),
 	}
-	if session := s.got.Session; session != nil && s.own(session.Exchange) {
+	if session := s.got.Session; session != nil && s.madeHere(session.Exchange) {
 		l.learned = say("The two agree on a version.", rows("version", session.Version, "server", session.Server, "state", session.Kind())...)
 	}
 	return l
@@ -88,7 +88,8 @@ func (s scene) call() lesson {
 		mark := "  "
 		if c != nil && c.Ending == e.Ending {
 			l.asked.figure = rows("method", c.Method, "name", c.Name, "arguments", c.Arguments)
-			if l.learned = say(e.meaning, callRows(c)...); s.ran {
+			l.learned = say(e.meaning, callRows(c)...)
+			if s.ran {
 				mark, l.next = "> ", say(e.next)
 			}
 		}

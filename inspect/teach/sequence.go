@@ -251,13 +251,8 @@ func shortPath(rawURL string) string {
 
 // clip shortens a text to at most limit characters, without reading all of a long one.
 func clip(text string, limit int) string {
-	count, cut := 0, 0
-	for i := range text {
-		if count++; count == limit {
-			cut = i
-		} else if count > limit {
-			return text[:cut] + "…"
-		}
+	if head := fmt.Sprintf("%.*s", limit, text); head == text {
+		return text
 	}
-	return text
+	return fmt.Sprintf("%.*s…", limit-1, text)
 }

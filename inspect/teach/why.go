@@ -131,13 +131,13 @@ func newScene(w *chain.Walk, a *chain.Attempt) scene {
 	if a != nil {
 		s.State, s.got, s.attempt, s.ran = a.State, a.State, a, true
 	}
-	known, stand := s.State, sample.State
+	known, filler := s.State, sample.State
 	s.State = chain.State{
-		Challenge: cmp.Or(known.Challenge, stand.Challenge), Resource: cmp.Or(known.Resource, stand.Resource),
-		Issuer: cmp.Or(known.Issuer, stand.Issuer), Server: cmp.Or(known.Server, stand.Server),
-		Client: cmp.Or(known.Client, stand.Client), Authorization: cmp.Or(known.Authorization, stand.Authorization),
-		Callback: cmp.Or(known.Callback, stand.Callback), Token: cmp.Or(known.Token, stand.Token),
-		Session: cmp.Or(known.Session, stand.Session), Tools: cmp.Or(known.Tools, stand.Tools),
+		Challenge: cmp.Or(known.Challenge, filler.Challenge), Resource: cmp.Or(known.Resource, filler.Resource),
+		Issuer: cmp.Or(known.Issuer, filler.Issuer), Server: cmp.Or(known.Server, filler.Server),
+		Client: cmp.Or(known.Client, filler.Client), Authorization: cmp.Or(known.Authorization, filler.Authorization),
+		Callback: cmp.Or(known.Callback, filler.Callback), Token: cmp.Or(known.Token, filler.Token),
+		Session: cmp.Or(known.Session, filler.Session), Tools: cmp.Or(known.Tools, filler.Tools),
 	}
 	if known.Challenge == nil && (a != nil || known.Resource != nil) {
 		s.Challenge = &chain.Challenge{} // the walk got this far without a 401, so no pointer may stand in
@@ -145,7 +145,7 @@ func newScene(w *chain.Walk, a *chain.Attempt) scene {
 	return s
 }
 
-// own reports whether an exchange was made in this attempt, so that an older value does not pass for a new one.
-func (s scene) own(exchange int) bool {
+// madeHere reports whether an exchange was made in this attempt, so that an older value does not pass for a new one.
+func (s scene) madeHere(exchange int) bool {
 	return !s.ran || slices.ContainsFunc(s.attempt.Exchanges, func(x *chain.Exchange) bool { return x.ID == exchange })
 }

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -42,7 +43,8 @@ func Script(out io.Writer, w *chain.Walk) error {
 	}
 	script.line("#!/bin/sh\n# The requests of a walk of ", text.Clip(w.URL, 200))
 	script.line("# Read it before you run it: it repeats every request, registrations and writes included.")
-	if slices.Sort(variables); len(variables) > 0 {
+	slices.Sort(variables)
+	if len(variables) > 0 {
 		script.line("# Export the secrets of the commands that you need, without any encoding:")
 	}
 	for _, name := range slices.Compact(variables) {
@@ -128,15 +130,14 @@ func variable(mask string) string {
 // word quotes a text as one shell word in which only the masks expand.
 func word(s string) string {
 	var out strings.Builder
-	copied := 0
-	for _, span := range redact.MaskPattern().FindAllStringIndex(s, -1) {
-		out.WriteString(literal(s[copied:span[0]]) + `"$` + variable(s[span[0]:span[1]]) + `"`)
-		copied = span[1]
+	masks := redact.MaskPattern().FindAllString(s, -1)
+	for i, between := range redact.MaskPattern().Split(s, -1) {
+		out.WriteString(literal(between))
+		if i < len(masks) {
+			out.WriteString(`"$` + variable(masks[i]) + `"`)
+		}
 	}
-	if s == "" {
-		return "''"
-	}
-	return out.String() + literal(s[copied:])
+	return cmp.Or(out.String(), "''")
 }
 
 // literal leaves what a terminal would act on to printf, so that the command is safe to show and to paste.

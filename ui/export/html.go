@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"html"
 	"io"
-	"slices"
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
@@ -82,18 +81,9 @@ func htmlFinding(p *page, f trace.Finding) {
 	p.tag(`</p></details>`)
 }
 
-// htmlHosts gives one row to the hosts that fare alike.
 func htmlHosts(p *page, w *chain.Walk) {
-	var rows []hosts.Prediction
-	for _, host := range hosts.Predict(w) {
-		if i := slices.IndexFunc(rows, func(row hosts.Prediction) bool { return row.Result == host.Result && row.Why == host.Why }); i >= 0 {
-			rows[i].Name += ", " + host.Name
-		} else {
-			rows = append(rows, host)
-		}
-	}
 	p.tag(`<h2>Hosts, predicted</h2><table class="hosts">`)
-	for _, row := range rows {
+	for _, row := range report.Grouped(hosts.Predict(w)) {
 		p.tag(`<tr><th>%s<td class="result %s">%[2]s<td>%s`, row.Name, row.Result, row.Why)
 	}
 	p.tag(`</table>`)

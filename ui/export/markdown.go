@@ -96,12 +96,9 @@ func code(s string) string {
 
 // backticksAround returns a run of backticks that is longer than any in s.
 func backticksAround(s string, least int) string {
-	run := 0
-	for _, c := range []byte(s) {
-		if run++; c != '`' {
-			run = 0
-		}
-		least = max(least, run+1)
+	ticks := strings.Repeat("`", least)
+	for strings.Contains(s, ticks) {
+		ticks += "`"
 	}
-	return strings.Repeat("`", least)
+	return ticks
 }

@@ -25,10 +25,10 @@ func htmlExchanges(p *page, w *chain.Walk) {
 	var asides page
 	verdict := w.Verdict()
 	for i, x := range w.Exchanges {
-		rows, state := p, markup("")
+		rows, state := p, markup(` class="row"`)
 		if verdict != nil && verdict.Exchange == x.ID {
 			state = ` class="row evidence" open`
-		} else if state = ` class="row"`; x.Purpose.Aside() {
+		} else if x.Purpose.Aside() {
 			rows = &asides
 		}
 		rows.tag(`<details%s>`, state)

@@ -31,14 +31,16 @@ func ChangeLines(changes []compare.Change, width int) (lines []string) {
 	place := ""
 	for _, c := range changes {
 		count, what := repeats[anywhere(c)], c.What
-		if delete(repeats, anywhere(c)); count == 0 {
+		delete(repeats, anywhere(c))
+		if count == 0 {
 			continue
 		}
 		if count > 1 {
 			what += " (" + text.Count(count, "time") + ")"
 		}
 		if here := cmp.Or(dotted(c.Step.Title(), c.Request), "Walk"); here != place {
-			place, lines = here, append(lines, text.Theme.Title.Render(text.Clip(here, width)))
+			place = here
+			lines = append(lines, text.Theme.Title.Render(text.Clip(here, width)))
 		}
 		lines = append(lines, changeLines(what, c.Before, c.After, width)...)
 	}

@@ -107,30 +107,28 @@ func redirectLine(r trace.Response, width int) string {
 	return "  " + mark.Style.Render(mark.Symbol+" "+text.Clip(Decision(r), width-4))
 }
 
-// predictions gives hosts with the same result for the same reason one entry.
-func predictions(w *chain.Walk, width int) (lines []string) {
-	type outlook struct {
-		result hosts.Result
-		why    string
+// Grouped gives hosts with the same result for the same reason one entry.
+func Grouped(predictions []hosts.Prediction) (groups []hosts.Prediction) {
+	for _, p := range predictions {
+		if i := slices.IndexFunc(groups, func(group hosts.Prediction) bool { return group.Result == p.Result && group.Why == p.Why }); i >= 0 {
+			groups[i].Name += ", " + p.Name
+		} else {
+			groups = append(groups, p)
+		}
 	}
-	var order []outlook
-	names := map[outlook][]string{}
-	for _, p := range hosts.Predict(w) {
-		key := outlook{p.Result, p.Why}
-		if key.result == hosts.Works {
-			key.why = ""
+	return groups
+}
+
+func predictions(w *chain.Walk, width int) (lines []string) {
+	all := hosts.Predict(w)
+	for i := range all {
+		if all[i].Result == hosts.Works {
+			all[i].Why = ""
 		}
-		if !slices.Contains(order, key) {
-			order = append(order, key)
-		}
-		names[key] = append(names[key], p.Name)
 	}
 	lines = []string{text.Theme.Title.Render("Hosts, predicted") + text.Theme.Faint.Render(text.Clip(" (✓ works, ✗ fails, ? unknown)", width-16))}
-	for _, key := range order {
-		mark, sentence := text.Prediction(key.result), strings.Join(names[key], ", ")
-		if key.why != "" {
-			sentence += ": " + key.why
-		}
+	for _, group := range Grouped(all) {
+		mark, sentence := text.Prediction(group.Result), strings.TrimSuffix(group.Name+": "+group.Why, ": ")
 		lines = append(lines, hang(mark.Icon()+" ", paragraph(sentence, width-2))...)
 	}
 	return lines

@@ -45,7 +45,8 @@ func writeGrid(out io.Writer, g *access.Survey, width int) error {
 	seen := map[trace.Ending]bool{}
 	for _, cell := range g.Cells {
 		if !seen[cell.Outcome] {
-			seen[cell.Outcome], legend = true, append(legend, text.Ending(cell.Outcome).Label())
+			seen[cell.Outcome] = true
+			legend = append(legend, text.Ending(cell.Outcome).Label())
 		}
 	}
 	return writeSections(out, columns(rows), []string{dotted(append([]string{text.Count(len(g.Cells), "call")}, legend...)...)})

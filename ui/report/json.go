@@ -107,11 +107,11 @@ func writeEscaped(to io.Writer, parts ...string) error {
 // NewDocument builds the JSON report, for a command that adds fields of its own.
 func NewDocument(w *chain.Walk) Document {
 	d := Document{
-		URL: w.URL, Verdict: w.Verdict(), Findings: listed(w.Findings()),
+		OK: w.Verdict() == nil, URL: w.URL, Verdict: w.Verdict(), Findings: listed(w.Findings()),
 		Steps: stepsOf(w), Hosts: listed(hosts.Predict(w)), Exchanges: []Exchange{},
 	}
 	_, d.Summary = Headline(w)
-	if d.OK = d.Verdict == nil; d.OK {
+	if d.OK {
 		d.Unfinished = unfinished(w)
 	}
 	for _, x := range w.Exchanges {

@@ -14,8 +14,8 @@ import (
 	"mcpwalk/ui/text"
 )
 
-// Case is one JUnit test case. It has failed if Failure is set.
-type Case struct {
+// testCase is one JUnit test case. It has failed if Failure is set.
+type testCase struct {
 	Name    string
 	Took    time.Duration
 	Skipped bool
@@ -25,28 +25,29 @@ type Case struct {
 
 // JUnit writes a case for each attempt that still counts, and for each step that was never reached.
 func JUnit(out io.Writer, w *chain.Walk) error {
-	var cases []Case
+	var cases []testCase
 	repeats := map[trace.Step]int{}
 	for _, a := range w.Attempts {
 		if a.Superseded {
 			continue
 		}
 		c := attemptCase(w, a)
-		if repeats[a.Step]++; repeats[a.Step] > 1 {
+		repeats[a.Step]++
+		if repeats[a.Step] > 1 {
 			c.Name += fmt.Sprintf(" #%d", repeats[a.Step])
 		}
 		cases = append(cases, c)
 	}
 	for _, step := range trace.ChainSteps {
 		if repeats[step] == 0 {
-			cases = append(cases, Case{Name: string(step), Skipped: true})
+			cases = append(cases, testCase{Name: string(step), Skipped: true})
 		}
 	}
-	return WriteJUnit(out, "mcpwalk check "+w.URL, cases)
+	return writeJUnit(out, "mcpwalk check "+w.URL, cases)
 }
 
-func attemptCase(w *chain.Walk, a *chain.Attempt) Case {
-	c := Case{Name: string(a.Step), Took: a.Elapsed, Skipped: a.Outcome == trace.Skipped || a.Outcome == trace.Running}
+func attemptCase(w *chain.Walk, a *chain.Attempt) testCase {
+	c := testCase{Name: string(a.Step), Took: a.Elapsed, Skipped: a.Outcome == trace.Skipped || a.Outcome == trace.Running}
 	detail := []string{a.Summary}
 	for _, f := range a.Findings {
 		if f.Stops() && c.Failure == "" {
@@ -85,14 +86,15 @@ type junitFailure struct {
 	Detail  string `xml:",chardata"`
 }
 
-// WriteJUnit writes one test suite as JUnit XML.
-func WriteJUnit(out io.Writer, suite string, cases []Case) error {
+// writeJUnit writes one test suite as JUnit XML.
+func writeJUnit(out io.Writer, suite string, cases []testCase) error {
 	seconds := func(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }
 	s := junitSuite{Name: text.Line(suite), Tests: len(cases)}
 	var total time.Duration
 	for _, c := range cases {
 		entry := junitCase{Name: text.Line(c.Name), Class: s.Name, Time: seconds(c.Took), Output: text.Block(c.Detail)}
-		switch total += c.Took; {
+		total += c.Took
+		switch {
 		case c.Failure != "":
 			entry.Failure, entry.Output = &junitFailure{text.Line(c.Failure), entry.Output}, ""
 			s.Failures++

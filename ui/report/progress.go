@@ -63,7 +63,8 @@ func (p *progress) response(r trace.Response) []string {
 	if x == nil {
 		return nil
 	}
-	if x.Response, x.Done = r, true; r.Sent != nil {
+	x.Response, x.Done = r, true
+	if r.Sent != nil {
 		x.Headers = r.Sent
 	}
 	switch {

@@ -63,7 +63,8 @@ func (p *printer) write(s string) {
 	if s == "" {
 		return
 	}
-	if p.midLine = s[len(s)-1] != '\n'; p.terminal {
+	p.midLine = s[len(s)-1] != '\n'
+	if p.terminal {
 		_ = text.WriteBlock(p.out, s)
 	} else {
 		_, _ = p.out.WriteString(s)
@@ -92,9 +93,10 @@ func (p *printer) decode(encoded string) {
 		}
 		end := start
 		for end+1 < len(encoded) && encoded[end] == '\\' {
-			if end += 2; encoded[end-1] == 'u' {
+			if encoded[end+1] == 'u' {
 				end += 4
 			}
+			end += 2
 		}
 		end = min(max(end, start+1), len(encoded))
 		p.write(encoded[:start])
@@ -113,7 +115,8 @@ func encodedText(item string) (encoded string, ok bool) {
 			depth--
 		case '"':
 			start := i + 1
-			if i = parse.StringEnd(item, start); depth != 1 || item[start:i] != "text" || i == len(item) {
+			i = parse.StringEnd(item, start)
+			if depth != 1 || item[start:i] != "text" || i == len(item) {
 				continue
 			}
 			after, isName := strings.CutPrefix(strings.TrimSpace(item[i+1:]), ":")

@@ -79,19 +79,19 @@ func newRunJSON(run *access.Survey) *runJSON {
 
 // RunJUnit writes a case for each call, and one for a step that stopped the run.
 func RunJUnit(out io.Writer, run *access.Survey) error {
-	var cases []Case
+	var cases []testCase
 	for i, row := range run.Rows {
-		c := Case{Name: fmt.Sprint(i+1, " ", row.Name), Took: row.Took, Detail: text.Head(row.Detail, maxDetail)}
+		c := testCase{Name: fmt.Sprint(i+1, " ", row.Name), Took: row.Took, Detail: text.Head(row.Detail, maxDetail)}
 		if row.Missed {
 			c.Failure = Miss(row)
 		}
 		cases = append(cases, c)
 	}
 	if run.Stopped != "" {
-		cases = append(cases, Case{Name: "the steps between the calls", Failure: run.Stopped})
+		cases = append(cases, testCase{Name: "the steps between the calls", Failure: run.Stopped})
 	}
 	for i, name := range run.Skipped {
-		cases = append(cases, Case{Name: fmt.Sprint(len(run.Rows)+i+1, " ", name), Skipped: true})
+		cases = append(cases, testCase{Name: fmt.Sprint(len(run.Rows)+i+1, " ", name), Skipped: true})
 	}
-	return WriteJUnit(out, run.Name, cases)
+	return writeJUnit(out, run.Name, cases)
 }

@@ -69,7 +69,8 @@ func TimingsJSON(out io.Writer, w *chain.Walk, timings []access.Timing) error {
 		Document
 	}{Repeat: []leg{}, Document: NewDocument(w)}
 	for _, t := range timings {
-		d.Repeat, d.OK = append(d.Repeat, leg{t.Name, t.Status, of(t.Cold), of(t.Warm), MS(t.Waited), t.Stopped}), d.OK && t.Stopped == ""
+		d.Repeat = append(d.Repeat, leg{t.Name, t.Status, of(t.Cold), of(t.Warm), MS(t.Waited), t.Stopped})
+		d.OK = d.OK && t.Stopped == ""
 		if t.Name == "tools/call" {
 			d.Outcome = w.Latest(trace.StepCall).Call.Ending
 			d.OK = d.OK && d.Outcome == trace.CallOK

@@ -32,18 +32,17 @@ func WriteBlock(out io.Writer, s string) error {
 }
 
 func escape(s string, block bool) string {
+	if _, _, size := nextEscape(s, block); size == 0 {
+		return s
+	}
 	var out strings.Builder
-	for {
+	for s != "" {
 		at, replacement, size := nextEscape(s, block)
-		if size == 0 && out.Len() == 0 {
-			return s
-		}
 		out.WriteString(s[:at])
 		out.WriteString(replacement)
-		if s = s[at+size:]; s == "" {
-			return out.String()
-		}
+		s = s[at+size:]
 	}
+	return out.String()
 }
 
 // nextEscape finds the first size bytes that need replacing. Without any, at is len(s).

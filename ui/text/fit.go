@@ -92,7 +92,8 @@ func Wrap(s string, width int) (lines []string) {
 			if space := strings.LastIndexByte(line, ' '); space > 0 && len(line) < len(rest) && rest[len(line)] != ' ' && startsWithShortWord(rest[space+1:], width) {
 				line = line[:space]
 			}
-			lines, rest = append(lines, line), strings.TrimLeft(rest[len(line):], " ")
+			lines = append(lines, line)
+			rest = strings.TrimLeft(rest[len(line):], " ")
 		}
 	}
 	return lines
@@ -113,7 +114,8 @@ func fit(line string, width int) string {
 			cluster, clusterCells := ansi.FirstGraphemeCluster(line[end:], ansi.GraphemeWidth)
 			size, cells = len(cluster), clusterCells
 		}
-		if width -= cells; width < 0 {
+		width -= cells
+		if width < 0 {
 			break
 		}
 		end += size

@@ -24,7 +24,8 @@ func newReader(endpoint string, attempts ...*chain.Attempt) reader {
 	known := map[string]bool{}
 	add := func(id string) {
 		if len(id) >= 6 && !known[id] { // a shorter one would match by chance
-			known[id], pairs = true, append(pairs, id, "<id>")
+			known[id] = true
+			pairs = append(pairs, id, "<id>")
 		}
 	}
 	for _, a := range attempts {
@@ -50,10 +51,11 @@ func pattern(expr string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
 
-// steady takes the masks, ids, dates and loopback ports out of a text. The endpoint's
+// normalise takes the masks, ids, dates and loopback ports out of a text. The endpoint's
 // own port stays apart from the others, so a resource that names the wrong one still differs.
-func (r reader) steady(text string) string {
-	if text = r.ids.Replace(text); !strings.ContainsAny(text, ":%") {
+func (r reader) normalise(text string) string {
+	text = r.ids.Replace(text)
+	if !strings.ContainsAny(text, ":%") {
 		return text
 	}
 	text = loopbackPort().ReplaceAllStringFunc(text, func(address string) string {
