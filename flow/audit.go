@@ -11,7 +11,6 @@ import (
 
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/oauth"
-	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -21,97 +20,107 @@ import (
 // would hide the next test's result, so there are two more authorizations. Guarded is a call, named by the
 // user, that the token's scopes do not cover; it may be nil. A fault that one test finds does not stop the others.
 func (w *Walker) Audit(ctx context.Context, guarded *mcp.Request) error {
+	u := auditor{w}
 	var scopeErr error
 	if guarded != nil {
-		scopeErr = w.aside(trace.StepAudit, func(leg *wire.Leg) (trace.Ended, error) { return w.auditScope(ctx, leg, *guarded) })
+		scopeErr = w.aside(trace.StepAudit, func(a *attempt) chain.Conclusion { return u.testScope(ctx, a, *guarded) })
 	}
-	login := w.State()
+	return errors.Join(scopeErr, u.testGrants(ctx))
+}
+
+// auditor makes the audit's requests, and has the walker get the codes that they spend.
+type auditor struct{ *Walker }
+
+func (u auditor) testGrants(ctx context.Context) error {
+	login := u.State()
 	if login.Token == nil || login.Callback == nil {
-		return errors.Join(scopeErr, w.aside(trace.StepAudit, func(leg *wire.Leg) (trace.Ended, error) {
-			leg.Note(chain.NotRun, "There was no browser login, so the redirect URI, PKCE, rotation and code reuse were not tested.", "--audit")
-			return skipped("there was no browser login to audit")
-		}))
+		return u.notRun("there was no browser login to audit", "There was no browser login, so the redirect URI, PKCE, rotation and code reuse were not tested.")
 	}
-	grantErr := w.auditWithNewCode(ctx, "redirect URI, PKCE and rotation", func(leg *wire.Leg, try grantTry) {
-		elsewhere := oauth.NewAuthorization(login, parse.Query(login.Authorization.URL).With(parse.Field{Name: "redirect_uri", Value: foreignOrigin + "/callback"}))
-		leg.Do(ctx, oauth.Visit(trace.AuditRedirect, elsewhere.URL))
-		try(trace.AuditVerifier, oauth.CodeGrant(w.State()).With(parse.Field{Name: "code_verifier", Value: oauth2.GenerateVerifier()}))
-		auditRotation(leg, try, login.Token)
+	err := u.withNewCode(ctx, "redirect URI, PKCE and rotation", func(a *attempt, try grantTry) {
+		elsewhere := parse.Query(login.Authorization.URL).With(parse.Field{Name: "redirect_uri", Value: foreignOrigin + "/callback"})
+		a.Do(ctx, oauth.Visit(trace.AuditRedirect, oauth.NewAuthorization(login.Server, elsewhere).URL))
+		wrongVerifier := a.State()
+		wrongVerifier.Authorization = &trace.Authorization{URL: wrongVerifier.Authorization.URL, Verifier: oauth2.GenerateVerifier()}
+		try(trace.AuditVerifier, oauth.CodeGrant(wrongVerifier))
+		testRotation(a, try, login.Token)
 	})
-	if w.failure != nil { // an authorization has failed, and so would the next
-		return errors.Join(scopeErr, grantErr)
+	if u.agenda.stopped != nil { // An authorization has failed, and so would the next.
+		return err
 	}
-	return errors.Join(scopeErr, grantErr, w.auditWithNewCode(ctx, "a code used twice", func(leg *wire.Leg, try grantTry) {
-		if _, granted := try(trace.AuditSetup, oauth.CodeGrant(w.State())); !granted {
-			leg.Note(chain.NotRun, "A new code gave no token, so using it twice was not tested.", "--audit")
+	return errors.Join(err, u.withNewCode(ctx, "a code used twice", func(a *attempt, try grantTry) {
+		if _, granted := try(trace.AuditSetup, oauth.CodeGrant(a.State())); !granted {
+			a.Note(chain.NotRun, "A new code gave no token, so using it twice was not tested.", "--audit")
 			return
 		}
-		try(trace.AuditCode, oauth.CodeGrant(w.State()))
+		try(trace.AuditCode, oauth.CodeGrant(a.State()))
 	}))
 }
 
-// grantTry posts to the token endpoint. It reports whether a token came, and returns the refresh token if one did.
-type grantTry func(trace.Purpose, parse.Fields) (refresh string, granted bool)
-
-func (w *Walker) auditWithNewCode(ctx context.Context, summary string, audit func(*wire.Leg, grantTry)) error {
-	w.replace(task{step: trace.StepAuthorize, why: whyAudit})
-	if err := w.Run(ctx); err != nil {
-		return errors.Join(err, w.aside(trace.StepAudit, func(leg *wire.Leg) (trace.Ended, error) {
-			leg.Note(chain.NotRun, "A further authorization failed, so the tests that need a new code were not run.", "--audit")
-			return skipped("there was no new code")
-		}))
-	}
-	return w.aside(trace.StepAudit, func(leg *wire.Leg) (trace.Ended, error) {
-		var unsent error
-		audit(leg, func(purpose trace.Purpose, form parse.Fields) (string, bool) {
-			x, err := w.post(ctx, leg, w.grantor, purpose, "token_endpoint", form)
-			if err != nil {
-				unsent = err
-				return "", false
-			}
-			reply, _ := chain.OAuthReply(x.Response)
-			return reply.Get("refresh_token").Str, x.OK() && reply.Get("access_token").Exists()
-		})
-		return trace.Ended{Outcome: trace.Passed, Summary: summary}, unsent
+func (u auditor) notRun(summary, reason string) error {
+	return u.aside(trace.StepAudit, func(a *attempt) chain.Conclusion {
+		a.Note(chain.NotRun, reason, "--audit")
+		return chain.Skipped(summary)
 	})
 }
 
-func auditRotation(leg *wire.Leg, try grantTry, old *trace.Token) {
+// grantTry posts to the token endpoint. It reports whether a token came, and returns the refresh token if one did.
+type grantTry func(trace.Purpose, []trace.Note) (refresh string, granted bool)
+
+func (u auditor) withNewCode(ctx context.Context, summary string, test func(*attempt, grantTry)) error {
+	u.agenda.replace(task{step: trace.StepAuthorize, why: "audit"})
+	if err := u.Run(ctx); err != nil {
+		return errors.Join(err, u.notRun("there was no new code", "A further authorization failed, so the tests that need a new code were not run."))
+	}
+	return u.aside(trace.StepAudit, func(a *attempt) chain.Conclusion {
+		conclusion := chain.Passed(summary)
+		test(a, func(purpose trace.Purpose, params []trace.Note) (string, bool) {
+			request, err := u.tokens.caller().Grant(params)
+			if err != nil {
+				conclusion = haltedBy(err)
+				return "", false
+			}
+			x := a.Do(ctx, request.For(purpose))
+			reply, _ := chain.OAuthReply(x.Response)
+			return reply.Get("refresh_token").Str, x.OK() && reply.Get("access_token").Exists()
+		})
+		return conclusion
+	})
+}
+
+func testRotation(a *attempt, try grantTry, old *trace.Token) {
 	const refreshFailed = "A refresh with a current token failed, so reusing a rotated one was not tested."
 	if old.Refresh == "" {
-		leg.Note(chain.NothingToTest, "There is no refresh token, so none can be reused.", "--audit")
+		a.Note(chain.NothingToTest, "There is no refresh token, so none can be reused.", "--audit")
 		return
 	}
 	successor, granted := try(trace.AuditSetup, oauth.RefreshGrant(old))
 	if !granted {
-		leg.Note(chain.NotRun, refreshFailed, "--audit")
+		a.Note(chain.NotRun, refreshFailed, "--audit")
 		return
 	}
 	if successor == "" || successor == old.Refresh {
-		leg.Note(chain.NothingToTest, "The refresh token is not rotated, so there is no old one to reuse.", "--audit")
+		a.Note(chain.NothingToTest, "The refresh token is not rotated, so there is no old one to reuse.", "--audit")
 		return
 	}
 	// Using its successor first closes the grace period that many servers allow for a lost reply.
 	if _, granted := try(trace.AuditSetup, oauth.RefreshGrant(&trace.Token{Refresh: successor, Resource: old.Resource})); !granted {
-		leg.Note(chain.NotRun, refreshFailed, "--audit")
+		a.Note(chain.NotRun, refreshFailed, "--audit")
 		return
 	}
 	try(trace.AuditRotation, oauth.RefreshGrant(old))
 }
 
-func (w *Walker) auditScope(ctx context.Context, leg *wire.Leg, guarded mcp.Request) (trace.Ended, error) {
-	if reason := w.pointlessToCall(leg.State(), guarded.Tool()); reason != "" {
-		leg.Note(chain.ToolNotCalled, fmt.Sprintf("%s was not called: %s.", guarded.Tool(), reason), "--audit-tool")
-		return skipped(guarded.Tool() + " was not called")
+func (u auditor) testScope(ctx context.Context, a *attempt, guarded mcp.Request) chain.Conclusion {
+	if reason := u.pointlessToCall(a.State(), guarded.Tool()); reason != "" {
+		a.Note(chain.ToolNotCalled, fmt.Sprintf("%s was not called: %s.", guarded.Tool(), reason), "--audit-tool")
+		return chain.Skipped(guarded.Tool() + " was not called")
 	}
-	request := w.mcp.Build(leg.State(), guarded)
-	request.Purpose = trace.AuditScope
-	w.mcp.Exchange(ctx, leg, request)
-	return passed(guarded.Tool() + " without its scope")
+	u.mcp.Exchange(ctx, a.Leg, u.mcp.Build(a.State(), guarded).For(trace.AuditScope))
+	return chain.Passed(guarded.Tool() + " without its scope")
 }
 
 // pointlessToCall says why a sound server would run a tool too, if it would. Calling it then tests nothing.
-func (w *Walker) pointlessToCall(known chain.State, name string) (reason string) {
+func (u auditor) pointlessToCall(known chain.State, name string) (reason string) {
 	tool, listed := known.Tools.Find(name)
 	coverage := tool.CoveredBy(known.Token)
 	switch {
@@ -130,7 +139,7 @@ func (w *Walker) pointlessToCall(known chain.State, name string) (reason string)
 	}
 	named := slices.Concat(cmp.Or(known.Resource, &chain.Resource{}).Scopes, known.Server.List("scopes_supported"))
 	lacksSome := len(chain.Without(chain.AccessScopes(named), known.Token.Granted)) > 0
-	if lacksSome || w.config.Scopes != nil || !tool.MayBeCoveredBy(known.Token.Granted) {
+	if lacksSome || u.config.Scopes != nil || !tool.MayBeCoveredBy(known.Token.Granted) {
 		return ""
 	}
 	return "it declares no scope, and the token has every scope that the server names"

@@ -3,11 +3,8 @@ package flow
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
-
-	"github.com/tidwall/gjson"
 
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/wire"
@@ -15,96 +12,92 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-const (
-	noSuchTool      = "mcpwalk-no-such-tool"
-	maxProvocations = 3
-)
+const maxCallsWithoutToken = 3
 
-// challenge presents the 401, and first looks for one if none has come.
-func (w *Walker) challenge(ctx context.Context, leg *wire.Leg, t task) (trace.Ended, error) {
-	x := w.refused
-	if w.refused = nil; x == nil {
-		if x, t.request.rough = w.provoke(ctx, leg); x.Call == nil || x.Call.Challenge == nil {
-			return w.unchallenged(ctx, leg, t, x)
-		}
-		w.gated[x.RPC.Method] = true
+func (c *conversation) previewChallenge(t task) []trace.Note {
+	if t.presents {
+		return []trace.Note{{Name: "read", Value: "WWW-Authenticate", From: "the refusal that has just come; nothing to send"}}
 	}
-	challenge := leg.State().Challenge
-	summary := fmt.Sprintf("%d on %s", challenge.Status, cmp.Or(challenge.Method, "GET"))
-	if scope := challenge.Param("scope"); scope != "" {
-		summary += ", scope " + scope
-	}
-	return passed(summary)
+	known := c.State()
+	known.Token = nil
+	request := cmp.Or(harmless(c.mcp, known), c.mcp.First())
+	return c.mcp.Preview(known, request, "no 401 yet, so a harmless request without a token has to find it")
 }
 
-// provoke sends harmless requests without a token. Where one read-only tool is served, the next may not be.
-func (w *Walker) provoke(ctx context.Context, leg *wire.Leg) (x *chain.Exchange, rough bool) {
-	known := leg.State()
-	for tries := 1; ; tries++ {
-		var request wire.Request
-		request, rough = w.harmless(known)
-		request.Token = ""
-		x = w.mcp.Exchange(ctx, leg, request)
-		if x.RPC.Method != "tools/call" || x.Call.Ending != trace.CallOK || known.Tools == nil || tries == maxProvocations {
-			return x, rough
+// challenge presents the 401, and first looks for one if none has come.
+// Where one read-only tool is served without a token, the next may not be.
+func (c *conversation) challenge(ctx context.Context, a *attempt) chain.Conclusion {
+	if a.presents {
+		return a.Conclude()
+	}
+	known := a.State()
+	for range maxCallsWithoutToken {
+		request := c.harmlessRequest(known)
+		request.Credential = nil
+		x := c.mcp.Exchange(ctx, a.Leg, request)
+		if x.RPC.Method != "tools/call" || x.Call.Ending != trace.CallOK || known.Tools == nil {
+			break
 		}
 		untried := slices.DeleteFunc(slices.Clone(known.Tools.List), func(tool chain.Tool) bool {
 			return tool.Name == x.Call.Name || !tool.ReadOnly || tool.CoveredBy(nil) == chain.Open
 		})
-		if known.Tools = (&chain.Tools{List: untried}); len(untried) == 0 {
-			return x, rough
+		if len(untried) == 0 {
+			break
 		}
+		known.Tools = &chain.Tools{List: untried}
 	}
+	return a.Conclude()
 }
 
-func (w *Walker) unchallenged(ctx context.Context, leg *wire.Leg, t task, x *chain.Exchange) (trace.Ended, error) {
-	if x.Call != nil {
-		if ended, err := w.settle(ctx, leg, t, x); ended.Outcome == trace.Deferred || err != nil {
-			return ended, err
-		}
+// harmlessRequest builds a request that changes nothing and is likely to need a token.
+func (l *link) harmlessRequest(known chain.State) wire.Request {
+	request := harmless(l.mcp, known)
+	if request.Method == "" {
+		return l.mcp.Stream(chain.State{Token: known.Token})
 	}
-	return skipped("no 401, even on " + cmp.Or(x.RPC.Method, "GET"))
+	return l.mcp.Build(known, request)
 }
 
-// harmless builds a request that changes nothing and is likely to need a token.
-// Rough says that the server may well find fault with it.
-func (w *Walker) harmless(known chain.State) (request wire.Request, rough bool) {
+// harmless repeats the method that was challenged. It has no method if that was the GET for a stream.
+func harmless(client *mcp.Client, known chain.State) mcp.Request {
 	method := "tools/call"
 	if known.Challenge != nil {
 		method = known.Challenge.Method
 	}
 	switch {
 	case method == "":
-		return w.mcp.Stream(chain.State{Token: known.Token}), false
+		return mcp.Request{}
 	case method == "initialize":
-		return w.mcp.Build(known, w.mcp.Initialize(chain.LatestLegacy)), false
+		return client.Initialize(chain.LatestLegacy)
 	case method == "server/discover" || known.Session == nil:
-		return w.mcp.Build(known, w.mcp.First()), false
+		return client.First()
 	case method == "tools/list":
-		return w.mcp.Build(known, mcp.Request{Method: method}), false
+		return listTools
 	}
-	call := ReadOnlyCall(known)
-	return w.mcp.Build(known, call.Request), call.rough
+	return readOnlyCall(known).Request
 }
 
-// ReadOnlyCall is the call that mcpwalk may make of its own accord. It prefers a read-only tool that
-// wants a token, needs no arguments and is covered. With no read-only tool, it names one that does not exist.
-func ReadOnlyCall(known chain.State) Request {
-	best, bestRank, rough := noSuchTool, -1, true
+// readOnlyCall is the call that mcpwalk may make of its own accord. With no read-only tool, it names one that does not exist.
+func readOnlyCall(known chain.State) Request {
+	best, bestRank := chain.NoSuchTool, -1
 	for _, tool := range cmp.Or(known.Tools, &chain.Tools{}).List {
-		if !tool.ReadOnly {
-			continue
-		}
-		rank, coverage, needsArguments := 0, tool.CoveredBy(known.Token), gjson.Get(tool.Schema, "required.0").Exists()
-		challenged := known.Challenge != nil && known.Challenge.Tool == tool.Name && known.Challenge.Status != http.StatusForbidden
-		for _, merit := range []bool{coverage != chain.Open, coverage != chain.Uncovered, challenged, slices.Contains(tool.Schemes, "oauth2"), !needsArguments} {
-			if rank *= 2; merit {
-				rank++
-			}
-		}
-		if rank > bestRank {
-			best, bestRank, rough = tool.Name, rank, needsArguments
+		if rank := rankForOwnCall(tool, known); tool.ReadOnly && rank > bestRank {
+			best, bestRank = tool.Name, rank
 		}
 	}
-	return Request{Request: mcp.ToolCall(best, ""), rough: rough, own: true}
+	return Request{Request: mcp.ToolCall(best, ""), own: true}
+}
+
+// rankForOwnCall prefers a tool that wants a token, is covered by it and needs no arguments. Each merit outweighs all after it.
+func rankForOwnCall(tool chain.Tool, known chain.State) (rank int) {
+	coverage, challenge := tool.CoveredBy(known.Token), known.Challenge
+	wasChallenged := challenge != nil && challenge.Tool == tool.Name && challenge.Status != http.StatusForbidden
+	merits := []bool{coverage != chain.Open, coverage != chain.Uncovered, wasChallenged, slices.Contains(tool.Schemes, "oauth2"), !tool.NeedsArguments()}
+	for _, merit := range merits {
+		rank *= 2
+		if merit {
+			rank++
+		}
+	}
+	return rank
 }

@@ -1,6 +1,6 @@
 // Package flow walks the chain: it decides which step comes next, and what to
 // do about a 401, a missing scope or a lost session. It prints nothing. All that
-// it does goes into the event log, and inspect's rules tell it when to stop.
+// it does goes into the event log, and the rules tell it when to stop.
 package flow
 
 import (
@@ -10,6 +10,7 @@ import (
 
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
@@ -72,4 +73,17 @@ type Config struct {
 	// Attended says that Ask can answer a server's form.
 	Attended    bool
 	OpenBrowser func(url string) error
+}
+
+// declareSecrets has what the user gave masked from the first event on.
+func (c Config) declareSecrets(secrets *redact.Secrets) {
+	secrets.AddURL(c.Endpoint)
+	secrets.AddCredential("token", c.Token)
+	secrets.AddCredential("secret", c.ClientSecret)
+	for _, secret := range c.Secrets {
+		secrets.AddSecret(secret)
+	}
+	for _, header := range c.Headers {
+		secrets.AddHeader(header.Name, header.Value)
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"mcpwalk/flow/mcp"
-	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
@@ -16,52 +15,45 @@ import (
 )
 
 // investigate gathers evidence on a failed MCP request, so that the rules can name a cause and not just the symptom.
-func (w *Walker) investigate(ctx context.Context, leg *wire.Leg, x *chain.Exchange) {
-	known, status := leg.State(), x.Response.Status
-	var requests []wire.Request
+func (l *link) investigate(ctx context.Context, a *attempt, x *chain.Exchange) {
+	known, status := a.State(), x.Response.Status
+	spokeMCP := known.Session != nil || x.Call.Reply.Result != ""
+	mayBeWrongPath := status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusOK && x.Response.Failure == nil
 	switch {
 	case x.Call.Ending == trace.CallUnauthorized:
-		bare, _ := w.harmless(known)
-		bare.Purpose, bare.Token = trace.ProbeMethod, ""
-		requests = append(requests, bare, w.withJunkToken(known))
-		if x.RPC.Method == "tools/call" {
-			requests = append(requests, w.otherUses(known)...)
-		}
-		if keys := known.Server.Text("jwks_uri"); keys != "" && known.Token != nil && known.Token.JWT != nil {
-			requests = append(requests, wire.Get(trace.ProbeKeys, keys))
-		}
-	case x.Headers.Has("Mcp-Session-Id"):
-	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status == http.StatusOK && x.Response.Failure == nil:
-		origin, path := parse.Origin(x.URL), parse.URL(x.URL).EscapedPath()
-		others := []string{"/mcp", strings.TrimSuffix(path, "/") + "/mcp", otherSlash(path)}
-		for _, other := range slices.Compact(slices.DeleteFunc(others, func(p string) bool { return p == path || len(p) < 2 })) {
-			requests = append(requests, w.firstAs(trace.ProbePath, chain.State{Token: known.Token}, origin+other))
-		}
+		a.DoAll(ctx, l.probesOfToken(known, x)...)
+	case x.Call.Ending == trace.CallFailed && mayBeWrongPath && !spokeMCP:
+		a.DoAll(ctx, l.probesOfPath(known, x)...)
 	}
-	leg.DoAll(ctx, requests...)
 }
 
-// otherUses tries the token on other requests, to tell a bad token from one call that is denied.
-func (w *Walker) otherUses(known chain.State) []wire.Request {
-	list := mcp.Request{Method: "tools/list"}
-	requests := []wire.Request{w.mcp.Build(known, ReadOnlyCall(known).Request), w.mcp.Build(known, list), asJunk(w.mcp.Build(known, list))}
-	requests[0].Purpose, requests[1].Purpose = trace.ProbeToken, trace.ProbeToken
-	return requests
+// probesOfToken compare a refused token with none and with a made-up one. They also
+// try it on other requests, to tell a bad token from one call that is denied.
+func (l *link) probesOfToken(known chain.State, refused *chain.Exchange) []wire.Request {
+	bare := l.harmlessRequest(known).For(trace.ProbeMethod)
+	bare.Credential = nil
+	probes := []wire.Request{bare, withJunkToken(l.harmlessRequest(known))}
+	if refused.RPC.Method == "tools/call" {
+		probes = append(probes,
+			l.mcp.Build(known, readOnlyCall(known).Request).For(trace.ProbeToken),
+			l.mcp.Build(known, listTools).For(trace.ProbeToken),
+			withJunkToken(l.mcp.Build(known, listTools)),
+		)
+	}
+	if keys := known.Server.Text("jwks_uri"); keys != "" && known.Token != nil && known.Token.JWT != nil {
+		probes = append(probes, wire.Get(trace.ProbeKeys, keys))
+	}
+	return probes
 }
 
-// lookElsewhere tries the places where resource metadata often is when it is not where it should be.
-func (w *Walker) lookElsewhere(ctx context.Context, leg *wire.Leg) (found bool) {
-	endpoint, tried := w.endpoint(), w.resourceLocations()
-	standard, mistaken := parse.ResourceLocations(endpoint)
-	if mount, rest, ok := strings.Cut(strings.Trim(parse.URL(endpoint).EscapedPath(), "/"), "/"); ok {
-		mistaken = append(mistaken, parse.Location{URL: parse.Origin(endpoint) + "/" + mount + "/.well-known/oauth-protected-resource/" + rest})
+func (l *link) probesOfPath(known chain.State, failed *chain.Exchange) (probes []wire.Request) {
+	origin, path := parse.Origin(failed.URL), parse.URL(failed.URL).EscapedPath()
+	for _, other := range slices.Compact([]string{"/mcp", strings.TrimSuffix(path, "/") + "/mcp", otherSlash(path)}) {
+		if other != path && len(other) > 1 {
+			probes = append(probes, l.discoverAt(origin+other, trace.ProbePath, known.Token))
+		}
 	}
-	untried := slices.DeleteFunc(append(standard, mistaken...), func(l parse.Location) bool {
-		return slices.ContainsFunc(tried, func(t parse.Location) bool { return t.URL == l.URL })
-	})
-	return slices.ContainsFunc(leg.DoAll(ctx, oauth.Gets(trace.ProbeResource, untried...)...), func(x *chain.Exchange) bool {
-		return chain.ReadServer(x).Text("resource") != ""
-	})
+	return probes
 }
 
 func otherSlash(path string) string {
@@ -71,19 +63,14 @@ func otherSlash(path string) string {
 	return path + "/"
 }
 
-// firstAs is server/discover, which opens no session in any era, sent for another purpose.
-func (w *Walker) firstAs(purpose trace.Purpose, known chain.State, url string) wire.Request {
-	request := w.mcp.Discover(known)
-	request.Purpose, request.URL = purpose, url
+// discoverAt is server/discover, which opens no session in any era. The token may be nil.
+func (l *link) discoverAt(url string, purpose trace.Purpose, token *trace.Token) wire.Request {
+	request := l.mcp.Build(chain.State{Token: token}, mcp.Discover).For(purpose)
+	request.URL = url
 	return request
 }
 
-func (w *Walker) withJunkToken(known chain.State) wire.Request {
-	request, _ := w.harmless(known)
-	return asJunk(request)
-}
-
-func asJunk(request wire.Request) wire.Request {
-	request.Purpose, request.Token = trace.ProbeJunkToken, "junk"+rand.Text()
-	return request
+func withJunkToken(request wire.Request) wire.Request {
+	request.Credential = wire.Bearer("junk" + rand.Text())
+	return request.For(trace.ProbeJunkToken)
 }

@@ -23,168 +23,185 @@ const (
 	probePatience   = 3 * time.Second // after the walk has stopped needing the time
 )
 
-// probing is the side probes' attempt. Each group starts as soon as the walk has learned what it needs.
-type probing struct {
+// prober sends the side probes beside the walk. They never decide its path.
+type prober struct {
+	*link
+	round  *probeRound // nil unless probes are under way
+	paused bool        // the walk has sat out a rate limit, which it does once
+}
+
+// probeRound is the probes' attempt. Each group starts as soon as the walk has learned what it needs.
+type probeRound struct {
+	*link
+	attempt *attempt
 	ctx     context.Context
 	cancel  func()
-	leg     *wire.Leg
 	running sync.WaitGroup
 
-	connected, challenged bool // the groups that have started
-	preflighted           sync.Once
+	endpointGroup, challengeGroup, issuerGroup, preflightGroup sync.Once
 }
 
-// Probe runs every side probe that what is known allows.
-func (w *Walker) Probe(ctx context.Context) {
-	w.startProbes(ctx)
-	w.advanceProbes()
-	w.finishProbes(false)
+func (p *prober) startBeside(ctx context.Context, t task) {
+	if p.config.Probes && t.step == trace.StepConnect && !p.paused {
+		p.start(ctx)
+	}
 }
 
-func (w *Walker) startProbes(ctx context.Context) {
-	w.finishProbes(true)
-	p := &probing{leg: w.begin(w.record, task{step: trace.StepProbe})}
-	p.ctx, p.cancel = context.WithCancel(ctx)
-	w.probing = p
-	standard, mistaken := parse.ResourceLocations(w.endpoint())
-	// Asking the issuer now also has connections to it ready when the walk gets there.
-	var issuerAsked sync.Once
+func (p *prober) start(ctx context.Context) {
+	p.finish(true)
+	r := &probeRound{link: p.link, attempt: p.begin(p.record, task{step: trace.StepProbe})}
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	p.round = r
+	standard, mistaken := parse.ResourceLocations(p.endpoint())
 	for _, request := range oauth.Gets(trace.ProbeResource, append(standard, mistaken...)...) {
-		p.running.Go(func() {
-			if resource := chain.ReadResource(p.leg.Do(p.ctx, request)); resource != nil && len(resource.Servers) > 0 {
-				issuerAsked.Do(func() { p.probeIssuer(resource.Servers[0]) })
+		r.running.Go(func() {
+			// Asking the issuer now also has connections to it ready when the walk gets there.
+			if resource := chain.ReadResource(r.attempt.Do(r.ctx, request)); resource != nil && len(resource.Servers) > 0 {
+				r.issuerGroup.Do(func() { r.probeIssuer(resource.Servers[0]) })
 			}
 		})
 	}
 }
 
-func (p *probing) probeIssuer(issuer string) {
-	locations, _ := parse.ServerLocations(issuer)
-	for _, x := range p.leg.DoAll(p.ctx, crossOrigin(oauth.Gets(trace.ProbeCORS, locations...)...)...) {
-		if server := chain.ReadServer(x); server.Text("issuer") == issuer {
-			p.probeEndpoints(server)
-		}
-	}
-}
-
-func (p *probing) probeEndpoints(server *trace.Server) {
-	p.preflighted.Do(func() {
-		for _, name := range []string{"token_endpoint", "registration_endpoint"} {
-			if url := server.Text(name); url != "" {
-				p.send(preflight(url))
-			}
-		}
-	})
-}
-
-func (p *probing) send(requests ...wire.Request) {
-	p.running.Go(func() { p.leg.DoAll(p.ctx, requests...) })
-}
-
-func (w *Walker) advanceProbes() {
-	p, known, endpoint := w.probing, w.State(), w.config.Endpoint
-	if p == nil {
+// advance starts the groups that what the walk now knows allows.
+func (p *prober) advance() {
+	r, known := p.round, p.State()
+	if r == nil {
 		return
 	}
-	if known.Token = nil; spend(&p.connected) {
-		first := func(purpose trace.Purpose, headers ...string) wire.Request {
-			return w.firstAs(purpose, chain.State{}, endpoint).With(parse.Pairs(headers...)...)
-		}
-		p.send(preflight(endpoint), first(trace.ProbeCORS, "Origin", inspectorOrigin), first(trace.ProbeOrigin, "Origin", foreignOrigin))
-		for _, agent := range hosts.Agents() {
-			p.send(first(trace.ProbeAgent, "User-Agent", agent.UserAgent))
-		}
-		if other := parse.URL(endpoint); len(other.Path) > 1 {
-			other.Path, other.RawPath = otherSlash(other.Path), ""
-			p.send(w.firstAs(trace.ProbeSlash, chain.State{}, other.String()))
-		}
+	known.Token = nil
+	r.endpointGroup.Do(r.probeEndpoint)
+	if known.Challenge != nil {
+		r.challengeGroup.Do(func() { r.probeGate(known) })
 	}
-	if known.Challenge != nil && spend(&p.challenged) {
-		w.probeMCP(p, w.withJunkToken(known))
-		if known.Challenge.Method == "server/discover" { // an earlier era's server would refuse that with any token
-			w.probeMCP(p, asJunk(w.mcp.Build(known, w.mcp.Initialize(chain.LatestLegacy))))
-		}
-		if pointer := known.Challenge.Pointer(); pointer != "" {
-			p.send(crossOrigin(wire.Get(trace.ProbeCORS, pointer))...)
-		}
-		w.probeMethods(p, known)
-	}
-	if known.Server != nil && known.Server == w.trusted && !known.Server.Guessed {
-		p.probeEndpoints(known.Server)
+	if p.gotThrough(trace.StepServerMetadata) && known.Server != nil && !known.Server.Guessed {
+		r.probePreflights(known.Server)
 	}
 }
 
-// probeMethods finds out what else is public.
-func (w *Walker) probeMethods(p *probing, known chain.State) {
-	if known.Session != nil && known.Session.OverSSE {
-		return // the replies would come on the walk's own stream
+// finish waits for the probes, or with abandon cuts them short, and has them judged.
+func (p *prober) finish(abandon bool) {
+	r := p.round
+	if r == nil {
+		return
 	}
-	requests := []mcp.Request{{Method: "resources/list"}, {Method: "prompts/list"}}
-	if known.Session == nil {
-		requests = []mcp.Request{w.mcp.Initialize(chain.LatestLegacy), {Method: "tools/list"}}
+	p.round = nil
+	defer r.cancel()
+	conclusion := chain.Passed("")
+	if abandon {
+		conclusion = chain.Skipped("")
+		r.cancel()
 	}
-	for _, r := range requests {
-		request := w.mcp.Build(known, r)
-		request.Purpose = trace.ProbeMethod
-		w.probeMCP(p, request)
-	}
+	defer time.AfterFunc(probePatience, r.cancel).Stop()
+	r.running.Wait()
+	_ = p.end(r.attempt, conclusion) // A probe never decides the path.
 }
 
-// probeMCP leaves no session behind.
-func (w *Walker) probeMCP(p *probing, request wire.Request) {
-	p.running.Go(func() {
-		x := p.leg.Do(p.ctx, request)
-		if id := x.Response.Headers.Get("Mcp-Session-Id"); id != "" && x.RPC.Method == "initialize" {
-			p.leg.Do(p.ctx, w.mcp.End(chain.State{Session: &chain.Session{ID: id, Version: chain.LatestLegacy}, Token: &trace.Token{Access: request.Token}}))
-		}
-	})
-}
-
-// outwaitProbes plans a rate-limited step again, after a pause without probes, since their burst may be what tripped the limit.
-func (w *Walker) outwaitProbes(ctx context.Context, leg *wire.Leg, t task) bool {
+// outwait pauses after a step that met a rate limit, since the probes' burst may be what tripped it.
+// It reports whether the step should be tried again.
+func (p *prober) outwait(ctx context.Context, a *attempt) bool {
 	const shortest, longest = 2 * time.Second, 5 * time.Second
-	if t.step == trace.StepCall && !changesNothing(t.request.Method, t.request.Tool(), w.State().Tools) {
-		return false // the limit may have met a stream of the call, or something behind the tool, after it ran
+	mayHaveRun := a.step == trace.StepCall && !changesNothing(a.request.Method, a.request.Tool(), p.State().Tools)
+	if !p.config.Probes || p.paused || mayHaveRun {
+		return false
 	}
-	var limited *chain.Exchange
-	leg.Read(func(walk *chain.Walk) {
-		// A 503 may be an outage, and at the token endpoint may have spent the code.
-		limiter := !t.bringsToken() &&
+	limited := rateLimited(a)
+	asked, _ := access.RetryAfter(limited)
+	if limited == nil || asked > longest {
+		return false
+	}
+	p.paused = true
+	p.finish(false)
+	return Sleep(ctx, max(asked, shortest))
+}
+
+// rateLimited returns the attempt's exchange that met a rate limit, or nil.
+func rateLimited(a *attempt) (limited *chain.Exchange) {
+	a.Read(func(walk *chain.Walk) {
+		// A 503 may be an outage, unless a probe has met it too. At the token endpoint it may have spent the code.
+		limiterSends503 := a.step != trace.StepToken && a.step != trace.StepRefresh &&
 			slices.ContainsFunc(walk.Exchanges, func(x *chain.Exchange) bool { return x.Step == trace.StepProbe && x.Throttled() })
-		for _, x := range walk.Attempt(leg.ID).Exchanges {
-			if !x.Purpose.Aside() && (x.Response.Status == http.StatusTooManyRequests || limiter && x.Throttled()) {
+		for _, x := range walk.Attempt(a.ID).Exchanges {
+			if !x.Purpose.Aside() && (x.Response.Status == http.StatusTooManyRequests || limiterSends503 && x.Throttled()) {
 				limited = x
 			}
 		}
 	})
-	asked, _ := access.RetryAfter(limited)
-	if limited == nil || asked > longest || !spend(&w.paused) {
-		return false
-	}
-	w.finishProbes(false)
-	if !Sleep(ctx, max(asked, shortest)) {
-		return false
-	}
-	t.why = "after a pause"
-	w.first(t)
-	return true
+	return limited
 }
 
-// finishProbes waits for the probes, or with abandon cuts them short, and has them judged.
-func (w *Walker) finishProbes(abandon bool) {
-	p := w.probing
-	if w.probing = nil; p == nil {
-		return
+func (r *probeRound) send(requests ...wire.Request) {
+	r.running.Go(func() { r.attempt.DoAll(r.ctx, requests...) })
+}
+
+// sendMCP leaves no session behind.
+func (r *probeRound) sendMCP(request wire.Request) {
+	r.running.Go(func() {
+		x := r.attempt.Do(r.ctx, request)
+		if id := x.Response.Headers.Get("Mcp-Session-Id"); id != "" && x.RPC.Method == "initialize" {
+			end := r.mcp.End(chain.State{Session: &chain.Session{ID: id, Version: chain.LatestLegacy}})
+			end.Credential = request.Credential
+			r.attempt.Do(r.ctx, end)
+		}
+	})
+}
+
+func (r *probeRound) probeEndpoint() {
+	endpoint := r.config.Endpoint
+	sendFirst := func(purpose trace.Purpose, header, value string) {
+		r.send(r.discoverAt(endpoint, purpose, nil).With(parse.Field{Name: header, Value: value}))
 	}
-	defer p.cancel()
-	ended := trace.Ended{Outcome: trace.Passed}
-	if abandon {
-		ended.Outcome = trace.Skipped
-		p.cancel()
+	r.send(preflight(endpoint))
+	sendFirst(trace.ProbeCORS, "Origin", inspectorOrigin)
+	sendFirst(trace.ProbeOrigin, "Origin", foreignOrigin)
+	for _, agent := range hosts.Agents() {
+		sendFirst(trace.ProbeAgent, "User-Agent", agent.UserAgent)
 	}
-	defer time.AfterFunc(probePatience, p.cancel).Stop()
-	p.running.Wait()
-	_ = w.end(p.leg, ended, nil) // a probe never decides the path
+	if other := parse.URL(endpoint); len(other.Path) > 1 {
+		other.Path, other.RawPath = otherSlash(other.Path), ""
+		r.send(r.discoverAt(other.String(), trace.ProbeSlash, nil))
+	}
+}
+
+// probeGate finds out whether a made-up token passes, and what else is public.
+func (r *probeRound) probeGate(known chain.State) {
+	initialize := r.mcp.Initialize(chain.LatestLegacy)
+	r.sendMCP(withJunkToken(r.harmlessRequest(known)))
+	if known.Challenge.Method == "server/discover" { // An earlier era's server would refuse that with any token.
+		r.sendMCP(withJunkToken(r.mcp.Build(known, initialize)))
+	}
+	if pointer := known.Challenge.Pointer(); pointer != "" {
+		r.send(crossOrigin(wire.Get(trace.ProbeCORS, pointer))...)
+	}
+	methods := []mcp.Request{{Method: "resources/list"}, {Method: "prompts/list"}}
+	switch {
+	case known.Session == nil:
+		methods = []mcp.Request{initialize, listTools}
+	case known.Session.OverSSE:
+		return // The replies would come on the walk's own stream.
+	}
+	for _, method := range methods {
+		r.sendMCP(r.mcp.Build(known, method).For(trace.ProbeMethod))
+	}
+}
+
+func (r *probeRound) probeIssuer(issuer string) {
+	locations, _ := parse.ServerLocations(issuer)
+	for _, x := range r.attempt.DoAll(r.ctx, crossOrigin(oauth.Gets(trace.ProbeCORS, locations...)...)...) {
+		if server := chain.ReadServer(x); server.Text("issuer") == issuer {
+			r.probePreflights(server)
+		}
+	}
+}
+
+func (r *probeRound) probePreflights(server *trace.Server) {
+	r.preflightGroup.Do(func() {
+		for _, name := range []string{"token_endpoint", "registration_endpoint"} {
+			if url := server.Text(name); url != "" {
+				r.send(preflight(url))
+			}
+		}
+	})
 }
 
 func crossOrigin(requests ...wire.Request) []wire.Request {

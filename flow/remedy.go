@@ -2,200 +2,167 @@ package flow
 
 import (
 	"context"
-	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose/rules"
-	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
 const maxAuthorizations = 3 // for one request
 
-// budget counts the remedies tried for one request, so that none can loop.
-type budget struct {
-	authorizations                            int
-	refreshed, renewed, reinitialized, listed bool
-}
+var newSession = task{step: trace.StepSession, why: "session lost", reopens: true}
 
-// spend takes a remedy that may be used once.
-func spend(remedy *bool) (available bool) {
-	available, *remedy = !*remedy, true
-	return available
+// remedies decides whether to take the remedy for a refusal, and plans it.
+type remedies struct {
+	*link
+	agenda *agenda
+	scopes *scopes
+	tokens *tokens
 }
 
 // anticipate plans what the next request is known to need.
-func (w *Walker) anticipate() {
-	t, known := w.plan[0], w.State()
-	if !slices.Contains([]trace.Step{trace.StepConnect, trace.StepSession, trace.StepTools, trace.StepCall}, t.step) {
+func (r remedies) anticipate() {
+	next, known, spent := r.agenda.tasks[0], r.State(), &r.agenda.spent
+	needsSession := next.step == trace.StepTools || next.step == trace.StepCall
+	if !needsSession && next.step != trace.StepConnect && next.step != trace.StepSession {
 		return
 	}
-	mayMirror := known.Session.IsModern() && t.request.Tool() != "" && gjson.Get(t.request.Params, "arguments").Raw != "{}"
+	// Only the tool's schema says which arguments are also headers.
+	mayMirror := known.Session.IsModern() && next.request.Tool() != "" && gjson.Get(next.request.Params, "arguments").Raw != "{}"
 	switch {
-	case known.Token != nil && known.Token.Expired() && w.canRefresh() && spend(&w.spent.refreshed):
-		w.first(task{step: trace.StepRefresh, why: whyExpired})
-	case t.step != trace.StepSession && t.step != trace.StepConnect && w.mcp.Dropped() && spend(&w.spent.reinitialized):
-		w.first(task{step: trace.StepSession, why: whyNewSession})
-	case mayMirror && known.Tools == nil && spend(&w.spent.listed):
-		w.first(task{step: trace.StepTools, why: whyHeaders}) // the schema says which arguments are also headers
+	case r.tokens.canRefresh() && known.Token.Expired() && !spent.refreshed:
+		spent.refreshed = true
+		r.agenda.first(task{step: trace.StepRefresh, why: "token expired", trigger: onExpiry})
+	case needsSession && r.mcp.Dropped() && !spent.reopened:
+		spent.reopened = true
+		r.agenda.first(newSession)
+	case mayMirror && known.Tools == nil && !spent.listed:
+		spent.listed = true
+		r.agenda.first(task{step: trace.StepTools, why: "for the call's headers", optional: true})
 	}
 }
 
-// settle reads the reply to an MCP request. It passes, plans a remedy and the task again, or halts.
-func (w *Walker) settle(ctx context.Context, leg *wire.Leg, t task, x *chain.Exchange) (trace.Ended, error) {
-	status, failure := x.Response.Status, x.Call.Reply.Error
-	again := task{step: t.step, request: t.request, edit: t.edit}
-	mismatch := failure != nil && failure.Code == parse.CodeHeaderMismatch
-	sessionGone := status == http.StatusNotFound && x.Headers.Has("Mcp-Session-Id") && x.Call.Ending == trace.CallFailed
-	mayRefresh := x.Call.Ending == trace.CallUnauthorized && x.Headers.Has("Authorization") && w.stale() && w.canRefresh() && !w.spent.renewed
+// apply returns the conclusion that stands once the walk has decided what to do about it.
+func (r remedies) apply(ctx context.Context, a *attempt, c chain.Conclusion) chain.Conclusion {
+	if a.trigger == onRefusal && c.Remedy == chain.LogIn {
+		r.replaceLogin(trace.StepRegister)
+	}
+	if c.Halt != nil && c.Exchange != nil && c.Exchange.Call != nil {
+		c = r.answer(ctx, a, c)
+	}
+	if c.Halt != nil && a.optional && ctx.Err() == nil {
+		return chain.Skipped("no list: the call goes ahead without it")
+	}
+	return c
+}
+
+// answer deals with an MCP request that did not get through.
+func (r remedies) answer(ctx context.Context, a *attempt, c chain.Conclusion) chain.Conclusion {
+	call, spent := c.Exchange.Call, &r.agenda.spent
+	refused := call.Challenge != nil
+	mayRenew := c.Remedy == chain.RenewToken && r.tokens.mayBeStale() && !spent.renewed
+	mayRefresh := mayRenew && r.tokens.canRefresh()
 	switch {
-	case ctx.Err() != nil && x.Call.Ending == trace.CallFailed:
-		return trace.Ended{}, ctx.Err()
-	case x.Call.Challenge != nil && (t.edit.NoToken || t.edit.Headers.Has("Authorization")):
-		return passed("refused, as edited")
-	case x.Call.Challenge != nil && t.request.NoLogin && !mayRefresh:
-		return passed("")
-	case (x.Call.Challenge != nil || sessionGone || mismatch) && w.mayHaveWritten(ctx, leg, x):
-		return withholdResend(leg, x)
-	case x.Call.Challenge != nil && w.loginForbidden() && !mayRefresh:
-		w.plan, w.last = nil, x // the refusal of the handshake stands for the call's
-		return deferred("refused, and no login is wanted")
-	case x.Call.Challenge != nil && !x.Headers.Has("Authorization"):
-		return w.demandLogin(again, x)
-	case x.Call.Ending == trace.CallUnauthorized:
-		return w.renew(ctx, leg, again, x)
-	case x.Call.Ending == trace.CallNeedsScope:
-		w.prove(x)
-		return w.stepUp(again, x.Call)
-	case sessionGone && w.State().Session != nil && spend(&w.spent.reinitialized):
-		w.first(task{step: trace.StepSession, why: whyNewSession}, again)
-		return deferred("404: the session is gone")
-	case mismatch && t.step == trace.StepCall && spend(&w.spent.listed):
-		w.first(task{step: trace.StepTools, why: "header mismatch"}, again)
-		return deferred("the tool's headers may have changed")
-	case x.Call.Ending == trace.CallFailed && (!t.request.rough || !faultsTheCall(x)), mismatch, x.DisownsSession():
-		if !reportDenial(leg) {
-			w.investigate(ctx, leg, x)
-			return trace.Ended{}, errReply
-		}
+	case ctx.Err() != nil && call.Ending == trace.CallFailed:
+		c.Halt = &trace.Halt{Kind: trace.HaltCancelled}
+		return c
+	case refused && a.step != trace.StepSession && (a.edit.NoToken || a.edit.Headers.Has("Authorization")):
+		return c.Accepted("refused, as edited")
+	case refused && a.request.NoLogin && !mayRefresh:
+		return c.Accepted("")
+	case c.Remedy != chain.NoRemedy && r.mayHaveWritten(ctx, a, c.Exchange):
+		return withholdResend(a, c)
+	case refused && r.agenda.forbidsLogin() && !mayRefresh:
+		r.agenda.tasks = nil
+		c = c.Deferred()
+		c.Ended = trace.Ended{Outcome: trace.Deferred, Summary: "refused, and no login is wanted"}
+		return c
+	case c.Remedy == chain.LogIn:
+		return r.logIn(a, c)
+	case c.Remedy == chain.StepUp:
+		return r.stepUp(a, c)
+	case mayRenew:
+		r.renew(a)
+		return c.Deferred()
+	case c.Remedy == chain.NewSession && a.State().Session != nil && !spent.reopened:
+		spent.reopened = true
+		r.thenAgain(a, newSession)
+		return c.Deferred()
+	case c.Remedy == chain.ListTools && a.step == trace.StepCall && !spent.listed:
+		spent.listed = true
+		r.thenAgain(a, task{step: trace.StepTools, why: "header mismatch"})
+		return c.Deferred()
 	}
-	w.prove(x)
-	return passed("")
+	if a.RecordDenial(rules.Denial) {
+		return c.Accepted("")
+	}
+	r.investigate(ctx, a, c.Exchange)
+	return c
 }
 
-// reportDenial records a 403 that is the server's answer to one call, and reports whether that is how the attempt ended.
-func reportDenial(leg *wire.Leg) bool {
-	var denial *trace.Finding
-	leg.Read(func(walk *chain.Walk) { denial = rules.Denial(walk, walk.Attempt(leg.ID)) })
-	if denial == nil {
-		return false
+// thenAgain plans a remedy and then the refused task. The session step that follows stands in for connect.
+func (r remedies) thenAgain(a *attempt, remedy ...task) {
+	if a.step != trace.StepConnect {
+		r.agenda.first(task{step: a.step, request: a.request, edit: a.edit})
 	}
-	leg.Append(trace.Event{Finding: denial})
-	return true
+	r.agenda.first(remedy...)
 }
 
-// faultsTheCall reports whether a status is one that healthy servers give to a made-up name or to missing arguments.
-func faultsTheCall(x *chain.Exchange) bool {
-	switch x.Response.Status {
-	case http.StatusBadRequest, http.StatusUnprocessableEntity, http.StatusInternalServerError:
-		return true
-	case http.StatusNotFound:
-		return !x.Headers.Has("Mcp-Session-Id")
-	case http.StatusForbidden:
-		return x.Call.Name == noSuchTool && x.Headers.Has("Authorization")
+func (r remedies) logIn(a *attempt, c chain.Conclusion) chain.Conclusion {
+	if r.agenda.spent.authorizations >= maxAuthorizations {
+		c.Halt = &trace.Halt{Kind: trace.HaltLoginLimit}
+		return c
 	}
-	return false
-}
-
-// prove notes that a token was let through. A 401 on it later means that it has gone stale, not that it was never good.
-func (w *Walker) prove(x *chain.Exchange) {
-	if token := w.State().Token; token != nil && x.Headers.Has("Authorization") && (w.gated[x.RPC.Method] || x.RPC.Method == "tools/call") {
-		w.proven = token.Access
-	}
-}
-
-// stale reports whether the token is the walk's own and has worked before.
-func (w *Walker) stale() bool {
-	token := w.State().Token
-	return token != nil && token.Access == w.proven && token.Source != trace.FromUser
-}
-
-// loginForbidden reports whether the plan leads up to a request for which a refusal is the answer.
-func (w *Walker) loginForbidden() bool {
-	return slices.ContainsFunc(w.plan, func(t task) bool { return t.request.NoLogin })
-}
-
-func (w *Walker) demandLogin(again task, x *chain.Exchange) (trace.Ended, error) {
-	if w.spent.authorizations++; w.spent.authorizations > maxAuthorizations {
-		return halted(trace.HaltLoginLimit, "")
-	}
-	w.refused, w.gated[x.RPC.Method], w.gated["initialize"] = x, true, w.gated["initialize"] || x.RPC.Method == "server/discover"
-	w.dropLogin()
-	w.repeat(again)
-	w.first(w.loginFrom(trace.StepChallenge, "")...)
-	return deferred("login required")
-}
-
-// repeat plans a refused task again. The session step stands in for connect.
-func (w *Walker) repeat(again task) {
-	if again.step != trace.StepConnect {
-		w.first(again)
-	}
-}
-
-// renew answers a 401 on a token. One that has worked is replaced, after a new look
-// at the metadata, since the server may have moved. A fresh one is a fault to explain.
-func (w *Walker) renew(ctx context.Context, leg *wire.Leg, again task, x *chain.Exchange) (trace.Ended, error) {
-	if !w.stale() || !spend(&w.spent.renewed) {
-		w.investigate(ctx, leg, x)
-		return trace.Ended{}, errReply
-	}
-	w.repeat(again)
-	if w.canRefresh() {
-		w.first(task{step: trace.StepRefresh, why: whyRefused})
-	} else {
-		w.loginInstead()
-	}
-	discovery := loginSteps[slices.Index(loginSteps, w.discoveryStart()):slices.Index(loginSteps, trace.StepRegister)]
-	w.first(tasks(whyRefused, discovery...)...)
-	return deferred("401: the token is no longer good")
-}
-
-// loginInstead plans a login in place of one that cannot be refreshed.
-func (w *Walker) loginInstead() {
-	if w.loginForbidden() {
-		return
-	}
-	w.spent.authorizations++
-	w.former = w.State().Token.Requested
-	w.first(w.loginFrom(trace.StepRegister, whyRefused)...)
+	r.agenda.spent.authorizations++
+	r.agenda.dropLogin()
+	login := r.agenda.steps.login(trace.StepChallenge, "")
+	login[0].presents = true
+	r.thenAgain(a, login...)
+	return c.Deferred()
 }
 
 // stepUp asks for the union of the old scopes and the challenge's, so that nothing is lost.
-func (w *Walker) stepUp(again task, call *chain.Call) (trace.Ended, error) {
-	var had []string
-	if token := w.State().Token; token != nil {
-		if had = token.Requested; len(had) == 0 {
-			had = token.Granted
-		}
-	}
-	added := chain.Without(call.Needed(), had)
+func (r remedies) stepUp(a *attempt, c chain.Conclusion) chain.Conclusion {
 	switch {
-	case w.config.NoStepUp:
-		return halted(trace.HaltNoStepUp, "")
-	case len(added) == 0:
-		return halted(trace.HaltNoNewScope, "")
-	case w.spent.authorizations >= maxAuthorizations:
-		return halted(trace.HaltLoginLimit, "")
+	case r.config.NoStepUp:
+		c.Halt = &trace.Halt{Kind: trace.HaltNoStepUp}
+	case c.Halt.Kind == trace.HaltNoNewScope:
+	case r.agenda.spent.authorizations >= maxAuthorizations:
+		c.Halt = &trace.Halt{Kind: trace.HaltLoginLimit}
+	default:
+		r.agenda.spent.authorizations++
+		r.scopes.want(union(a.State().Token.AskedFor(), c.Exchange.Call.Needed()))
+		r.thenAgain(a, r.agenda.steps.login(trace.StepAuthorize, "step-up")...)
+		return c.Deferred()
 	}
-	w.spent.authorizations++
-	w.scopes = slices.Concat(had, added)
-	w.repeat(again)
-	w.first(w.loginFrom(w.loginStart(), whyStepUp)...)
-	return deferred("403: needs " + strings.Join(added, " "))
+	return c
+}
+
+const whyRefused = "token refused"
+
+// renew replaces a token that has worked before. It looks at the metadata first, since the server may have moved.
+func (r remedies) renew(a *attempt) {
+	r.agenda.spent.renewed = true
+	r.thenAgain(a)
+	discovery := r.agenda.steps.route(trace.StepResourceMetadata, trace.StepServerMetadata, whyRefused)
+	if r.tokens.canRefresh() {
+		r.agenda.first(slices.Concat(discovery, []task{{step: trace.StepRefresh, why: whyRefused, trigger: onRefusal}})...)
+	} else {
+		r.replaceLogin(trace.StepResourceMetadata)
+	}
+}
+
+// replaceLogin plans a login in place of one that cannot be refreshed.
+func (r remedies) replaceLogin(first trace.Step) {
+	if r.agenda.forbidsLogin() {
+		return
+	}
+	r.agenda.spent.authorizations++
+	if client := r.tokens.login.Client; client != nil {
+		r.scopes.former, r.scopes.formerIssuer = r.State().Token.Requested, client.Issuer
+	}
+	r.agenda.first(r.agenda.steps.login(first, whyRefused)...)
 }

@@ -8,24 +8,21 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"mcpwalk/flow/mcp"
-	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/trace"
 )
 
 // mayHaveWritten reports whether sending a refused request again could repeat a change.
-func (w *Walker) mayHaveWritten(ctx context.Context, leg *wire.Leg, x *chain.Exchange) bool {
-	if turnedAway(x) && !madeProgress(leg, x) {
+func (r remedies) mayHaveWritten(ctx context.Context, a *attempt, x *chain.Exchange) bool {
+	if turnedAway(x) && !beganWork(a) {
 		return false
 	}
-	tools := leg.State().Tools
+	tools := a.State().Tools
 	if tools == nil && x.RPC.Method == "tools/call" {
 		// A call without arguments goes out before any list, and only the list says whether its tool is read-only.
-		list := w.mcp.Build(leg.State(), mcp.Request{Method: "tools/list"})
-		list.Purpose = trace.ProbeToken
-		tools = chain.ReadTools(w.mcp.Exchange(ctx, leg, list))
+		list := r.mcp.Build(a.State(), listTools).For(trace.ProbeToken)
+		tools = chain.ReadTools(r.mcp.Exchange(ctx, a.Leg, list))
 	}
 	return !changesNothing(x.RPC.Method, x.Call.Name, tools)
 }
@@ -39,14 +36,15 @@ func turnedAway(x *chain.Exchange) bool {
 	return x.Response.Status < http.StatusInternalServerError
 }
 
-// madeProgress reports whether the server said that it was at work on the request before it refused it.
-func madeProgress(leg *wire.Leg, x *chain.Exchange) (progressed bool) {
-	leg.Read(func(walk *chain.Walk) {
-		progressed = slices.ContainsFunc(walk.Attempt(x.Attempt).Messages, func(m trace.Message) bool {
-			return gjson.Get(m.JSON, "method").Str == "notifications/progress"
-		})
+// beganWork reports whether the server was at work on the request before it refused it:
+// it has told of its progress, logged something, or asked for input.
+func beganWork(a *attempt) (began bool) {
+	askedForInput := func(x *chain.Exchange) bool { return x.Call != nil && x.Call.ResultType == chain.InputRequired }
+	a.Read(func(walk *chain.Walk) {
+		recorded := walk.Attempt(a.ID)
+		began = len(recorded.Messages) > 0 || slices.ContainsFunc(recorded.Exchanges, askedForInput)
 	})
-	return progressed
+	return began
 }
 
 // changesNothing reports whether a request is known to be read-only. The tool counts only for tools/call.
@@ -54,7 +52,7 @@ func changesNothing(method, tool string, tools *chain.Tools) bool {
 	switch method {
 	case "tools/call":
 		listed, _ := tools.Find(tool)
-		return listed.ReadOnly || tool == noSuchTool
+		return listed.ReadOnly || tool == chain.NoSuchTool
 	case "", "server/discover", "initialize", "ping", "resources/read", "prompts/get", "completion/complete":
 		return true // no method is the GET that opens a stream
 	}
@@ -62,10 +60,10 @@ func changesNothing(method, tool string, tools *chain.Tools) bool {
 }
 
 // withholdResend ends a request that has a remedy but may have run, and says why the remedy is not tried.
-func withholdResend(leg *wire.Leg, x *chain.Exchange) (trace.Ended, error) {
-	leg.Append(trace.Event{Finding: new(rules.Reported("call-not-resent", "", x.ID))})
-	if x.Call.Challenge == nil {
-		return trace.Ended{}, errReply
+func withholdResend(a *attempt, c chain.Conclusion) chain.Conclusion {
+	a.Append(trace.Event{Finding: new(rules.Reported("call-not-resent", "", c.Exchange.ID))})
+	if c.Exchange.Call.Challenge == nil {
+		return c
 	}
-	return passed("")
+	return c.Accepted("")
 }

@@ -13,19 +13,9 @@ import (
 
 // Edit changes the next planned step before it runs.
 func (w *Walker) Edit(edit trace.Edit) {
-	if len(w.plan) > 0 {
-		w.plan[0].edit = edit
+	if len(w.agenda.tasks) > 0 {
+		w.agenda.tasks[0].edit = edit
 	}
-}
-
-// sources names the step whose output a step uses up or depends on. A retry
-// starts there, because that is where a fix on the server often shows.
-var sources = map[trace.Step]trace.Step{
-	trace.StepResourceMetadata: trace.StepChallenge,
-	trace.StepServerMetadata:   trace.StepResourceMetadata,
-	trace.StepRegister:         trace.StepServerMetadata,
-	trace.StepAuthorize:        trace.StepChallenge,
-	trace.StepToken:            trace.StepRegister,
 }
 
 // Retry runs a step again, changed by the edit.
@@ -34,30 +24,22 @@ func (w *Walker) Retry(ctx context.Context, step trace.Step, edit trace.Edit) er
 	if !slices.Contains(trace.ChainSteps, step) || step == trace.StepCall && w.request.Method == "" {
 		return fmt.Errorf("%s cannot be retried", step)
 	}
-	failed := w.failure != nil && w.failure.task.step == step
-	if w.failure != nil && w.failure.task.step != trace.StepCall { // a call that failed may have run, so only its own retry repeats it
-		w.first(w.failure.task)
+	known := w.State()
+	if known.Token != nil && w.agenda.stopped != nil {
+		w.tokens.presumed = known.Token.Access // The fix may need a new token, so a 401 now leads to one.
 	}
-	if token := w.State().Token; token != nil && w.failure != nil {
-		w.proven = token.Access // the fix may need a new token, so a 401 now leads to one
+	w.conversation.opening = nil
+	if step == trace.StepCall {
+		w.planCall(w.request, trace.WhyRetry)
+	} else {
+		w.agenda.retry(step, known)
 	}
-	w.failure, w.spent, w.opening = nil, budget{}, nil
-	switch {
-	case step == trace.StepCall:
-		w.replace(task{step: step, why: whyRetry, request: w.request})
-	case slices.Contains(loginSteps, step):
-		w.replanLogin(step, failed)
-	case failed:
-		w.plan[0].why = whyRetry
-	default:
-		w.first(task{step: step, why: whyRetry})
-	}
-	at := slices.IndexFunc(w.plan, func(t task) bool { return t.step == step })
-	if at < 0 {
+	position := w.agenda.position(step)
+	if position < 0 {
 		return fmt.Errorf("%s is not part of this login", step)
 	}
-	w.plan[at].edit = edit
-	for range at + 1 {
+	w.agenda.tasks[position].edit = edit
+	for range position + 1 {
 		if err := w.step(ctx); err != nil {
 			return err
 		}
@@ -65,65 +47,67 @@ func (w *Walker) Retry(ctx context.Context, step trace.Step, edit trace.Edit) er
 	return nil
 }
 
-// replanLogin plans the login again from a step, or from what the step needs.
-func (w *Walker) replanLogin(step trace.Step, failed bool) {
-	from, start := step, w.loginStart()
-	if source, ok := sources[step]; ok && (failed || step == trace.StepToken) {
-		from = source
+// retry plans a step again, and lets the tasks that a stoppage held up follow it.
+func (g *agenda) retry(step trace.Step, known chain.State) {
+	failed := g.stopped != nil && g.stopped.task.step == step
+	if g.stopped != nil && g.stopped.task.step != trace.StepCall { // A call that failed may have run, so only its own retry repeats it.
+		g.first(g.stopped.task)
 	}
-	if slices.Index(loginSteps, start) < slices.Index(loginSteps, from) && from != trace.StepServerMetadata {
-		from = start
+	g.replace(g.tasks...)
+	switch {
+	case g.steps.isLogin(step):
+		g.retryLogin(step, failed, known)
+	case failed:
+		g.tasks[0].why = trace.WhyRetry
+	default:
+		g.first(task{step: step, why: trace.WhyRetry})
 	}
-	if issuer := w.State().Issuer; failed && issuer != nil && issuer.Legacy { // the fix may be the metadata that was missing
-		from = trace.StepChallenge
+}
+
+func (g *agenda) retryLogin(step trace.Step, failed bool, known chain.State) {
+	first, last := step, trace.StepToken
+	switch source := g.steps[step].retryFrom; {
+	case failed && known.Issuer != nil && known.Issuer.Legacy: // The fix may be the metadata that was missing.
+		first = trace.StepChallenge
+	case source != "" && (failed || step == trace.StepToken): // A code works only once.
+		first = source
 	}
-	if failed {
-		w.allowed, w.trusted = nil, nil
+	// With nothing pending, a second look at the metadata needs no new login.
+	if len(g.tasks) == 0 && slices.Contains(g.steps.chainTo(trace.StepServerMetadata), step) {
+		last = step
 	}
-	login := w.loginFrom(from, whyRetry)
-	at := slices.IndexFunc(login, func(t task) bool { return t.step == step })
-	for i := range login[at+1:] {
-		login[at+1+i].why = ""
+	g.tasks = slices.DeleteFunc(g.tasks, func(t task) bool { return g.steps.isLogin(t.step) })
+	g.first(g.steps.route(first, last, "")...)
+	for i := range g.position(step) + 1 {
+		g.tasks[i].why = trace.WhyRetry
 	}
-	// With a token in hand and nothing pending, a second look at the metadata needs no new login.
-	if len(w.plan) == 0 && slices.Index(loginSteps, step) <= slices.Index(loginSteps, trace.StepServerMetadata) {
-		login = login[:at+1]
-	}
-	w.plan = slices.DeleteFunc(w.plan, func(t task) bool { return slices.Contains(loginSteps, t.step) })
-	w.first(login...)
 }
 
 // Ignore goes on in spite of the rule that stopped the walk.
 func (w *Walker) Ignore() error {
-	if w.failure == nil {
+	stopped := w.agenda.stopped
+	if stopped == nil {
 		return errors.New("no rule has stopped the walk")
 	}
 	defer w.announce()
-	f, rule := w.failure, w.failure.stop.Finding.Rule
+	stop, _ := errors.AsType[*Stop](stopped.err)
+	rule := stop.Finding.Rule
 	if err := rules.CanIgnore(rule); err != nil {
 		return err
 	}
-	if f.halted && !rules.CanIgnoreHalt(rule) {
+	if stopped.halted && !rules.CanIgnoreHalt(rule) {
 		return errors.New("the step gave nothing to go on with")
 	}
 	w.ignored.Store(rule, true)
 	w.record.Append(trace.Event{Ignored: &trace.Ignored{Rule: rule}})
-	var next *trace.Finding
-	w.record.Read(func(walk *chain.Walk) {
-		findings := walk.Latest(f.task.step).Findings
-		if i := slices.IndexFunc(findings, trace.Finding.Stops); i >= 0 {
-			next = new(findings[i])
-		}
-	})
+	w.record.Read(func(walk *chain.Walk) { stopped.err = firstStop(walk.Latest(stopped.task.step).Findings) })
 	switch {
-	case f.halted:
-		w.failure = nil
-		w.first(f.task)
-	case next != nil:
-		f.stop = &Stop{*next}
-	default:
-		w.failure = nil
-		w.conclude(f.task)
+	case stopped.halted:
+		w.agenda.stopped = nil
+		w.agenda.first(stopped.task)
+	case stopped.err == nil:
+		w.agenda.stopped = nil
+		w.accept(stopped.task)
 	}
 	return nil
 }

@@ -155,7 +155,8 @@ func TestSessionSurvivesARefusedRedirect(t *testing.T) {
 		t.Fatalf("stopped with %v", stop)
 	}
 	redirect.Store(false)
-	if r.must(r.Do(t.Context(), trace.StepTools)); r.State().Session != session || r.walk().Verdict() != nil {
+	r.must(r.Do(t.Context(), trace.StepTools))
+	if r.State().Session != session || r.walk().Verdict() != nil {
 		t.Error("the session was replaced, or the verdict stands")
 	}
 }
@@ -229,7 +230,8 @@ func TestLoginAfterThePortWasFreedListensAgain(t *testing.T) {
 	r.must(r.Run(t.Context()))
 	r.FreePort()
 	r.Relogin([]string{"notes:run"})
-	if r.must(r.Run(t.Context())); !slices.Contains(r.State().Token.Granted, "notes:run") {
+	r.must(r.Run(t.Context()))
+	if !slices.Contains(r.State().Token.Granted, "notes:run") {
 		t.Errorf("granted %v", r.State().Token.Granted)
 	}
 }

@@ -79,11 +79,29 @@ func (c *Client) clientInfo() json.RawMessage {
 // Build makes the HTTP request for a JSON-RPC request, in the era of the chain's session.
 // Before there is one, it is the modern era's.
 func (c *Client) Build(known chain.State, r Request) wire.Request {
-	m, params := message{Method: r.Method}, wire.Members(r.Params)
-	meta := wire.Members(string(params["_meta"]))
-	if !strings.HasPrefix(r.Method, "notifications/") {
-		m.ID = strconv.AppendInt(nil, c.lastID.Add(1), 10)
+	if strings.HasPrefix(r.Method, "notifications/") {
+		return c.build(known, r, nil)
 	}
+	return c.build(known, r, strconv.AppendInt(nil, c.lastID.Add(1), 10))
+}
+
+// Preview lists what Build would send. It uses up no id.
+func (c *Client) Preview(known chain.State, r Request, why string) []trace.Note {
+	request := c.build(known, r, json.RawMessage("0"))
+	request.Origins = parse.Pairs(request.Method, "the URL that you gave", "method", why, "Authorization", "the token")
+	if known.Session != nil {
+		request.Origins = append(request.Origins, parse.Pairs("MCP-Protocol-Version", "the session step", "Mcp-Session-Id", "the reply to initialize")...)
+	}
+	notes := wire.Preview(request)
+	if r.Params != "" && r.Method != "initialize" {
+		notes = append(notes, trace.Note{Name: "params", Value: r.Params, From: why})
+	}
+	return notes
+}
+
+func (c *Client) build(known chain.State, r Request, id json.RawMessage) wire.Request {
+	m, params := message{ID: id, Method: r.Method}, wire.Members(r.Params)
+	meta := wire.Members(string(params["_meta"]))
 	if _, given := meta["progressToken"]; r.Method == "tools/call" && !given {
 		meta["progressToken"] = m.ID
 	}
@@ -133,9 +151,7 @@ func (c *Client) request(known chain.State, purpose trace.Purpose, method string
 		}
 	}
 	r := wire.Request{Purpose: purpose, Method: method, URL: c.Endpoint, Headers: parse.Pairs(headers...), MCP: true}
-	if known.Token != nil {
-		r.Token = known.Token.Access
-	}
+	r.Credential = wire.CredentialFor(known.Token)
 	return r
 }
 

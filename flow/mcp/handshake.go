@@ -8,25 +8,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
+// Discover is the modern era's first request.
+var Discover = Request{Method: "server/discover"}
+
 // First is the request that opens a conversation.
 func (c *Client) First() Request {
 	if c.Protocol != "" && c.Protocol != chain.Modern {
 		return c.Initialize(c.Protocol)
 	}
-	return Request{Method: "server/discover"}
-}
-
-// Discover builds server/discover, whatever the era.
-func (c *Client) Discover(known chain.State) wire.Request {
-	return c.Build(known, Request{Method: "server/discover"})
+	return Discover
 }
 
 // Initialize is the legacy handshake's request.
@@ -51,44 +47,44 @@ func (c *Client) Reopen(ctx context.Context, leg *wire.Leg) *chain.Exchange {
 }
 
 // Negotiate goes on from the reply to the first request until the server agrees
-// to a version, asks for a token, or has refused every era. It returns the deciding exchange.
-func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *chain.Exchange) (*chain.Exchange, error) {
-	if slices.Contains(offered(x), chain.Modern) && x.Call.Ending == trace.CallRPCError {
-		x = c.send(ctx, leg, Request{Method: "server/discover"})
+// to a version, asks for a token, or has refused every era. The record has the deciding exchange.
+func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *chain.Exchange) error {
+	if slices.Contains(x.OfferedVersions(), chain.Modern) && x.Call.Ending == trace.CallRPCError {
+		x = c.send(ctx, leg, Discover)
 	}
 	gated := c.MayBeGated(leg, x)
-	mayMeanTheToken := gated && x.Call.Challenge != nil && !lacksMethod(x)
-	if gated || x.RPC.Method == "server/discover" && !Agreed(leg, x) && leavesRoom(x) {
-		version, versions := chain.LatestLegacy, offered(x)
+	mayMeanTheToken := gated && x.Call.Challenge != nil && !x.Call.FailedWith(parse.CodeMethodNotFound)
+	if gated || x.RPC.Method == "server/discover" && !agreed(leg, x) && leavesRoom(x) {
+		version, versions := chain.LatestLegacy, x.OfferedVersions()
 		if i := slices.IndexFunc(Versions[1:], func(v string) bool { return slices.Contains(versions, v) }); i >= 0 {
 			version = Versions[1+i]
 		}
 		if c.Protocol == chain.Modern || len(versions) > 0 && !slices.Contains(versions, version) {
-			return x, versionHalt(versions)
+			return versionHalt(versions)
 		}
 		x = c.send(ctx, leg, c.Initialize(version))
 	}
 	if leavesRoom(x) && x.Call.Unread != nil && slices.Contains([]int{400, 404, 405}, x.Response.Status) {
 		x = cmp.Or(c.openOld(ctx, leg), x)
 	}
-	if mayMeanTheToken && !Agreed(leg, x) && x.Call.Challenge == nil {
+	if mayMeanTheToken && !agreed(leg, x) && x.Call.Challenge == nil {
 		// The server is of no earlier era, so its refusal stands. The record takes the last reply for the deciding one.
-		x = c.send(ctx, leg, Request{Method: "server/discover"})
+		x = c.send(ctx, leg, Discover)
 	}
-	if !Agreed(leg, x) {
-		if versions := offered(x); len(versions) > 0 {
-			return x, versionHalt(versions)
+	if !agreed(leg, x) {
+		if versions := x.OfferedVersions(); len(versions) > 0 {
+			return versionHalt(versions)
 		}
-		return x, nil
+		return nil
 	}
 	if version := leg.State().Session.Version; !slices.Contains(Versions, version) {
-		return x, versionHalt([]string{version})
+		return versionHalt([]string{version})
 	}
 	if x.RPC.Method == "initialize" && c.greeted != x.ID {
 		c.greeted = x.ID
 		c.send(ctx, leg, Request{Method: "notifications/initialized"})
 	}
-	return x, nil
+	return nil
 }
 
 // MayBeGated reports whether a refusal of server/discover may be an earlier era's gate, which turns away methods
@@ -102,18 +98,13 @@ func (c *Client) MayBeGated(leg *wire.Leg, x *chain.Exchange) bool {
 		return true
 	case http.StatusUnauthorized:
 		hadCredentials := x.Headers.Has("Authorization") || len(leg.Headers) > 0
-		return hadCredentials || lacksMethod(x)
+		return hadCredentials || x.Call.FailedWith(parse.CodeMethodNotFound)
 	}
 	return false
 }
 
-func lacksMethod(x *chain.Exchange) bool {
-	failure := x.Call.Reply.Error
-	return failure != nil && failure.Code == parse.CodeMethodNotFound
-}
-
-// Agreed reports whether the exchange gave the chain its session.
-func Agreed(leg *wire.Leg, x *chain.Exchange) bool {
+// agreed reports whether the exchange gave the chain its session.
+func agreed(leg *wire.Leg, x *chain.Exchange) bool {
 	session := leg.State().Session
 	return session != nil && session.Exchange == x.ID
 }
@@ -121,23 +112,12 @@ func Agreed(leg *wire.Leg, x *chain.Exchange) bool {
 // leavesRoom reports whether a server of an earlier era might have given this reply.
 // One that crashes on an unknown method shows as a 500, a gateway's 502 or a cut stream.
 func leavesRoom(x *chain.Exchange) bool {
-	if failure := x.Call.Reply.Error; failure != nil && (failure.Code == parse.CodeHeaderMismatch || failure.Code == parse.CodeMissingCapability) {
+	if x.Call.FailedWith(parse.CodeHeaderMismatch) || x.Call.FailedWith(parse.CodeMissingCapability) {
 		return false
 	}
 	r := x.Response
 	answered := endedByServer(x) || x.Call.Unread == nil
 	return answered && r.Redirect == nil && x.Call.Challenge == nil && r.Status != http.StatusTooManyRequests && r.Status <= http.StatusBadGateway
-}
-
-// offered lists the versions that a reply names.
-func offered(x *chain.Exchange) []string {
-	if x.Call == nil {
-		return nil
-	}
-	if failure := x.Call.Reply.Error; failure != nil {
-		return parse.Strings(gjson.Get(failure.Data, "supported"))
-	}
-	return parse.Strings(gjson.Get(x.Call.Reply.Result, "supportedVersions"))
 }
 
 func versionHalt(offered []string) error {

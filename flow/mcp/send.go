@@ -73,7 +73,7 @@ func (c *Client) Exchange(parent context.Context, leg *wire.Leg, request wire.Re
 	}
 	gaveUp := ctx.Err() != nil || failedBy(x, trace.FailTimeout) || failedBy(x, trace.FailTooLarge) || p.halted()
 	if gaveUp && mayCancel(x) {
-		c.cancel(parent, p, request.Token)
+		c.cancel(parent, p, request.Credential)
 	}
 	return x
 }
@@ -106,10 +106,10 @@ func mayCancel(x *chain.Exchange) bool {
 }
 
 // cancel tells the server that nobody waits for the pending request, even after an interrupt.
-func (c *Client) cancel(parent context.Context, p *pending, token string) {
+func (c *Client) cancel(parent context.Context, p *pending, credential wire.Credential) {
 	ctx, stop := context.WithTimeout(context.WithoutCancel(parent), time.Second)
 	defer stop()
 	notice := c.Build(p.leg.State(), Request{Method: "notifications/cancelled", Params: `{"requestId":` + p.id + `}`})
-	notice.Token = token
+	notice.Credential = credential
 	p.leg.Do(ctx, notice)
 }

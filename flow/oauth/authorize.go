@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"net/http"
 	"net/http/cookiejar"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -18,19 +19,23 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
+// AuthorizationParams lists the parameters that are the same each time. The grant's say what the token is for.
+func AuthorizationParams(client *trace.Client, grant []trace.Note) []trace.Note {
+	params := []trace.Note{
+		{Name: "client_id", Value: client.ID, From: string(client.Identity)},
+		{Name: "redirect_uri", Value: client.RedirectURI, From: "the register step"},
+		{Name: "code_challenge_method", Value: "S256", From: "PKCE; the challenge and state are new each time"},
+	}
+	given := wire.Fields(grant)
+	return slices.Concat(grant, slices.DeleteFunc(params, func(n trace.Note) bool { return given.Has(n.Name) }))
+}
+
 // NewAuthorization builds an authorization request. PKCE ties the code to this
 // process: the URL carries only a hash of the verifier, which is shown at the token endpoint alone.
-func NewAuthorization(known chain.State, params parse.Fields) *trace.Authorization {
+func NewAuthorization(server *trace.Server, params parse.Fields) *trace.Authorization {
 	verifier := oauth2.GenerateVerifier()
-	query := parse.Pairs(
-		"response_type", "code",
-		"client_id", known.Client.ID,
-		"redirect_uri", known.Client.RedirectURI,
-		"state", rand.Text(),
-		"code_challenge", oauth2.S256ChallengeFromVerifier(verifier),
-		"code_challenge_method", "S256",
-	)
-	return &trace.Authorization{URL: wire.WithQuery(known.Server.Text("authorization_endpoint"), query.With(params...)), Verifier: verifier}
+	query := parse.Pairs("response_type", "code", "state", rand.Text(), "code_challenge", oauth2.S256ChallengeFromVerifier(verifier))
+	return &trace.Authorization{URL: wire.WithQuery(server.Text("authorization_endpoint"), query.With(params...)), Verifier: verifier}
 }
 
 // Visit is a browser's request for an authorization URL, with an empty cookie jar.
@@ -49,11 +54,7 @@ func Follow(ctx context.Context, leg *wire.Leg, authorizationURL string, approve
 	r := Visit(trace.ForBrowser, authorizationURL)
 	for range 1 + maxForms {
 		x := leg.Do(ctx, r)
-		if to := x.Response.Redirect; to != nil && to.Reason == trace.AtCallback {
-			callback := &trace.Callback{URL: to.To, Method: http.MethodGet}
-			if x.Response.Status >= http.StatusTemporaryRedirect {
-				callback.Method = x.Method
-			}
+		if callback := x.Callback(); callback != nil {
 			return callback
 		}
 		form, ok := firstForm(x)

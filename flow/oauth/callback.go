@@ -105,7 +105,7 @@ func (l *Listener) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 		ID: id, Proto: r.Proto, Status: status, Reason: http.StatusText(status), Headers: sorted(out.Header()), Normalised: true,
 	})
 	if ours {
-		w.callbacks <- &trace.Callback{URL: url, Method: r.Method}
+		w.callbacks <- x.Callback()
 		l.wait = nil
 	} else {
 		w.strays++

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
@@ -34,7 +35,7 @@ func Registration(server *trace.Server, redirectURI, authMethod string, scopes [
 	if listed := server.List("grant_types_supported"); len(listed) == 0 || slices.Contains(listed, "refresh_token") {
 		grants = append(grants, "refresh_token")
 	}
-	return wire.Post(trace.ForRegister, server.Text("registration_endpoint"), wire.JSON, wire.Encode(struct {
+	request := wire.Post(trace.ForRegister, server.Text("registration_endpoint"), wire.JSON, wire.Encode(struct {
 		Name          string   `json:"client_name"`
 		Type          string   `json:"application_type"`
 		RedirectURIs  []string `json:"redirect_uris"`
@@ -46,4 +47,6 @@ func Registration(server *trace.Server, redirectURI, authMethod string, scopes [
 		"mcpwalk", "native", []string{redirectURI}, grants, []string{"code"},
 		AuthToRegister(server, authMethod), strings.Join(scopes, " "),
 	}))
+	request.Origins = parse.Pairs(request.Method, FromMetadata, "redirect_uris", "mcpwalk's listener", "token_endpoint_auth_method", FromMetadata)
+	return request
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
@@ -16,29 +17,60 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// CodeGrant redeems the chain's authorization code. It repeats what the authorization request said.
-func CodeGrant(known chain.State) parse.Fields {
-	return parse.Pairs(
-		"grant_type", "authorization_code",
-		"code", known.Callback.Params().Get("code"),
-		"code_verifier", known.Authorization.Verifier,
-		"redirect_uri", known.Authorization.Param("redirect_uri"),
-		"resource", known.Authorization.Param("resource"),
-	)
+// CodeGrant redeems an authorization code. It repeats what the authorization request said.
+func CodeGrant(known chain.State) []trace.Note {
+	const repeated = "as in the authorization request"
+	return []trace.Note{
+		{Name: "grant_type", Value: "authorization_code", From: "OAuth"},
+		{Name: "code", Value: known.Callback.Params().Get("code"), From: "the callback"},
+		{Name: "code_verifier", Value: known.Authorization.Verifier, From: "kept since the authorize step"},
+		{Name: "redirect_uri", Value: known.Authorization.Param("redirect_uri"), From: repeated},
+		{Name: "resource", Value: known.Authorization.Param("resource"), From: repeated},
+	}
 }
 
 // RefreshGrant names the resource again (RFC 8707 §2.2), or the new token may lose its audience.
-func RefreshGrant(token *trace.Token) parse.Fields {
-	return parse.Pairs("grant_type", "refresh_token", "refresh_token", token.Refresh, "resource", token.Resource)
+func RefreshGrant(token *trace.Token) []trace.Note {
+	return []trace.Note{
+		{Name: "grant_type", Value: "refresh_token", From: "OAuth"},
+		{Name: "refresh_token", Value: token.Refresh, From: "the last token reply"},
+		{Name: "resource", Value: token.Resource, From: "as for the last token"},
+	}
 }
 
-// Authenticated posts a form, as a client, to the endpoint that a server's metadata has under
-// the name (RFC 6749 §2.3). Key is for private_key_jwt.
-func Authenticated(at trace.Facts, key *jose.SigningKey, purpose trace.Purpose, endpoint string, form parse.Fields) (wire.Request, error) {
-	client, authorization := at.Client, ""
+// MachineGrant asks for a token of the client's own (RFC 6749 §4.4).
+func MachineGrant(params []trace.Note) []trace.Note {
+	return slices.Insert(params, 0, trace.Note{Name: "grant_type", Value: "client_credentials", From: "--grant"})
+}
+
+// Caller is a client at one authorization server.
+type Caller struct {
+	Server *trace.Server
+	Client *trace.Client
+	Key    *jose.SigningKey // for private_key_jwt
+}
+
+// Grant is a request to the token endpoint. It leaves out a parameter that has no value.
+func (c Caller) Grant(params []trace.Note) (wire.Request, error) {
+	request, err := c.post(trace.ForToken, "token_endpoint", parse.Fields{}.With(wire.Fields(params)...))
+	request.Origins = parse.Pairs(request.Method, FromMetadata)
+	for _, param := range params {
+		request.Origins = append(request.Origins, parse.Field{Name: param.Name, Value: param.From})
+	}
+	return request, err
+}
+
+// Revocation is the request of RFC 7009 §2.1.
+func (c Caller) Revocation(kind, token string) (wire.Request, error) {
+	return c.post(trace.ForRevoke, "revocation_endpoint", parse.Pairs("token", token, "token_type_hint", kind))
+}
+
+// post sends a form, as the client (RFC 6749 §2.3), to the endpoint that the metadata has under the name.
+func (c Caller) post(purpose trace.Purpose, endpoint string, form parse.Fields) (wire.Request, error) {
+	client, authorization := c.Client, ""
 	switch {
 	case client.AuthMethod == AuthJWT:
-		assertion, err := assert(client.ID, at.Server.Text("issuer"), key)
+		assertion, err := assert(client.ID, c.Server.Text("issuer"), c.Key)
 		if err != nil {
 			return wire.Request{}, &trace.Halt{Kind: trace.HaltSettings, Detail: err.Error()}
 		}
@@ -51,7 +83,7 @@ func Authenticated(at trace.Facts, key *jose.SigningKey, purpose trace.Purpose, 
 	default:
 		form = form.With(parse.Pairs("client_id", client.ID)...)
 	}
-	return wire.Post(purpose, at.Server.Text(endpoint), wire.Form, form.Encode()).With(parse.Pairs("Authorization", authorization)...), nil
+	return wire.Post(purpose, c.Server.Text(endpoint), wire.Form, form.Encode()).With(parse.Pairs("Authorization", authorization)...), nil
 }
 
 // assert signs a client assertion (RFC 7523 §2.2) for one issuer.

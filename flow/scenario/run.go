@@ -52,7 +52,7 @@ func (s *Scenario) Run(ctx context.Context, server survey.Server, person Person)
 	config.Headers, config.AllowPrivate = nil, func() bool { return true } // the user names these addresses, not a server
 	r := &runner{Server: server, Person: person, actions: wire.NewClient(config), worked: map[[2]string]bool{}}
 	r.logins = map[string]survey.Login{"": server.Own()}
-	defer r.actions.Close()
+	defer r.actions.CloseIdleConnections()
 
 	conclusion := r.takeSteps(ctx, s.steps)
 	survey.Record(server.Log, trace.Event{Conclusion: &conclusion})

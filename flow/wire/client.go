@@ -47,7 +47,7 @@ type Client struct {
 	resumedAt atomic.Pointer[time.Time]
 }
 
-// NewClient makes a client. Close releases its connections.
+// NewClient makes a client. CloseIdleConnections releases its connections.
 func NewClient(config Config) *Client {
 	c := &Client{Config: config}
 	if c.Proxy == nil {
@@ -79,8 +79,8 @@ func NewClient(config Config) *Client {
 	return c
 }
 
-// Close drops the idle connections, so the next request starts cold.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+// CloseIdleConnections makes the next request start cold.
+func (c *Client) CloseIdleConnections() { c.transport.CloseIdleConnections() }
 
 // Pause keeps requests from timing out until resume is called: the server is waiting for the person.
 func (c *Client) Pause() (resume func()) {

@@ -8,6 +8,28 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
+// Credential is the way in which a token goes with a request.
+type Credential interface {
+	// Present returns the headers for one hop. A scheme that signs its requests needs the method and the URL.
+	Present(method, url string) parse.Fields
+}
+
+// CredentialFor chooses how to present a token. A nil token has no credential.
+func CredentialFor(token *trace.Token) Credential {
+	if token == nil {
+		return nil
+	}
+	return Bearer(token.Access)
+}
+
+// Bearer is a token that works for whoever has it (RFC 6750 §2.1).
+type Bearer string
+
+// Present implements Credential.
+func (b Bearer) Present(_, _ string) parse.Fields {
+	return parse.Pairs("Authorization", "Bearer "+string(b))
+}
+
 // headersFor adds what belongs to the hop's own URL. The token and the user's
 // headers go to the endpoint's origin only, and never over plain http beyond loopback.
 func (c *Client) headersFor(r Request) parse.Fields {
@@ -18,8 +40,8 @@ func (c *Client) headersFor(r Request) parse.Fields {
 		if !r.MCP || r.Purpose == trace.ProbeMethod {
 			headers = headers.With(parse.Field{Name: "Authorization"})
 		}
-		if r.Token != "" {
-			headers = headers.With(parse.Field{Name: "Authorization", Value: "Bearer " + r.Token})
+		if r.Credential != nil {
+			headers = headers.With(r.Credential.Present(r.Method, r.URL)...)
 		}
 	} else if r.MCP {
 		r = r.With(parse.Field{Name: "Authorization"})

@@ -45,14 +45,14 @@ func (l *Leg) Do(ctx context.Context, r Request) *chain.Exchange {
 	if !r.Purpose.Aside() {
 		r = r.WithParams(l.TakeParams())
 		if l.edit.NoToken {
-			r.Token = ""
+			r.Credential = nil
 		}
 		r = r.With(l.edit.Headers...)
 	}
 	for hops := 0; ; hops++ {
 		x := l.send(ctx, r, hops)
 		if f := x.Response.Failure; r.Repeatable && f != nil && f.Kind == trace.FailCut && x.Response.Timing.Reused && x.Response.Status == 0 {
-			l.Close()
+			l.CloseIdleConnections()
 			x = l.send(ctx, r, hops)
 		}
 		if !x.Followed() {

@@ -56,7 +56,7 @@ func TestRedirectRules(t *testing.T) {
 					out.WriteHeader(c.status)
 				}
 			})
-			w.do(wire.Request{Method: c.method, URL: c.from, Body: map[string]string{"POST": "body"}[c.method], MCP: true, Token: "the-token"})
+			w.do(wire.Request{Method: c.method, URL: c.from, Body: map[string]string{"POST": "body"}[c.method], MCP: true, Credential: wire.Bearer("the-token")})
 			decision, followed := w.exchanges()[0].Response.Redirect, c.reason == trace.SameOrigin || c.reason == trace.Upgrade
 			if decision.Reason != c.reason || decision.Followed != followed {
 				t.Errorf("decided %+v, want %s", decision, c.reason)

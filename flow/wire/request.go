@@ -22,11 +22,13 @@ type Request struct {
 	URL     string
 	Headers parse.Fields
 	Body    string
+	// Origins says where the URL and some headers and parameters come from, by their names. The URL's name is the method.
+	Origins parse.Fields
 
 	// MCP marks a request to the endpoint the user chose: it may be plain http, and its reply may be large.
 	MCP bool
-	// Token goes out as a Bearer token where the policy allows.
-	Token string
+	// Credential is presented where the policy allows. It may be nil.
+	Credential Credential
 	// Repeatable requests are sent again if an idle connection turns out to be dead.
 	Repeatable bool
 	Navigation *Navigation
@@ -45,6 +47,12 @@ func Get(purpose trace.Purpose, url string) Request {
 func Post(purpose trace.Purpose, url, mediaType, body string) Request {
 	headers := parse.Pairs("Accept", JSON, "Content-Type", mediaType)
 	return Request{Purpose: purpose, Method: http.MethodPost, URL: url, Headers: headers, Body: body}
+}
+
+// For returns the request with another purpose.
+func (r Request) For(purpose trace.Purpose) Request {
+	r.Purpose = purpose
+	return r
 }
 
 // With returns the request with headers set, or removed by an empty value.

@@ -75,7 +75,7 @@ func newWorld(t *testing.T, endpoint string, handler http.HandlerFunc, changes .
 	}
 	w.client, w.record = wire.NewClient(config), chain.NewRecorder(&w.log)
 	t.Cleanup(func() {
-		w.client.Close()
+		w.client.CloseIdleConnections()
 		plain.Close()
 		secure.Close()
 	})

@@ -41,7 +41,9 @@ func (c Conclusion) Deferred() Conclusion {
 }
 
 // Accepted is the conclusion of a client for which the refusal is the answer.
-func (c Conclusion) Accepted() Conclusion {
+// The summary is for an attempt that has none.
+func (c Conclusion) Accepted(summary string) Conclusion {
+	c.Summary = cmp.Or(c.Summary, summary)
 	c.Outcome, c.Halt, c.Remedy = trace.Passed, nil, NoRemedy
 	return c
 }
@@ -57,6 +59,14 @@ func withRemedy(remedy Remedy, summary string) Conclusion {
 func (s Span) Conclude() (c Conclusion) {
 	s.Read(func(w *Walk) { c = w.conclude(w.Attempt(s.ID)) })
 	return c
+}
+
+// Finish records the conclusion and has the attempt judged. It returns the findings.
+func (s Span) Finish(c Conclusion, judge Judge) []trace.Finding {
+	if c.Halt != nil {
+		s.Append(trace.Event{Halt: c.Halt})
+	}
+	return s.End(c.Ended, judge)
 }
 
 func (w *Walk) conclude(a *Attempt) Conclusion {
@@ -158,7 +168,7 @@ func (w *Walk) concludeAuthorization() Conclusion {
 
 func (w *Walk) concludeGrant(a *Attempt) Conclusion {
 	x := a.Last(trace.ForToken)
-	if x != nil && w.Token != nil && w.Token.Exchange == x.ID {
+	if x != nil && readToken(x, a.before) != nil {
 		return Passed(describeGrant(w.Token))
 	}
 	refusals := []int{http.StatusOK, http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden}
@@ -177,4 +187,14 @@ func describeGrant(token *trace.Token) string {
 		summary += "; rotated"
 	}
 	return summary
+}
+
+// RecordDenial records the finding of a 403 that is only the server's answer to one call, and reports whether there is one.
+func (s Span) RecordDenial(find func(*Walk, *Attempt) *trace.Finding) bool {
+	var denial *trace.Finding
+	s.Read(func(w *Walk) { denial = find(w, w.Attempt(s.ID)) })
+	if denial != nil {
+		s.Append(trace.Event{Finding: denial})
+	}
+	return denial != nil
 }

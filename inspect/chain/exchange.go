@@ -53,3 +53,17 @@ func (x *Exchange) DisownsSession() bool {
 
 // Followed reports whether the reply is a redirect that led to a further exchange.
 func (x *Exchange) Followed() bool { return x.Response.Redirect != nil && x.Response.Redirect.Followed }
+
+// Callback is the authorization response that the exchange is, or redirects to. It is nil for any other exchange.
+func (x *Exchange) Callback() *trace.Callback {
+	switch to := x.Response.Redirect; {
+	case x.Purpose == trace.ForCallback:
+		return &trace.Callback{URL: x.URL, Method: x.Method}
+	case to == nil || to.Reason != trace.AtCallback:
+		return nil
+	case x.Response.Status >= http.StatusTemporaryRedirect:
+		return &trace.Callback{URL: to.To, Method: x.Method}
+	default:
+		return &trace.Callback{URL: to.To, Method: http.MethodGet}
+	}
+}

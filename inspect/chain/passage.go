@@ -40,7 +40,7 @@ func gotThrough(a *Attempt, x *Exchange) bool {
 	if x.Purpose != trace.ForMCP || x.Call == nil || x.Call.Challenge != nil {
 		return false
 	}
-	return x.OK() || a.Step == trace.StepCall && a.Outcome == trace.Passed && x.Call == a.Call
+	return x.OK() || a.Step == trace.StepCall && a.Outcome == trace.Passed && x.Call == a.Call && faultsTheCall(x)
 }
 
 // gate is what the requests without a token have shown of where the server wants one.

@@ -12,6 +12,9 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
+// stopwatch times requests that the walk has made before.
+type stopwatch struct{ *link }
+
 // timed is something to send many times. It returns its last exchange, or nil.
 type timed struct {
 	name string
@@ -20,49 +23,51 @@ type timed struct {
 
 // TimeCall repeats a call that has just been made. It neither logs in nor refreshes.
 func (w *Walker) TimeCall(ctx context.Context, request mcp.Request, n int) access.Timing {
-	return w.measure(ctx, timed{request.Method, w.sender(request)}, task{step: trace.StepCall}, n)
+	s := stopwatch{w.link}
+	return s.measure(ctx, timed{request.Method, s.sender(request)}, task{step: trace.StepCall}, n)
 }
 
 // TimeLegs repeats each leg that the walk has got through without a token.
 func (w *Walker) TimeLegs(ctx context.Context, n int) (timings []access.Timing) {
-	for _, leg := range w.publicLegs() {
-		timing := w.measure(ctx, leg, task{step: trace.StepProbe, edit: trace.Edit{NoToken: true}}, n)
-		if timings = append(timings, timing); timing.Stopped != "" {
+	s := stopwatch{w.link}
+	for _, leg := range s.publicLegs() {
+		timing := s.measure(ctx, leg, task{step: trace.StepProbe, edit: trace.Edit{NoToken: true}}, n)
+		timings = append(timings, timing)
+		if timing.Stopped != "" {
 			break
 		}
 	}
 	return timings
 }
 
-func (w *Walker) sender(request mcp.Request) func(context.Context, *wire.Leg) *chain.Exchange {
+func (s stopwatch) sender(request mcp.Request) func(context.Context, *wire.Leg) *chain.Exchange {
 	return func(ctx context.Context, leg *wire.Leg) *chain.Exchange {
-		if x, err := w.mcp.Send(ctx, leg, request); err == nil {
+		if x, err := s.mcp.Send(ctx, leg, request); err == nil {
 			return x
 		}
 		return nil
 	}
 }
 
-func (w *Walker) publicLegs() (legs []timed) {
-	known := w.State()
-	if known.Session != nil && !w.gated["initialize"] && !w.gated[""] {
+func (s stopwatch) publicLegs() (legs []timed) {
+	known := s.State()
+	if known.Session != nil && !known.Gates("initialize") && !known.Gates("") {
 		if known.Session.IsModern() {
-			legs = append(legs, timed{"server/discover", w.sender(mcp.Request{Method: "server/discover"})})
+			legs = append(legs, timed{"server/discover", s.sender(mcp.Discover)})
 		} else if known.Session.Version != chain.OldSSE {
-			legs = append(legs, timed{"initialize", w.sender(w.mcp.Initialize(known.Session.Version))})
+			legs = append(legs, timed{"initialize", s.sender(s.mcp.Initialize(known.Session.Version))})
 		}
-		if known.Tools != nil && !w.gated["tools/list"] {
-			legs = append(legs, timed{"tools/list", w.sender(mcp.Request{Method: "tools/list"})})
+		if known.Tools != nil && !known.Gates("tools/list") {
+			legs = append(legs, timed{"tools/list", s.sender(listTools)})
 		}
 	}
 	if known.Challenge != nil {
 		legs = append(legs, timed{string(trace.StepChallenge), func(ctx context.Context, leg *wire.Leg) *chain.Exchange {
-			request, _ := w.harmless(known)
-			return leg.Do(ctx, request)
+			return leg.Do(ctx, s.harmlessRequest(known))
 		}})
 	}
 	for _, purpose := range []trace.Purpose{trace.ForResource, trace.ForServer} {
-		if urls := w.searched(purpose); urls != nil {
+		if urls := s.searched(purpose); urls != nil {
 			legs = append(legs, timed{string(purpose), func(ctx context.Context, leg *wire.Leg) (x *chain.Exchange) {
 				for _, url := range urls {
 					x = leg.Do(ctx, wire.Get(purpose, url))
@@ -75,8 +80,8 @@ func (w *Walker) publicLegs() (legs []timed) {
 }
 
 // searched lists where the walk looked for a document until it found it: a host pays for the misses too.
-func (w *Walker) searched(purpose trace.Purpose) (found []string) {
-	w.record.Read(func(walk *chain.Walk) {
+func (s stopwatch) searched(purpose trace.Purpose) (found []string) {
+	s.record.Read(func(walk *chain.Walk) {
 		var urls []string
 		redirected := false
 		for _, x := range walk.Exchanges {
@@ -86,7 +91,8 @@ func (w *Walker) searched(purpose trace.Purpose) (found []string) {
 			if !redirected {
 				urls = append(urls, x.URL)
 			}
-			if redirected = x.Followed(); x.OK() {
+			redirected = x.Followed()
+			if x.OK() {
 				found = urls
 				return
 			}
@@ -97,15 +103,15 @@ func (w *Walker) searched(purpose trace.Purpose) (found []string) {
 
 // measure takes n samples, cold and warm by turns so that a slow spell touches both. None is recorded.
 // It stops when the answer changes, because the times of two answers cannot be compared.
-func (w *Walker) measure(ctx context.Context, what timed, t task, n int) access.Timing {
+func (s stopwatch) measure(ctx context.Context, what timed, t task, n int) access.Timing {
 	const maxRefusals = 3 // in a row
 	timing := access.Timing{Name: what.name}
 	var first string
 	for taken, refusals := 0, 0; taken < n && timing.Stopped == ""; {
 		if taken%2 == 0 {
-			w.Cool()
+			s.wire.CloseIdleConnections()
 		}
-		leg := w.begin(w.record.Draft(), t)
+		leg := s.begin(s.record.Draft(), t).Leg
 		x := what.send(ctx, leg)
 		wait, asked := access.RetryAfter(x)
 		switch answer := describeAnswer(x); {
@@ -124,8 +130,8 @@ func (w *Walker) measure(ctx context.Context, what timed, t task, n int) access.
 			leg.Read(func(walk *chain.Walk) { timing.Add(walk.Attempt(leg.ID)) })
 			taken, refusals, first, timing.Status = taken+1, 0, answer, x.Response.Status
 		}
-		if opened := leg.State(); opened.Session != w.State().Session && opened.Session.ID != "" {
-			leg.Do(context.WithoutCancel(ctx), w.mcp.End(opened)) // or the samples would fill the server with sessions
+		if opened := leg.State(); opened.Session != s.State().Session && opened.Session.ID != "" {
+			leg.Do(context.WithoutCancel(ctx), s.mcp.End(opened)) // or the samples would fill the server with sessions
 		}
 	}
 	return timing

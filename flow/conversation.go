@@ -1,0 +1,149 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"mcpwalk/flow/mcp"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/trace"
+)
+
+const (
+	maxTools = 100_000
+	maxPages = 1_000
+)
+
+var listTools = mcp.Request{Method: "tools/list"}
+
+// conversation does the steps that speak to the MCP server.
+type conversation struct {
+	*link
+	opening *chain.Exchange // the first reply, for the session step to go on from
+	last    *chain.Exchange // of the latest call
+}
+
+func (c *conversation) hasSession() bool { return c.State().Session != nil }
+
+func (c *conversation) previewConnect(task) []trace.Note {
+	return c.mcp.Preview(chain.State{Token: c.State().Token}, c.mcp.First(), "the first request; a 401 to it starts the login")
+}
+
+func (c *conversation) connect(ctx context.Context, a *attempt) chain.Conclusion {
+	c.opening = nil
+	x := c.mcp.Open(ctx, a.Leg)
+	unreadable := x.Call.Unread != nil && x.Call.Challenge == nil && x.Response.Status != http.StatusBadRequest
+	if unreadable || c.mcp.MayBeGated(a.Leg, x) {
+		if err := c.mcp.Negotiate(ctx, a.Leg, x); err != nil {
+			return haltedBy(err)
+		}
+	}
+	conclusion := a.Conclude()
+	if conclusion.Halt == nil {
+		c.opening = conclusion.Exchange
+	}
+	return conclusion
+}
+
+func (c *conversation) previewSession(t task) []trace.Note {
+	known := c.State()
+	sessionless := chain.State{Token: known.Token}
+	switch {
+	case c.opening != nil && known.Session != nil:
+		return []trace.Note{{Name: "version", Value: known.Session.Version, From: "the first reply has agreed to it; nothing more to send"}}
+	case c.opening != nil || t.reopens:
+		return c.mcp.Preview(sessionless, c.mcp.Initialize(chain.LatestLegacy), "the handshake of versions before 2026-07-28")
+	}
+	return c.mcp.Preview(sessionless, c.mcp.First(), "initialize follows if the server is older")
+}
+
+func (c *conversation) openSession(ctx context.Context, a *attempt) chain.Conclusion {
+	first := c.opening
+	c.opening = nil
+	switch {
+	case a.reopens:
+		first = c.mcp.Reopen(ctx, a.Leg)
+	case first == nil:
+		first = c.mcp.Open(ctx, a.Leg)
+	default:
+		a.Note("first reply", first.RPC.Method, "the connect step")
+	}
+	if err := c.mcp.Negotiate(ctx, a.Leg, first); err != nil {
+		return haltedBy(err)
+	}
+	return a.Conclude()
+}
+
+func (c *conversation) previewTools(task) []trace.Note {
+	return c.mcp.Preview(c.State(), listTools, "every page")
+}
+
+func (c *conversation) listTools(ctx context.Context, a *attempt) chain.Conclusion {
+	request, cursors, received := listTools, map[string]bool{}, 0
+	for {
+		x, err := c.mcp.Send(ctx, a.Leg, request)
+		if err != nil {
+			return haltedBy(err)
+		}
+		received += len(x.Response.Body)
+		switch tools := a.State().Tools; {
+		case x.Call.Ending != trace.CallOK:
+			return a.Conclude()
+		case len(tools.List) > maxTools:
+			return chain.Halted(trace.HaltLimit, fmt.Sprintf("%d tools", maxTools))
+		case !tools.More:
+			return a.Conclude()
+		case cursors[tools.Next]:
+			return chain.Halted(trace.HaltLimit, "one use of each cursor")
+		case tools.Pages >= maxPages:
+			return chain.Halted(trace.HaltLimit, fmt.Sprintf("%d pages of tools", maxPages))
+		case received > 2*wire.MaxReply:
+			return chain.Halted(trace.HaltLimit, fmt.Sprintf("%d MiB of tool pages", 2*wire.MaxReply>>20))
+		default:
+			cursors[tools.Next] = true
+			request.Params = wire.Encode(map[string]string{"cursor": tools.Next})
+		}
+	}
+}
+
+func (c *conversation) previewCall(t task) []trace.Note {
+	return c.mcp.Preview(c.State(), t.request.Request, "your request")
+}
+
+func (c *conversation) call(ctx context.Context, a *attempt) chain.Conclusion {
+	request := a.request.Request
+	tools := cmp.Or(a.State().Tools, &chain.Tools{})
+	if i := slices.IndexFunc(tools.Rejected, func(tool chain.Tool) bool { return tool.Name == request.Tool() }); i >= 0 {
+		return chain.Halted(trace.HaltInvalidTool, tools.Rejected[i].Invalid.Error())
+	}
+	tool, _ := tools.Find(request.Tool())
+	request.Listen = c.config.Attended && !tool.ReadOnly && !a.request.own
+	var err error
+	c.last, err = c.mcp.Send(ctx, a.Leg, request)
+	if err != nil {
+		return haltedBy(err)
+	}
+	return a.Conclude()
+}
+
+// close deletes a legacy session.
+func (c *conversation) close() {
+	defer c.mcp.Close()
+	known := c.State()
+	if known.Session == nil || known.Session.ID == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	_ = c.aside(trace.StepDisconnect, func(a *attempt) chain.Conclusion { // Nothing follows that it could stop.
+		if x := a.Do(ctx, c.mcp.End(known)); !x.OK() && x.Response.Status != http.StatusNotFound {
+			return chain.Skipped("the server keeps the session")
+		}
+		return chain.Passed("session deleted")
+	})
+}

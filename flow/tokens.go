@@ -1,0 +1,199 @@
+package flow
+
+import (
+	"context"
+
+	"mcpwalk/flow/oauth"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// tokens gets, refreshes and revokes the token of a login.
+type tokens struct {
+	*link
+	scopes *scopes
+
+	given    string      // by the user, in place of a login
+	login    trace.Facts // the server and the client that the token came from, which are all that a refresh needs
+	presumed string      // an access token that is taken to have worked, though this walk has not seen that
+	refused  string      // a refresh token that is dead
+
+	kept     *trace.Token // the kept login's token while it is held; nil if there is none
+	lastKept string       // its refresh token as last seen; if that is still there, no other process has replaced it
+}
+
+// startWithKnown begins a walk with the user's token or a kept login, if there is one.
+func (t *tokens) startWithKnown() {
+	switch {
+	case t.given != "":
+		t.record.Append(trace.Event{Facts: &trace.Facts{Token: chain.NewToken(t.given, trace.FromUser)}})
+	case t.config.Stored != nil:
+		t.record.Append(trace.Event{Facts: t.config.Stored})
+		t.login, t.presumed = *t.config.Stored, t.config.Stored.Token.Access
+	}
+}
+
+// areGiven reports whether the user's token stands in for the coming login.
+func (t *tokens) areGiven() bool { return t.given != "" && t.State().Token == nil }
+
+func (t *tokens) needNoPerson() bool { return t.areGiven() || t.config.ClientCredentials }
+
+// mayBeStale reports whether the token is the walk's own and has worked before, so that a 401 calls for a new one.
+func (t *tokens) mayBeStale() bool {
+	known := t.State()
+	token := known.Token
+	return token != nil && token.Source != trace.FromUser && (token.Access == known.Proven || token.Access == t.presumed)
+}
+
+func (t *tokens) canRefresh() bool {
+	token := t.State().Token
+	return token != nil && token.Refresh != "" && token.Refresh != t.refused && t.login.Client != nil
+}
+
+// caller is the client at the server that gave the token.
+func (t *tokens) caller() oauth.Caller {
+	return oauth.Caller{Server: t.login.Server, Client: t.login.Client, Key: t.config.ClientKey}
+}
+
+// grant is the request for the first token of a login. The params are for client credentials.
+func (t *tokens) grant(params func() []trace.Note) (wire.Request, error) {
+	known := t.State()
+	caller := oauth.Caller{Server: known.Server, Client: known.Client, Key: t.config.ClientKey}
+	if t.config.ClientCredentials {
+		return caller.Grant(oauth.MachineGrant(params()))
+	}
+	return caller.Grant(oauth.CodeGrant(known))
+}
+
+func (t *tokens) previewGrant(task) []trace.Note {
+	if t.areGiven() {
+		return []trace.Note{{Name: "token", Value: t.given, From: "--token; nothing to send"}}
+	}
+	request, _ := t.grant(t.scopes.grantParams) // The step itself reports a key that cannot sign.
+	return wire.Preview(request)
+}
+
+func (t *tokens) redeem(ctx context.Context, a *attempt) chain.Conclusion {
+	if t.areGiven() {
+		a.Learn(trace.Facts{Token: chain.NewToken(t.given, trace.FromUser)})
+		return chain.Passed("given with --token")
+	}
+	request, err := t.grant(func() []trace.Note { return t.scopes.recordParams(a) })
+	t.scopes.want(nil)
+	if err != nil {
+		return haltedBy(err)
+	}
+	a.Do(ctx, request)
+	return a.Conclude()
+}
+
+func (t *tokens) previewRefresh(task) []trace.Note {
+	if !t.canRefresh() {
+		return []trace.Note{{Name: "refresh_token", Value: "none", From: "nothing to send"}}
+	}
+	request, _ := t.caller().Grant(oauth.RefreshGrant(t.State().Token)) // The step itself reports a key that cannot sign.
+	return wire.Preview(request)
+}
+
+// refresh goes only to the server that gave the token.
+func (t *tokens) refresh(ctx context.Context, a *attempt) chain.Conclusion {
+	if !t.canRefresh() {
+		return chain.Skipped("there is no refresh token")
+	}
+	if a.trigger == onRefusal && a.State().Issuer.URL != t.login.Client.Issuer {
+		conclusion := chain.Skipped("the issuer has changed")
+		conclusion.Remedy = chain.LogIn
+		return conclusion
+	}
+	if t.adoptKept(a) && !t.kept.Expired() {
+		return chain.Passed("another process has refreshed it")
+	}
+	presented := a.State().Token
+	request, err := t.caller().Grant(oauth.RefreshGrant(presented))
+	if err != nil {
+		return haltedBy(err)
+	}
+	a.Do(ctx, request)
+	conclusion := a.Conclude()
+	if a.trigger != onDemand && conclusion.Remedy == chain.LogIn {
+		t.refused, t.presumed = presented.Refresh, presented.Access
+		return conclusion.Deferred()
+	}
+	if a.trigger == onExpiry && conclusion.Halt == nil {
+		t.presumed = a.State().Token.Access // The resource may have moved to another issuer meanwhile.
+	}
+	return conclusion
+}
+
+// holdKept keeps other processes from changing the kept login while a task may bring a new token.
+func (t *tokens) holdKept(ctx context.Context, next task) (release func()) {
+	if t.config.Hold == nil || next.step != trace.StepToken && next.step != trace.StepRefresh {
+		return func() {}
+	}
+	t.kept, release = t.config.Hold(ctx)
+	return release
+}
+
+// adoptKept takes over the kept token if another process has replaced it.
+// Ours is spent then, and a strict server would end the grant over it.
+func (t *tokens) adoptKept(a *attempt) (adopted bool) {
+	if t.kept == nil {
+		return false
+	}
+	replaced := t.kept.Refresh != t.lastKept && t.kept.Refresh != a.State().Token.Refresh
+	t.lastKept = t.kept.Refresh
+	if replaced {
+		a.Learn(trace.Facts{Token: t.kept})
+		t.presumed = t.kept.Access
+	}
+	return replaced
+}
+
+// acceptServer lets a refresh use the newest metadata of the issuer that gave the token.
+func (t *tokens) acceptServer() {
+	if known := t.State(); t.login.Client != nil && t.login.Client.Issuer == known.Issuer.URL {
+		t.login.Server = known.Server
+	}
+}
+
+func (t *tokens) acceptLogin() {
+	known := t.State()
+	t.login = trace.Facts{Issuer: known.Issuer, Server: known.Server, Client: known.Client}
+	t.keep()
+}
+
+// keep tells of a new token.
+func (t *tokens) keep() {
+	known := t.State()
+	if known.Token == t.login.Token || t.login.Client == nil {
+		return
+	}
+	t.login.Token, t.login.Pointer = known.Token, known.Pointer
+	if t.config.OnToken != nil {
+		t.config.OnToken(t.login)
+	}
+}
+
+// revoke hands the tokens back (RFC 7009).
+func (t *tokens) revoke(ctx context.Context, a *attempt) chain.Conclusion {
+	token := a.State().Token
+	if token == nil || t.login.Client == nil {
+		return chain.Skipped("there is no login to revoke")
+	}
+	if t.login.Server.Text("revocation_endpoint") == "" {
+		return chain.Skipped("the server offers no revocation")
+	}
+	for i, held := range parse.Pairs("refresh_token", token.Refresh, "access_token", token.Access) {
+		request, err := t.caller().Revocation(held.Name, held.Value)
+		if err != nil {
+			return haltedBy(err)
+		}
+		if x := a.Do(ctx, request); !x.OK() && i == 0 { // A server need not be able to revoke an access token.
+			return chain.Halted(trace.HaltReply, "")
+		}
+	}
+	a.Learn(trace.Facts{Revoked: true})
+	return chain.Passed("revoked")
+}
