@@ -74,9 +74,7 @@ func (b *browser) authorize(ctx context.Context, a *attempt) chain.Conclusion {
 	if err != nil {
 		return haltedBy(err)
 	}
-	if callback != nil {
-		a.Learn(trace.Facts{Callback: callback})
-	}
+	a.Learn(trace.Facts{Callback: callback})
 	return a.Conclude()
 }
 

@@ -15,8 +15,8 @@ import (
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/compare"
-	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/har"
+	"mcpwalk/inspect/observe"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/export"
@@ -151,7 +151,10 @@ func readEvents(source io.Reader) (events []trace.Event, damage string, err erro
 	if trace.Begins(content) {
 		return trace.Load(content)
 	}
-	return har.Read(content, rules.Judge, func(method, url string, status int, location string, hops int) *trace.Redirect {
-		return wire.Decide(wire.Request{Method: method, URL: url}, status, location, hops)
-	})
+	traffic, damage, err := har.Decode(content)
+	if err != nil {
+		return nil, "", err
+	}
+	events, err = observe.Replay(traffic, wire.DecideFor)
+	return events, damage, err
 }

@@ -90,7 +90,7 @@ func (l *Listener) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 		return
 	}
 	query := parse.Query(url)
-	ours := (&wire.Navigation{RedirectURI: l.RedirectURI}).EndsAt(url) && query.Get("state") == w.state
+	ours := parse.SamePlace(url, l.RedirectURI) && query.Get("state") == w.state
 	status, words := http.StatusOK, "mcpwalk has the answer. You can close this tab and return to the terminal."
 	if !ours {
 		status, words = http.StatusBadRequest, "This is not the answer that mcpwalk is waiting for. The terminal says why."

@@ -78,7 +78,7 @@ func (l *Leg) send(ctx context.Context, r Request, hops int) *chain.Exchange {
 	id := l.Request(trace.Request{Purpose: r.Purpose, Method: r.Method, URL: r.URL, Headers: r.Headers, Body: r.Body})
 	response := l.roundTrip(ctx, id, r)
 	response.ID = id
-	if isRedirect(response.Status) {
+	if response.IsRedirect() {
 		response.Failure = nil // its body does not matter
 		response.Redirect = Decide(r, response.Status, response.Headers.Get("Location"), hops)
 	}

@@ -13,8 +13,6 @@ const (
 	maxNavigationHops = 20
 )
 
-func isRedirect(status int) bool { return 301 <= status && status <= 303 || keepsMethod(status) }
-
 func keepsMethod(status int) bool {
 	return status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
 }
@@ -30,7 +28,7 @@ func Decide(r Request, status int, location string, hops int) *trace.Redirect {
 	upgrade := from.Scheme == "http" && to.Scheme == "https" && parse.Port(from) == "80" && parse.Port(to) == "443"
 	d := &trace.Redirect{To: to.String()}
 	switch {
-	case r.Navigation != nil && r.Navigation.EndsAt(d.To):
+	case r.Navigation != nil && parse.SamePlace(d.To, r.Navigation.RedirectURI):
 		d.Reason = trace.AtCallback
 	case to.User != nil && to.User != from.User:
 		d.Reason = trace.Userinfo
@@ -62,16 +60,15 @@ func Decide(r Request, status int, location string, hops int) *trace.Redirect {
 	return d
 }
 
+// DecideFor rules on a redirect of another client's request.
+func DecideFor(method, url string, status int, location string, hops int) *trace.Redirect {
+	return Decide(Request{Method: method, URL: url}, status, location, hops)
+}
+
 // Navigation makes a request behave as a browser's: across origins, with cookies, up to the redirect URI.
 type Navigation struct {
 	Cookies     http.CookieJar
 	RedirectURI string
-}
-
-// EndsAt reports whether a URL is the redirect URI, its query aside.
-func (n *Navigation) EndsAt(rawURL string) bool {
-	path := func(raw string) string { return strings.TrimSuffix(parse.URL(raw).Path, "/") }
-	return parse.Origin(rawURL) == parse.Origin(n.RedirectURI) && path(rawURL) == path(n.RedirectURI)
 }
 
 // next is the request that a followed redirect leads to.

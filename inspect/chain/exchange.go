@@ -19,6 +19,17 @@ type Exchange struct {
 	Done     bool
 	RPC      parse.Message // the request's body, if it is JSON-RPC
 	Call     *Call         // how the JSON-RPC request ended; nil until it has, and for a followed redirect
+
+	BodyMissing bool // the archive that it comes from was saved without the reply's body
+}
+
+// Token is the access token that the request presents, if any.
+func (x *Exchange) Token() string {
+	scheme, token, _ := strings.Cut(x.Headers.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return token
 }
 
 // OK reports whether a complete 2xx reply came.

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -128,8 +129,12 @@ func (s Span) Note(name, value, from string) {
 	s.Append(trace.Event{Note: &trace.Note{Name: name, Value: value, From: from}})
 }
 
-// Learn records facts.
-func (s Span) Learn(facts trace.Facts) { s.Append(trace.Event{Facts: &facts}) }
+// Learn records facts, if there are any.
+func (s Span) Learn(facts trace.Facts) {
+	if facts != (trace.Facts{}) {
+		s.Append(trace.Event{Facts: &facts})
+	}
+}
 
 // Request records a request as it leaves and returns its id.
 func (s Span) Request(request trace.Request) int {
@@ -146,12 +151,10 @@ func (s Span) Response(response trace.Response) *Exchange {
 	switch {
 	case x.Purpose == trace.ForToken:
 		facts.Token = readToken(x, known)
-	case x.Purpose == trace.ForRegister && known.Issuer != nil:
-		facts.Client = ReadClient(x, known.Issuer.URL)
+	case x.Purpose == trace.ForRegister:
+		facts.Client = ReadClient(x, cmp.Or(known.Issuer, &trace.Issuer{}).URL)
 	}
-	if facts != (trace.Facts{}) {
-		s.Learn(facts)
-	}
+	s.Learn(facts)
 	return x
 }
 

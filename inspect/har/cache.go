@@ -38,5 +38,5 @@ func (x *exchange) takeCached(earlier *exchange) {
 	if !r.Headers.Has("Content-Type") && x.mediaType != "" {
 		r.Headers = r.Headers.With(parse.Field{Name: "Content-Type", Value: x.mediaType})
 	}
-	r.Status, r.Reason, x.bodyMissing = http.StatusOK, "OK (from the cache, after a 304)", false
+	r.Status, r.Reason, x.BodyMissing = http.StatusOK, "OK (from the cache, after a 304)", false
 }

@@ -1,5 +1,4 @@
-// Package har reads an HTTP Archive from a browser or a proxy, finds the login
-// chain in it and replays that as a walk, so that the same rules judge another client's attempt.
+// Package har decodes the HTTP Archives of browsers and proxies, and defines the format for mcpwalk's own export.
 package har
 
 import (
@@ -28,15 +27,14 @@ var ErrNotHAR = errors.New("not a HAR file")
 // exchange is an entry in the log's terms.
 type exchange struct {
 	chain.Exchange
-	bodyMissing bool       // the archive was saved without it
-	mediaType   string     // as the archive gives it, for a 304 that has no Content-Type
-	jwt         *parse.JWT // of a masked token
-	calledBack  bool       // the browser followed its redirect to the callback
+	mediaType string     // as the archive gives it, for a 304 that has no Content-Type
+	jwt       *parse.JWT // of a masked token
 }
 
-// decode reads the entries in the order of their start. Writers disagree on the types
+// Decode reads the entries in the order of their start. Writers disagree on the types
 // of many fields, so it reads them one by one and not into a File.
-func decode(r io.Reader) (exchanges []*exchange, damage string, err error) {
+// Of a damaged archive it returns the entries before the damage, and a sentence about it.
+func Decode(r io.Reader) (traffic []*chain.Exchange, damage string, err error) {
 	var content strings.Builder
 	if _, err := io.Copy(&content, io.LimitReader(parse.Text(r), MaxSize+1)); err != nil {
 		return nil, "", err
@@ -48,6 +46,7 @@ func decode(r io.Reader) (exchanges []*exchange, damage string, err error) {
 	if !entries.IsArray() || parse.TooDeep(content.String()) {
 		return nil, "", fmt.Errorf("%w: it has no list at log.entries", ErrNotHAR)
 	}
+	var exchanges []*exchange
 	for i, entry := range entries.Array() {
 		if !gjson.Valid(entry.Raw) {
 			damage = fmt.Sprintf("entry %d is truncated or damaged", i+1)
@@ -63,7 +62,25 @@ func decode(r io.Reader) (exchanges []*exchange, damage string, err error) {
 	}
 	resolveCached(exchanges)
 	restoreClaims(exchanges)
-	return exchanges, damage, nil
+	for _, x := range withoutMatchingKeys(exchanges) {
+		traffic = append(traffic, &x.Exchange)
+	}
+	return traffic, damage, nil
+}
+
+// withoutMatchingKeys leaves out mcpwalk's look at the published keys if they include the token's.
+// A masked token has lost its signature, so the keys can only show that its own is missing.
+func withoutMatchingKeys(exchanges []*exchange) (kept []*exchange) {
+	keyID := ""
+	for _, x := range exchanges {
+		if x.jwt != nil {
+			keyID = gjson.Get(x.jwt.Header, "kid").Raw
+		}
+		if x.Purpose != trace.ProbeKeys || !x.OK() || !strings.Contains(x.Response.Body, keyID) {
+			kept = append(kept, x)
+		}
+	}
+	return kept
 }
 
 // restoreClaims puts an unsigned JWT in the place of a token that mcpwalk's own export has masked, so that the rules can read it.
@@ -110,7 +127,7 @@ func readEntry(entry gjson.Result) *exchange {
 	if x.Response.Status == 0 || failure != "" && failure != "net::ERR_ABORTED" { // a client aborts a stream once it has its reply
 		x.Response.Failure = readFailure(cmp.Or(failure, "the archive holds no reply"))
 	}
-	x.bodyMissing = x.Response.Body == "" && (x.Response.Status == 304 || x.OK() && x.Response.Status != 202 &&
+	x.BodyMissing = x.Response.Body == "" && (x.Response.Status == 304 || x.OK() && x.Response.Status != 202 &&
 		(response.Get("content.size").Int() > 0 || !response.Get("content.text").Exists() && x.Response.Headers.Get("Content-Length") != "0"))
 	return x
 }

@@ -120,3 +120,9 @@ func ServerLocations(issuer string) (standard, mistaken []Location) {
 	}
 	return standard, append(roots, Location{URL: origin + path + serverPath, Form: "RFC 8414, appended"})
 }
+
+// SamePlace compares two URLs, their queries and a trailing slash aside.
+func SamePlace(a, b string) bool {
+	path := func(raw string) string { return strings.TrimSuffix(URL(raw).Path, "/") }
+	return Origin(a) == Origin(b) && path(a) == path(b)
+}

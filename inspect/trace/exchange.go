@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -186,3 +187,6 @@ func (r Response) MediaType() string {
 
 // IsStream reports whether the body is server-sent events.
 func (r Response) IsStream() bool { return r.MediaType() == "text/event-stream" }
+
+// IsRedirect reports whether the status sends the client elsewhere.
+func (r Response) IsRedirect() bool { return slices.Contains([]int{301, 302, 303, 307, 308}, r.Status) }

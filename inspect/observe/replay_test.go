@@ -1,4 +1,4 @@
-package har_test
+package observe_test
 
 import (
 	"encoding/base64"
@@ -10,9 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
-	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/har"
+	"mcpwalk/inspect/observe"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -86,9 +87,12 @@ func archive(entries []har.Entry) string {
 }
 
 func read(content string) ([]trace.Event, string, error) {
-	return har.Read(strings.NewReader(content), rules.Judge, func(_, _ string, _ int, location string, _ int) *trace.Redirect {
-		return &trace.Redirect{To: location, Followed: true, Reason: trace.SameOrigin}
-	})
+	traffic, damage, err := har.Decode(strings.NewReader(content))
+	if err != nil {
+		return nil, "", err
+	}
+	events, err := observe.Replay(traffic, wire.DecideFor)
+	return events, damage, err
 }
 
 func TestFindsTheChainAndItsFault(t *testing.T) {
@@ -139,7 +143,7 @@ func TestBadArchives(t *testing.T) {
 	if _, _, err := read(`{"log":{}}`); !errors.Is(err, har.ErrNotHAR) {
 		t.Errorf("without entries: %v", err)
 	}
-	if _, _, err := read(archive(healthy()[:2])); !errors.Is(err, har.ErrNoChain) {
+	if _, _, err := read(archive(healthy()[:2])); !errors.Is(err, observe.ErrNoChain) {
 		t.Errorf("without a chain: %v", err)
 	}
 	content := archive(healthy())

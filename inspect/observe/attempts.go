@@ -1,0 +1,214 @@
+package observe
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose/rules"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// play records a request in the open attempt if it goes on with that, and else in a new one.
+func (o *Observer) play(r request) {
+	next := r.last()
+	if next.Purpose == trace.ForToken || o.visit.reachedCallback() {
+		o.endVisit(next.Purpose == trace.ForToken)
+	}
+	switch {
+	case o.open != nil && o.searchIsOver(next):
+		return // A further look-up would only overwrite what the search came to.
+	case o.open != nil && o.looksForLegacyServer(next) && !mayBeDocument(next):
+		for _, x := range r {
+			x.Purpose = trace.ProbeServer
+			o.write(o.open, x)
+		}
+		return
+	case o.open != nil && o.open.goesOnWith(next):
+	case isInitialized(next), next.Purpose == trace.ForStream && o.connected && !opensStream(next):
+		return // These decide nothing.
+	default:
+		o.end(next)
+		o.open = o.begin(o.stepOf(r.first()), r.first().At)
+	}
+	a := o.open
+	a.Learn(o.factsBehind(r.first()))
+	for _, x := range r {
+		a.latest = o.write(a, x)
+	}
+	// On the HTTP+SSE transport, replies come on a stream that archives do not keep.
+	repliesElsewhere := next.RPC.ID != "" && next.Response.Status == http.StatusAccepted || next.Purpose == trace.ForStream && next.Response.IsStream()
+	if !isInitialized(next) {
+		a.blind = next.BodyMissing || repliesElsewhere
+	}
+	if a.step == trace.StepConnect && !a.blind && a.Conclude().Halt == nil {
+		o.end(nil)
+		o.open = o.begin(trace.StepSession, a.endsAt)
+		o.open.latest = a.latest
+	}
+}
+
+func (o *Observer) stepOf(x *chain.Exchange) trace.Step {
+	opens := isHandshake(x) || x.Purpose == trace.ForStream
+	switch {
+	case x.Purpose == trace.ForResource:
+		return trace.StepResourceMetadata
+	case x.Purpose == trace.ForServer:
+		return trace.StepServerMetadata
+	case x.Purpose == trace.ForRegister:
+		return trace.StepRegister
+	case x.Purpose == trace.ForToken && parse.Form(x.Body).Has("refresh_token"):
+		return trace.StepRefresh
+	case x.Purpose == trace.ForToken:
+		return trace.StepToken
+	case opens && !o.connected:
+		return trace.StepConnect
+	case opens:
+		return trace.StepSession
+	case x.RPC.Method == "tools/list":
+		return trace.StepTools
+	}
+	return trace.StepCall
+}
+
+// goesOnWith reports whether a request is the attempt's next location, page or fallback.
+func (a *attempt) goesOnWith(next *chain.Exchange) bool {
+	last := a.latest
+	switch a.step {
+	case trace.StepResourceMetadata, trace.StepServerMetadata:
+		return next.Purpose == last.Purpose
+	case trace.StepTools:
+		return next.RPC.Method == "tools/list" && last.Call != nil && last.Call.Ending == trace.CallOK && a.State().Tools.More
+	case trace.StepConnect, trace.StepSession:
+		triesOtherEra := isHandshake(last) && isHandshake(next) && next.RPC.Method != last.RPC.Method
+		triesOldTransport := opensStream(next) && slices.Contains([]int{400, 404, 405}, last.Response.Status)
+		return triesOtherEra || triesOldTransport || isInitialized(next) && last.RPC.Method == "initialize"
+	}
+	return false
+}
+
+func (o *Observer) searchIsOver(next *chain.Exchange) bool {
+	a := o.open
+	if next.Purpose != trace.ForResource && next.Purpose != trace.ForServer || !a.goesOnWith(next) {
+		return false
+	}
+	search := a.Search(next.Purpose)
+	return a.blind || search == chain.Found || search == chain.Broken
+}
+
+// lacksResource reports whether the open attempt has found that there is no resource metadata.
+func (o *Observer) lacksResource() bool {
+	a, known := o.open, o.record.State()
+	return a.step == trace.StepResourceMetadata && !a.blind && known.Resource == nil &&
+		known.Challenge.Pointer() == "" && a.Search(trace.ForResource) != chain.Broken
+}
+
+func (o *Observer) looksForLegacyServer(next *chain.Exchange) bool {
+	return next.Purpose == trace.ForServer && o.lacksResource()
+}
+
+func mayBeDocument(x *chain.Exchange) bool { return x.BodyMissing || chain.ReadServer(x) != nil }
+
+// end concludes the open attempt in the light of the client's next request, which is nil if there is none.
+func (o *Observer) end(next *chain.Exchange) {
+	a := o.open
+	if a == nil {
+		return
+	}
+	next = cmp.Or(next, &chain.Exchange{})
+	o.now = a.endsAt
+	origin := parse.Origin(o.sorter.endpoint)
+	guesses := o.lacksResource() && (next.Purpose == trace.ForRegister || next.Purpose == trace.ForBrowser)
+	if guesses || o.looksForLegacyServer(next) {
+		a.Learn(trace.Facts{Issuer: &trace.Issuer{URL: origin, Legacy: true}})
+	}
+	o.open = nil
+	conclusion := o.withRemedyTaken(a, a.Conclude(), next)
+	if !o.finish(a, conclusion) {
+		return
+	}
+	o.connected = o.connected || conclusion.Exchange != nil
+	switch {
+	case a.blind:
+	case guesses:
+		guess := o.begin(trace.StepServerMetadata, a.endsAt)
+		guess.Learn(trace.Facts{Server: chain.DefaultServer(origin)})
+		o.finish(guess, guess.Conclude())
+	case conclusion.Remedy == chain.LogIn && conclusion.Exchange != nil:
+		challenge := o.begin(trace.StepChallenge, a.endsAt)
+		o.finish(challenge, challenge.Conclude())
+	case conclusion.Outcome == trace.Passed && (a.step == trace.StepTools || a.step == trace.StepCall):
+		o.reopened = false
+	}
+}
+
+// withRemedyTaken defers a refusal if the client's next request begins the remedy.
+func (o *Observer) withRemedyTaken(a *attempt, c chain.Conclusion, next *chain.Exchange) chain.Conclusion {
+	known := a.State()
+	seeksToken := next.Purpose != "" && next.Purpose != trace.ForMCP && next.Purpose != trace.ForStream
+	taken := false
+	switch c.Remedy {
+	case chain.LogIn:
+		if c.Exchange != nil && known.Token != nil && !seeksToken {
+			// Browsers take the Authorization header out of an archive unless they are told not to.
+			return chain.Skipped(fmt.Sprintf("%d, but the HAR shows no Authorization header", c.Exchange.Response.Status))
+		}
+		taken = c.Exchange != nil || seeksToken && next.Purpose != trace.ForToken
+	case chain.RenewToken:
+		taken = seeksToken && known.Token != nil && (known.Token.Access == known.Proven || known.Token.Source == trace.FromUser)
+	case chain.StepUp:
+		taken = seeksToken && c.Halt.Kind != trace.HaltNoNewScope
+	case chain.NewSession:
+		taken = isHandshake(next) && !o.reopened
+		o.reopened = true
+	case chain.ListTools:
+		taken = a.step == trace.StepCall && next.RPC.Method == "tools/list"
+	case chain.NoRemedy:
+		if c.Halt != nil && a.RecordDenial(rules.Denial) {
+			return c.Accepted("")
+		}
+	}
+	if taken {
+		return c.Deferred()
+	}
+	return c
+}
+
+// finish has an attempt judged, unless the reply that would decide it is missing. It reports whether no error was found.
+func (o *Observer) finish(a *attempt, c chain.Conclusion) bool {
+	o.now = a.endsAt
+	judge := rules.Judge
+	if a.blind {
+		c = chain.Skipped("not judged: the HAR lacks the reply's body")
+		judge = func(*chain.Walk, *chain.Attempt) []trace.Finding { return nil }
+	}
+	return !slices.ContainsFunc(a.Finish(c, judge), trace.Finding.Stops)
+}
+
+// recordWhatWasDue names the next step if the traffic ends in the middle of a login, which is then no success.
+func (o *Observer) recordWhatWasDue() {
+	var due trace.Step
+	var failed bool
+	o.record.Read(func(walk *chain.Walk) { failed = walk.Verdict() != nil })
+	known := o.record.State()
+	takesNewClients := known.Server.Text("registration_endpoint") != "" || known.Server.Field("client_id_metadata_document_supported").Bool()
+	switch {
+	case failed || known.Token != nil:
+	case known.Callback != nil:
+		due = trace.StepToken
+	case known.Server != nil && known.Client == nil && !takesNewClients:
+		o.finish(o.begin(trace.StepRegister, o.now), chain.Halted(trace.HaltNoIdentity, ""))
+	case known.Server != nil:
+		due = trace.StepAuthorize
+	case known.Resource != nil:
+		due = trace.StepServerMetadata
+	case known.Challenge != nil:
+		due = trace.StepResourceMetadata
+	}
+	if due != "" {
+		o.record.Append(trace.Event{Plan: &trace.Plan{Steps: []trace.Step{due}}})
+	}
+}
