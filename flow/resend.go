@@ -2,11 +2,8 @@ package flow
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose/rules"
@@ -15,7 +12,7 @@ import (
 
 // mayHaveWritten reports whether sending a refused request again could repeat a change.
 func (r remedies) mayHaveWritten(ctx context.Context, a *attempt, x *chain.Exchange) bool {
-	if turnedAway(x) && !beganWork(a) {
+	if x.Call.TurnedAway() && !beganWork(a) {
 		return false
 	}
 	tools := a.State().Tools
@@ -25,15 +22,6 @@ func (r remedies) mayHaveWritten(ctx context.Context, a *attempt, x *chain.Excha
 		tools = chain.ReadTools(r.mcp.Exchange(ctx, a.Leg, list))
 	}
 	return !changesNothing(x.RPC.Method, x.Call.Name, tools)
-}
-
-// turnedAway reports whether a reply that asks for a remedy also says that the request failed.
-// A result is a success unless it has isError, whatever its status and its _meta say.
-func turnedAway(x *chain.Exchange) bool {
-	if result := x.Call.Reply.Result; result != "" {
-		return gjson.Get(result, "isError").Type == gjson.True
-	}
-	return x.Response.Status < http.StatusInternalServerError
 }
 
 // beganWork reports whether the server was at work on the request before it refused it:

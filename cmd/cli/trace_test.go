@@ -90,9 +90,6 @@ func TestEveryFaultSurvivesSavingAndSharing(t *testing.T) {
 			wantNoSecret(t, outputs, server.Secrets()...)
 
 			want := live.verdict()
-			if fault.Name == "denial-as-403" {
-				want = "call request-forbidden" // the replay of a HAR halts on every 403
-			}
 			if got := mcpwalk(t, "open", writeFile(t, "walk.har", outputs["har"]), "--json").verdict(); got != want {
 				t.Errorf("the HAR's verdict is %q, want %q", got, want)
 			}

@@ -27,7 +27,7 @@ func AuthorizationParams(client *trace.Client, grant []trace.Note) []trace.Note 
 		{Name: "code_challenge_method", Value: "S256", From: "PKCE; the challenge and state are new each time"},
 	}
 	given := wire.Fields(grant)
-	return slices.Concat(grant, slices.DeleteFunc(params, func(n trace.Note) bool { return given.Has(n.Name) }))
+	return append(slices.DeleteFunc(params, func(n trace.Note) bool { return given.Has(n.Name) }), grant...)
 }
 
 // NewAuthorization builds an authorization request. PKCE ties the code to this

@@ -50,6 +50,15 @@ func (c *Call) FailedWith(code int64) bool {
 	return c != nil && c.Reply.Error != nil && c.Reply.Error.Code == code
 }
 
+// TurnedAway reports whether a reply that asks for a remedy also says that the request failed.
+// A result is a success unless it has isError, whatever its status and its _meta say.
+func (c *Call) TurnedAway() bool {
+	if c.Reply.Result != "" {
+		return gjson.Get(c.Reply.Result, "isError").Type == gjson.True
+	}
+	return c.Status < http.StatusInternalServerError
+}
+
 // Needed lists the scopes that the server's challenge asks for.
 func (c *Call) Needed() []string { return c.Challenge.Scopes() }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose/rules"
@@ -39,16 +40,23 @@ func (o *Observer) play(r request) {
 	for _, x := range r {
 		a.latest = o.write(a, x)
 	}
-	// On the HTTP+SSE transport, replies come on a stream that archives do not keep.
-	repliesElsewhere := next.RPC.ID != "" && next.Response.Status == http.StatusAccepted || next.Purpose == trace.ForStream && next.Response.IsStream()
 	if !isInitialized(next) {
-		a.blind = next.BodyMissing || repliesElsewhere
+		a.blind = next.BodyMissing || repliesElsewhere(a.latest)
 	}
 	if a.step == trace.StepConnect && !a.blind && a.Conclude().Halt == nil {
 		o.end(nil)
 		o.open = o.begin(trace.StepSession, a.endsAt)
 		o.open.latest = a.latest
 	}
+}
+
+// repliesElsewhere reports whether the response is due on a stream that archives do not keep: that of HTTP+SSE, or a resumed one.
+func repliesElsewhere(x *chain.Exchange) bool {
+	if x.Call == nil {
+		return x.Purpose == trace.ForStream && x.Response.IsStream()
+	}
+	mayResume := x.Response.IsStream() && !x.IsModern() && strings.Contains("\n"+x.Response.Body, "\nid:")
+	return x.Call.Unread != nil && (mayResume || x.Response.Status == http.StatusAccepted)
 }
 
 func (o *Observer) stepOf(x *chain.Exchange) trace.Step {
@@ -95,8 +103,7 @@ func (o *Observer) searchIsOver(next *chain.Exchange) bool {
 	if next.Purpose != trace.ForResource && next.Purpose != trace.ForServer || !a.goesOnWith(next) {
 		return false
 	}
-	search := a.Search(next.Purpose)
-	return a.blind || search == chain.Found || search == chain.Broken
+	return a.blind || a.Search(next.Purpose) == chain.Found
 }
 
 // lacksResource reports whether the open attempt has found that there is no resource metadata.
@@ -173,6 +180,9 @@ func (o *Observer) withRemedyTaken(a *attempt, c chain.Conclusion, next *chain.E
 	}
 	if taken {
 		return c.Deferred()
+	}
+	if c.Remedy != chain.NoRemedy && a.step == trace.StepCall && !c.Exchange.Call.TurnedAway() {
+		return c.Accepted("")
 	}
 	return c
 }

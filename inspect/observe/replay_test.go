@@ -109,7 +109,7 @@ func TestFindsTheChainAndItsFault(t *testing.T) {
 		rule     string
 	}{
 		"healthy":               {healthy(), whole, "", ""},
-		"refused, then retried": {append(login("account", 401, ""), healthy()[3:7]...), whole, trace.StepToken, "wrong-audience"},
+		"refused, then retried": {append(login("account", 401, ""), healthy()[3:7]...), whole + " resource-metadata server-metadata authorize", trace.StepToken, "wrong-audience"},
 		"only the browser":      {healthy()[6:10], "authorize", "", ""},
 		"never came back":       {healthy()[6:9], "authorize", trace.StepAuthorize, "no-callback"},
 		"saved without content": {bodiless, "connect challenge resource-metadata authorize token call", "", ""},

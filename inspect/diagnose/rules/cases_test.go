@@ -20,10 +20,11 @@ func allCases() []row {
 
 // A row is one case: a walk, and what must be found in its log.
 type row struct {
-	name   string
-	setups []setup
-	twist  string // the demo's fault or quirk, if the row is its case
-	slow   bool
+	name     string
+	setups   []setup
+	twist    string // the demo's fault or quirk, if the row is its case
+	slow     bool
+	archived bool // its HAR gives the same verdict
 
 	verdict  string   // a step and a rule; empty if the walk must hold
 	errors   []string // if given, all of them, in order
@@ -64,6 +65,8 @@ func (c row) saying(phrases ...string) row { c.phrases = phrases; return c }
 // and adds a check of something other than the findings.
 func (c row) and(check func(*rig)) row { c.checks = append(c.checks, check); return c }
 
+func (c row) alsoInItsHAR() row { c.archived = true; return c }
+
 // waiting marks a case that sits out a timeout or a pause.
 func (c row) waiting() row { c.slow = true; return c }
 
@@ -98,6 +101,7 @@ func (c row) run(t *testing.T) {
 	findings := r.walk.Findings()
 	c.checkRules(t, r.walk)
 	c.checkSubject(r)
+	c.checkSources(r)
 	for _, f := range findings {
 		checkComplete(t, f)
 	}
@@ -112,11 +116,7 @@ func (c row) run(t *testing.T) {
 }
 
 func (c row) checkRules(t *testing.T, walk *chain.Walk) {
-	verdict := ""
-	if v := walk.Verdict(); v != nil {
-		verdict = string(v.Step) + " " + v.Rule
-	}
-	if verdict != c.verdict {
+	if verdict := verdictOf(walk); verdict != c.verdict {
 		t.Errorf("the verdict is %q, want %q", verdict, c.verdict)
 	}
 	if errors := found(walk, trace.Error); c.errors != nil && !slices.Equal(errors, c.errors) {

@@ -22,7 +22,7 @@ func grantCases() []row {
 		demoFault("pkce-broken").fails("token pkce-rejected").on(trace.AuthServer).saying("although it matches"),
 		when("the token endpoint reads only JSON", refusing(415, "")).fails("token grant-unsupported").saying("authorization_code"),
 		when("the client may not use its grant", asMachine, refusing(400, `{"error":"unauthorized_client"}`)).fails("token grant-unsupported").saying("client_credentials"),
-		when("the code is unknown", refusing(400, `{"error":"invalid_grant"}`)).fails("token code-rejected"),
+		when("the code is unknown", refusing(400, `{"error":"invalid_grant"}`)).fails("token code-rejected").alsoInItsHAR(),
 		when("the token endpoint does not know the resource", refusing(400, `{"error":"invalid_target"}`)).fails("token resource-rejected").saying("$/mcp"),
 		when("the token endpoint refuses the scope", refusing(400, `{"error":"invalid_scope"}`)).fails("token scope-rejected"),
 		when("the token endpoint refuses the callback", refusing(400, `{"error":"invalid_grant","error_description":"redirect_uri differs"}`)).fails("token redirect-uri-mismatch"),

@@ -34,7 +34,7 @@ func resourceCases() []row {
 		demoFault("metadata-bad-json").fails("resource-metadata metadata-not-json").saying("JSON encoder"),
 		when("empty metadata", serving("")).fails("resource-metadata metadata-not-json").saying("Route this path"),
 		when("an array for metadata", serving(`[]`)).fails("resource-metadata metadata-not-json"),
-		when("an error for metadata", serving(`{"error":"not found"}`)).fails("resource-metadata metadata-not-json").saying("the body is an error"),
+		when("an error for metadata", serving(`{"error":"not found"}`)).fails("resource-metadata metadata-not-json").saying("the body is an error").alsoInItsHAR(),
 
 		demoFault("dead-pointer").fails("resource-metadata dead-pointer").on(trace.MCPServer),
 		when("the pointer is dead and the default URL works", challenging(pointingTo("$/meta"))).fails("resource-metadata dead-pointer").saying("The document is at $"+ResourcePath),

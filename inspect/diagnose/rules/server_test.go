@@ -18,7 +18,7 @@ func serverCases() []row {
 		when("the server metadata is down", on(ServerPath, Send(500, ""))).fails("server-metadata metadata-unavailable").on(trace.AuthServer),
 		when("the server metadata needs a login", on(ServerPath, Send(401, ""))).fails("server-metadata metadata-protected").on(trace.AuthServer),
 		when("the server metadata is a web page", on(ServerPath, page(200, "App"))).fails("server-metadata metadata-is-html").on(trace.AuthServer),
-		when("the server metadata is an error", on(ServerPath, Send(200, `{"error":"not found"}`))).fails("server-metadata metadata-not-json").on(trace.AuthServer),
+		when("the server metadata is an error", on(ServerPath, Send(200, `{"error":"not found"}`))).fails("server-metadata metadata-not-json").alsoInItsHAR().on(trace.AuthServer),
 
 		demoFault("issuer-other").fails(mismatch).on(trace.MCPServer).saying("If the document is relayed"),
 		demoFault("issuer-slash").fails(mismatch).on(trace.MCPServer).saying("a trailing slash"),
