@@ -38,7 +38,7 @@ func (u auditor) testGrants(ctx context.Context) error {
 	}
 	err := u.withNewCode(ctx, "redirect URI, PKCE and rotation", func(a *attempt, try grantTry) {
 		elsewhere := parse.Query(login.Authorization.URL).With(parse.Field{Name: "redirect_uri", Value: foreignOrigin + "/callback"})
-		a.Do(ctx, oauth.Visit(trace.AuditRedirect, oauth.NewAuthorization(login.Server, elsewhere).URL))
+		a.Do(ctx, oauth.Visit(trace.AuditRedirect, oauth.NewAuthorization(login, elsewhere).URL))
 		wrongVerifier := a.State()
 		wrongVerifier.Authorization = &trace.Authorization{URL: wrongVerifier.Authorization.URL, Verifier: oauth2.GenerateVerifier()}
 		try(trace.AuditVerifier, oauth.CodeGrant(wrongVerifier))

@@ -57,13 +57,12 @@ func (b *browser) stopListening() {
 func (b *browser) preview(task) []trace.Note {
 	known := b.State()
 	endpoint := trace.Note{Name: "open", Value: known.Server.Text("authorization_endpoint"), From: oauth.FromMetadata}
-	return slices.Insert(oauth.AuthorizationParams(known.Client, b.scopes.grantParams()), 0, endpoint)
+	return slices.Concat([]trace.Note{endpoint}, b.scopes.grantParams(), oauth.ClientParams(known.Client))
 }
 
 func (b *browser) authorize(ctx context.Context, a *attempt) chain.Conclusion {
 	known := a.State()
-	params := oauth.AuthorizationParams(known.Client, b.scopes.recordParams(a))
-	authorization := oauth.NewAuthorization(known.Server, wire.Fields(params))
+	authorization := oauth.NewAuthorization(known, wire.Fields(b.scopes.recordParams(a)))
 	authorization.URL = wire.WithQuery(authorization.URL, a.TakeParams())
 	authorization.Mode = string(b.config.Mode)
 	a.Learn(trace.Facts{Authorization: authorization})

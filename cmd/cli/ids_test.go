@@ -29,6 +29,7 @@ func TestIDsAreReadAsPeopleWriteThem(t *testing.T) {
 	for written, want := range map[string][]string{
 		"[\n  \"a\",\n  7,\n]\n":                  plain,
 		"// mine\r\n[\"a\", /* next */ 7] // end": plain,
+		"# mine\n[\"a\", 7]":                      plain,
 		"/* mine */ [\"a\", 7]":                   plain,
 		"# mine\na,\n// next\n7,\n":               plain,
 		"\"a\"\n\"7\"\n":                          plain,

@@ -3,6 +3,7 @@ package cli_test
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"mcpwalk/flow/mcp"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
+	shared "mcpwalk/internal/mock"
 )
 
 const (
@@ -32,6 +34,23 @@ func refusalAfterProgress(w http.ResponseWriter, r *http.Request) {
 	send(200, "data: "+progress+"\n\ndata: "+refusal+"\n\n", "Content-Type", "text/event-stream")(w, r)
 }
 
+func refusalAfterALog(w http.ResponseWriter, r *http.Request) {
+	const logged = `{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"row inserted"}}`
+	refusal := response(r, `{"content":[],"isError":true,`+scopeInMeta+`}`)
+	send(200, "data: "+logged+"\n\ndata: "+refusal+"\n\n", "Content-Type", "text/event-stream")(w, r)
+}
+
+func TestWriteIsNotStartedAgainAfterARoundOfInput(t *testing.T) {
+	asks := answer(`{"resultType":"input_required","requestState":"half done"}`)
+	m := newMock(t)
+	m.Modern().On("tools/call", inTurn(asks, needsWrite, served))
+	m.do(t, "call", "write").exits(4).tells("call-not-resent")
+	m.on("tools/call", asks)
+	if out := m.do(t, "call", "write", "--json").exits(1).stdout; gjson.Get(out, "outcome").Str != "failed" {
+		t.Errorf("a call that never completes gave %.200s", out)
+	}
+}
+
 func TestOnlyAReadIsSentAgainWhenItMayHaveRun(t *testing.T) {
 	for name, c := range map[string]struct {
 		reply http.HandlerFunc
@@ -43,6 +62,7 @@ func TestOnlyAReadIsSentAgainWhenItMayHaveRun(t *testing.T) {
 		"success under a 401":             {resultWithStatus(401, `{"content":[]}`), 1},
 		"success under a 403":             {resultWithStatus(403, `{"content":[]}`, "WWW-Authenticate", `Bearer error="insufficient_scope", scope="write"`), 4},
 		"success under a 404":             {resultWithStatus(404, `{"content":[]}`), 1},
+		"refusal after a log":             {refusalAfterALog, 4},
 		"refusal after progress":          {refusalAfterProgress, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -104,5 +124,19 @@ func TestWriteIsNotSentAgainAfterAPauseForTheProbes(t *testing.T) {
 	_, err := walker.Call(t.Context(), flow.Request{Request: mcp.ToolCall("write", "")})
 	if calls := len(m.seen("tools/call")); err == nil || calls != 1 {
 		t.Errorf("sent %d times, and ended with %v", calls, err)
+	}
+}
+
+func TestLoginHoldsOnlyIfTheTokenGetsACallThrough(t *testing.T) {
+	for name, refusal := range map[string]http.HandlerFunc{
+		"403":       send(403, `{"error":"no"}`),
+		"rpc error": shared.RPCError(200, -32001, "Unauthorized"),
+		"isError":   shared.ToolError("Unauthorized: invalid token"),
+	} {
+		m := newMock(t)
+		m.On("/mcp", m.ServeOpenly).On("tools/call", shared.ByToken(refusal, challenge))
+		if summary := m.do(t, "check", "--login", "--json").document().Summary; strings.Contains(summary, "login included") {
+			t.Errorf("%s: %s", name, summary)
+		}
 	}
 }

@@ -19,23 +19,22 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// AuthorizationParams lists the parameters that are the same each time. The grant's say what the token is for.
-func AuthorizationParams(client *trace.Client, grant []trace.Note) []trace.Note {
-	params := []trace.Note{
+// ClientParams lists the parameters of an authorization request that say who asks, and how.
+func ClientParams(client *trace.Client) []trace.Note {
+	return []trace.Note{
 		{Name: "client_id", Value: client.ID, From: string(client.Identity)},
 		{Name: "redirect_uri", Value: client.RedirectURI, From: "the register step"},
 		{Name: "code_challenge_method", Value: "S256", From: "PKCE; the challenge and state are new each time"},
 	}
-	given := wire.Fields(grant)
-	return append(slices.DeleteFunc(params, func(n trace.Note) bool { return given.Has(n.Name) }), grant...)
 }
 
 // NewAuthorization builds an authorization request. PKCE ties the code to this
 // process: the URL carries only a hash of the verifier, which is shown at the token endpoint alone.
-func NewAuthorization(server *trace.Server, params parse.Fields) *trace.Authorization {
+func NewAuthorization(known chain.State, params parse.Fields) *trace.Authorization {
 	verifier := oauth2.GenerateVerifier()
-	query := parse.Pairs("response_type", "code", "state", rand.Text(), "code_challenge", oauth2.S256ChallengeFromVerifier(verifier))
-	return &trace.Authorization{URL: wire.WithQuery(server.Text("authorization_endpoint"), query.With(params...)), Verifier: verifier}
+	fresh := parse.Pairs("code_challenge", oauth2.S256ChallengeFromVerifier(verifier), "state", rand.Text())
+	query := slices.Concat(parse.Pairs("response_type", "code"), wire.Fields(ClientParams(known.Client)), fresh).With(params...)
+	return &trace.Authorization{URL: wire.WithQuery(known.Server.Text("authorization_endpoint"), query), Verifier: verifier}
 }
 
 // Visit is a browser's request for an authorization URL, with an empty cookie jar.
@@ -54,7 +53,7 @@ func Follow(ctx context.Context, leg *wire.Leg, authorizationURL string, approve
 	r := Visit(trace.ForBrowser, authorizationURL)
 	for range 1 + maxForms {
 		x := leg.Do(ctx, r)
-		if callback := x.Callback(); callback != nil {
+		if callback := x.ReadCallback(); callback != nil {
 			return callback
 		}
 		form, ok := firstForm(x)

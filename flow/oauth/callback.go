@@ -105,7 +105,7 @@ func (l *Listener) ServeHTTP(out http.ResponseWriter, r *http.Request) {
 		ID: id, Proto: r.Proto, Status: status, Reason: http.StatusText(status), Headers: sorted(out.Header()), Normalised: true,
 	})
 	if ours {
-		w.callbacks <- x.Callback()
+		w.callbacks <- x.ReadCallback()
 		l.wait = nil
 	} else {
 		w.strays++

@@ -25,6 +25,9 @@ var jsonLine = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?m)^(.*\*/)?\s*(\[|\]\s*$|\{\s*(["'}/]|\w+\s*:))`)
 })
 
+// commentLine leaves #general and //host/path alone, which are ids.
+var commentLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^[ \t]*(#|//)([ \t].*)?$`) })
+
 // IDs reads a JSON array, one id a line, or else one line of ids between commas. Repeats are dropped.
 // What looks like JSON is never read as lines, since each of those would then be sent to the tool.
 func IDs(typed string) (ids []string, err error) {
@@ -32,6 +35,7 @@ func IDs(typed string) (ids []string, err error) {
 		return nil, errors.New("the text is not UTF-8; save the file as UTF-8")
 	}
 	typed = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(typed)
+	typed = commentLine().ReplaceAllString(typed, "")
 	read := idsOfLines
 	if unmasked := redact.MaskPattern().ReplaceAllString(typed, "id"); jsonLine().MatchString(unmasked) { // a mask is in brackets too
 		read = idsOfArray
@@ -78,8 +82,7 @@ func idsOfLines(typed string) (ids []string, err error) {
 	var items []string
 	for line := range strings.Lines(typed) {
 		line = strings.TrimSpace(line)
-		isComment := strings.HasPrefix(line+" ", "# ") || strings.HasPrefix(line+" ", "// ") // #general and //host/path are ids
-		if line != "" && !isComment {
+		if line != "" {
 			items = append(items, strings.TrimRight(line, ","))
 		}
 	}

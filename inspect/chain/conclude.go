@@ -85,6 +85,26 @@ func (w *Walk) conclude(a *Attempt) Conclusion {
 	return w.concludeMCP(a)
 }
 
+// Deciding is the exchange that an attempt stands or falls with, or nil. Of a search that failed, it is the most telling.
+func (w *Walk) Deciding(a *Attempt) (deciding *Exchange) {
+	if a.Step == trace.StepSession && a.Call == nil {
+		a = cmp.Or(w.Latest(trace.StepConnect), a) // The session step goes on from the first reply.
+	}
+	if a.Call != nil {
+		return w.Exchange(a.Call.Exchange)
+	}
+	for _, x := range a.Exchanges {
+		if x.Followed() || x.Purpose.Aside() && x.Purpose != trace.ProbeAuthorize {
+			continue
+		}
+		isSearch := x.Purpose == trace.ForResource || x.Purpose == trace.ForServer
+		if deciding == nil || !isSearch || searchEnd(x) == Found || searchEnd(x) > searchEnd(deciding) {
+			deciding = x
+		}
+	}
+	return deciding
+}
+
 // Search is how a look through well-known locations ended.
 type Search int
 
@@ -105,17 +125,27 @@ func (s Span) Search(purpose trace.Purpose) (search Search) {
 func (a *Attempt) search(purpose trace.Purpose) Search {
 	worst := Absent
 	for _, x := range a.Exchanges {
-		switch {
-		case x.Purpose != purpose, x.Followed():
-		case ReadServer(x) != nil:
-			return Found
-		case x.Outage():
-			worst = Broken
-		case x.Response.Status != http.StatusNotFound:
-			worst = max(worst, Unusable)
+		if x.Purpose != purpose || x.Followed() {
+			continue
 		}
+		if searchEnd(x) == Found {
+			return Found
+		}
+		worst = max(worst, searchEnd(x))
 	}
 	return worst
+}
+
+func searchEnd(x *Exchange) Search {
+	switch {
+	case ReadServer(x) != nil:
+		return Found
+	case x.Outage():
+		return Broken
+	case x.Response.Status == http.StatusNotFound:
+		return Absent
+	}
+	return Unusable
 }
 
 func (w *Walk) concludeResource(a *Attempt) Conclusion {

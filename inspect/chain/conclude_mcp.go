@@ -29,7 +29,7 @@ const (
 const NoSuchTool = "mcpwalk-no-such-tool"
 
 func (w *Walk) concludeMCP(a *Attempt) (c Conclusion) {
-	x := w.deciding(a)
+	x := w.Deciding(a)
 	switch {
 	case a.Step == trace.StepChallenge && (x == nil || x.Call != nil && x.Call.Challenge != nil):
 		return Passed(describeChallenge(w.Challenge))
@@ -50,17 +50,6 @@ func (w *Walk) concludeMCP(a *Attempt) (c Conclusion) {
 	return c
 }
 
-// deciding is the MCP request that an attempt stands or falls with, or nil.
-func (w *Walk) deciding(a *Attempt) *Exchange {
-	if connect := w.Latest(trace.StepConnect); a.Step == trace.StepSession && a.Call == nil && connect != nil {
-		a = connect // The session step goes on from the first reply.
-	}
-	if a.Call != nil {
-		return w.Exchange(a.Call.Exchange)
-	}
-	return cmp.Or(a.Last(trace.ForMCP), a.Last(trace.ForStream))
-}
-
 // readEnding names the remedy for a refusal and halts on a failure. Any other ending is the server's answer.
 func (w *Walk) readEnding(a *Attempt, x *Exchange, answered Conclusion) Conclusion {
 	call := cmp.Or(x.Call, &Call{})
@@ -75,7 +64,7 @@ func (w *Walk) readEnding(a *Attempt, x *Exchange, answered Conclusion) Conclusi
 		return withRemedy(NewSession, "404: the session is gone")
 	case call.FailedWith(parse.CodeHeaderMismatch):
 		return withRemedy(ListTools, "the tool's headers may have changed")
-	case call.Ending == trace.CallFailed && !w.wasBoundToFail(a, x), x.DisownsSession():
+	case call.Ending == trace.CallFailed && !w.failsAsExpected(a, x), x.DisownsSession():
 		return Halted(trace.HaltReply, "")
 	}
 	return answered
@@ -91,13 +80,16 @@ func (w *Walk) readScopeChallenge(call *Call) Conclusion {
 	return c
 }
 
-// wasBoundToFail reports whether mcpwalk's own call, of a made-up name or without the arguments, got what a healthy server gives to that.
-func (w *Walk) wasBoundToFail(a *Attempt, x *Exchange) bool {
-	if !a.Own && a.Step != trace.StepChallenge {
-		return false
-	}
-	tool, _ := w.Tools.Find(x.Call.Name)
-	return (x.Call.Name == NoSuchTool || tool.NeedsArguments()) && faultsTheCall(x)
+// failsAsExpected reports whether a call that mcpwalk made by itself, and that was bound to fail, got what a healthy server gives to it.
+func (w *Walk) failsAsExpected(a *Attempt, x *Exchange) bool {
+	isOwn := a.Own || a.Step == trace.StepChallenge
+	return isOwn && w.isBoundToFail(x.Call) && faultsTheCall(x)
+}
+
+// isBoundToFail reports whether a call without arguments has a made-up name, or a tool that needs some.
+func (s State) isBoundToFail(call *Call) bool {
+	tool, _ := s.Tools.Find(call.Name)
+	return call.Name == NoSuchTool || tool.NeedsArguments()
 }
 
 // faultsTheCall reports whether a status is one that healthy servers give to a made-up name or to missing arguments.

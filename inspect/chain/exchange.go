@@ -23,8 +23,8 @@ type Exchange struct {
 	BodyMissing bool // the archive that it comes from was saved without the reply's body
 }
 
-// Token is the access token that the request presents, if any.
-func (x *Exchange) Token() string {
+// PresentedToken is the access token that the request presents, if any.
+func (x *Exchange) PresentedToken() string {
 	scheme, token, _ := strings.Cut(x.Headers.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return ""
@@ -65,8 +65,8 @@ func (x *Exchange) DisownsSession() bool {
 // Followed reports whether the reply is a redirect that led to a further exchange.
 func (x *Exchange) Followed() bool { return x.Response.Redirect != nil && x.Response.Redirect.Followed }
 
-// Callback is the authorization response that the exchange is, or redirects to. It is nil for any other exchange.
-func (x *Exchange) Callback() *trace.Callback {
+// ReadCallback is the authorization response that the exchange is, or redirects to. It is nil for any other exchange.
+func (x *Exchange) ReadCallback() *trace.Callback {
 	switch to := x.Response.Redirect; {
 	case x.Purpose == trace.ForCallback:
 		return &trace.Callback{URL: x.URL, Method: x.Method}

@@ -35,12 +35,13 @@ func carriesToken(a *Attempt, x *Exchange) bool {
 	return !a.Edited || strings.HasSuffix(sent, a.State.Token.Access)
 }
 
-// gotThrough also counts the 400 with which a server may answer mcpwalk's own call of a tool without its arguments.
+// gotThrough also counts the complaint about a call that was bound to fail, unless a rule finds fault with that.
 func gotThrough(a *Attempt, x *Exchange) bool {
 	if x.Purpose != trace.ForMCP || x.Call == nil || x.Call.Challenge != nil {
 		return false
 	}
-	return x.OK() || a.Step == trace.StepCall && a.Outcome == trace.Passed && x.Call == a.Call && faultsTheCall(x)
+	accepted := a.Outcome == trace.Passed && x.Call == a.Call && len(a.Findings) == 0
+	return x.Call.Ending == trace.CallOK || accepted && (!a.Own || a.State.isBoundToFail(x.Call))
 }
 
 // gate is what the requests without a token have shown of where the server wants one.

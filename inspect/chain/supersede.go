@@ -30,6 +30,9 @@ func (w *Walk) supersede(step topic) {
 // end lets an attempt replace what earlier ones found, and keeps it for a later one to supersede.
 func (w *Walk) end(a *Attempt, outcome trace.Outcome) {
 	w.nameInterruption(a)
+	if a.Halt != nil && a.Call != nil && a.Call.Ending == trace.CallOK && a.Call.ResultType == InputRequired {
+		a.Call.Ending, a.Call.failure = trace.CallFailed, "the server still asks for input"
+	}
 	if outcome == trace.Failed {
 		w.failures[stepOf(a)] = append(w.failures[stepOf(a)], a)
 	}

@@ -32,7 +32,7 @@ type Evidence struct {
 
 // Gather collects the evidence of an attempt.
 func Gather(w *chain.Walk, a *chain.Attempt) *Evidence {
-	x := cmp.Or(decisive(w, a), &chain.Exchange{})
+	x := cmp.Or(w.Deciding(a), &chain.Exchange{})
 	e := &Evidence{
 		State: w.State, Walk: w, Attempt: a, Step: a.Step,
 		Exchange: x, Address: parse.Address(x.URL), Host: parse.URL(x.URL).Host, Status: x.Response.Status,
@@ -49,37 +49,6 @@ func Gather(w *chain.Walk, a *chain.Attempt) *Evidence {
 		e.Halt, e.Words, e.Said = *a.Halt, words, strings.ToLower(words)
 	}
 	return e
-}
-
-func decisive(w *chain.Walk, a *chain.Attempt) (x *chain.Exchange) {
-	if a.Step == trace.StepSession && a.Halt != nil && len(a.Exchanges) == 0 {
-		a = cmp.Or(w.Latest(trace.StepConnect), a) // The session step went on from that reply.
-	}
-	if a.Call != nil {
-		return w.Exchange(a.Call.Exchange)
-	}
-	for _, candidate := range a.Exchanges {
-		isAside := candidate.Purpose.Aside() && candidate.Purpose != trace.ProbeAuthorize
-		if isAside || candidate.Followed() {
-			continue
-		}
-		isSearch := candidate.Purpose == trace.ForResource || candidate.Purpose == trace.ForServer
-		if x == nil || !isSearch || chain.ReadServer(candidate) != nil || weight(candidate) > weight(x) {
-			x = candidate
-		}
-	}
-	return x
-}
-
-// weight ranks the answers of a search: a breakdown says more than an odd reply, and that more than a 404.
-func weight(x *chain.Exchange) int {
-	switch {
-	case x.Response.Status == 404:
-		return 0
-	case x.Outage():
-		return 2
-	}
-	return 1
 }
 
 // Answered lists the attempt's exchanges of a purpose that got a final reply. A throttled one shows nothing.

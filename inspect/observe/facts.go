@@ -25,7 +25,7 @@ func (o *Observer) factsBehind(x *chain.Exchange) (facts trace.Facts) {
 	case trace.ForToken:
 		facts.Client = unknownClient(known, parse.Form(x.Body), x.Headers.Get("Authorization"))
 	case trace.ForMCP, trace.ForStream:
-		if token := x.Token(); token != "" && (known.Token == nil || known.Token.Access != token) {
+		if token := x.PresentedToken(); token != "" && (known.Token == nil || known.Token.Access != token) {
 			facts.Token = chain.NewToken(token, trace.FromUser)
 		}
 	}

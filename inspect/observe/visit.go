@@ -34,7 +34,7 @@ func (v *visit) isCallback(url string) bool {
 	return v.redirectURI != "" && parse.SamePlace(url, v.redirectURI)
 }
 
-func (v *visit) reachedCallback() bool { return v != nil && v.pages.last().Callback() != nil }
+func (v *visit) reachedCallback() bool { return v != nil && v.pages.last().ReadCallback() != nil }
 
 // take reports whether an exchange is the visit's next page.
 func (v *visit) take(x *chain.Exchange) bool {
@@ -112,7 +112,7 @@ func (o *Observer) endVisit(redeemed bool) {
 		}
 		o.write(a, x)
 	}
-	a.Learn(trace.Facts{Callback: v.pages.last().Callback()})
+	a.Learn(trace.Facts{Callback: v.pages.last().ReadCallback()})
 	if redeemed && !v.reachedCallback() {
 		o.finish(a, chain.Skipped("the archive lacks the callback"))
 	} else {

@@ -111,11 +111,10 @@ func auditNotRun(e *evidence) *match {
 
 // scopeUnchecked matches a call that got past the place where its scope should have stopped it.
 func scopeUnchecked(e *evidence, x *exchange) *match {
-	if !served(x) {
-		return nil
-	}
-	if x.Call.Ending != trace.CallOK {
-		if !vendors.ContainsAny(strings.ToLower(diagnose.Words(x)), "scope", "permission", "forbidden", "denied", "not allowed") {
+	if !ran(x) {
+		said := strings.ToLower(diagnose.Words(x))
+		denied := vendors.ContainsAny(said, "scope", "permission", "forbidden", "denied", "not allowed")
+		if !served(x) || !denied || strings.Contains(said, "argument") || x.Call.FailedWith(parse.CodeInvalidParams) {
 			return nil
 		}
 		m := replyOf(x, x.Call.Name+" was denied inside a 200 reply, where no client steps up.")
@@ -132,6 +131,9 @@ func scopeUnchecked(e *evidence, x *exchange) *match {
 	return replyOf(x, tool.Name+" ran although the token lacks the scope that it declares.")
 }
 
+// ran reports whether a call has a result that is no error, whatever challenge comes with it.
+func ran(x *exchange) bool { return x.Call != nil && x.Call.Reply.Result != "" && !x.Call.TurnedAway() }
+
 func scopeUntested(e *evidence) *match {
 	x := e.Attempt.Last(trace.AuditScope)
 	if x == nil {
@@ -139,13 +141,13 @@ func scopeUntested(e *evidence) *match {
 	}
 	call := cmp.Or(x.Call, &chain.Call{})
 	switch {
-	case x.Response.Status == 403, call.Ending == trace.CallNeedsScope, len(call.Missing()) > 0:
-		return nil
-	case call.Ending == trace.CallOK:
+	case ran(x):
 		return &match{
 			Exchange: x, Cause: call.Name + " ran, and the token's scopes may be enough for it: a broader scope implies narrower ones.",
 			Seen: "granted " + orNone(list(call.Granted)), Expected: "a token that plainly lacks the tool's scope",
 		}
+	case call.Ending == trace.CallNeedsScope, len(call.Missing()) > 0, x.Response.Status == 403 && !diagnose.IsPage(x):
+		return nil
 	}
 	m := replyOf(x, "The call failed, but not for its scope, so that may never have been checked.")
 	m.Expected = insufficientScope

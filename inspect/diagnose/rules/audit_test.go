@@ -65,6 +65,10 @@ func auditToolCases() []row {
 		when("the scope is enforced inside a 200", audited(wants("write"), ToolError("Permission denied")), withScopes("read")).warns("audit-scope").saying("inside a 200"),
 		when("the audited tool crashes", audited(wants("write"), Send(500, "")), withScopes("read")).fails(untested).saying("not for its scope"),
 		when("its arguments are wrong", audited(wants("write"), RPCError(200, -32602, "id is required")), withScopes("read")).fails(untested).and(toolCalls(1)),
+		when("a firewall's page refuses it", audited(wants("write"), page(403, "Blocked")), withScopes("read")).fails(untested),
+		when("an argument is called scope", audited(wants("write"), ToolError("missing required argument: scope")), withScopes("read")).fails(untested),
+		when("it runs, and asks for the scope too", audited(wants("write"), Answer(`{"content":[],"_meta":{"mcp/www_authenticate":["Bearer error=\"insufficient_scope\", scope=\"write\""]}}`)),
+			withScopes("read")).fails(unchecked),
 		when("its token is refused", audited(wants("write"), Challenge), withScopes("read")).fails(untested).and(toolCalls(1)),
 
 		when("reading does not imply writing", audited(wants("notes:write"), runs), withScopes("notes:read", "openid")).fails(unchecked),

@@ -122,7 +122,8 @@ func loginAsToolError(e *evidence) *match {
 	if !answersWithError(e.Exchange) || !vendors.WantsLogin.In(said) || e.Step == trace.StepConnect {
 		return nil
 	}
-	if e.Step != trace.StepCall || haltedOnReply(e) {
+	neverLoggedIn := e.Walk.Foreign && e.Token == nil // Another client's call stands for mcpwalk's search for the 401.
+	if e.Step != trace.StepCall || haltedOnReply(e) || neverLoggedIn {
 		return showReply(e)
 	}
 	ordinaryDenial := hadToken(e) && !vendors.ContainsAny(said, "expired", "invalid token", "invalid_token")

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
@@ -85,7 +84,7 @@ func traceToGrant(e *evidence, f *trace.Finding) {
 }
 
 func sentToken(e *evidence) string {
-	return strings.TrimPrefix(e.Headers.Get("Authorization"), "Bearer ")
+	return e.PresentedToken()
 }
 
 // sentJWT is nil if the token is opaque.

@@ -136,7 +136,8 @@ func clientRefused(e *evidence) bool {
 // pkceRejected tells a faulty server from a client that mixed up its verifiers, which a HAR can show.
 func pkceRejected(e *evidence) *match {
 	verifier, challenge := sent(e, "code_verifier"), e.Authorization.Param("code_challenge")
-	usedS256 := verifier != "" && challenge != "" && e.Authorization.Param("code_challenge_method") == "S256"
+	isMasked := strings.HasPrefix(verifier, "[") // No true verifier has a bracket.
+	usedS256 := verifier != "" && !isMasked && challenge != "" && e.Authorization.Param("code_challenge_method") == "S256"
 	hashed := oauth2.S256ChallengeFromVerifier(verifier)
 	switch {
 	case usedS256 && hashed != challenge && e.Says("invalid_grant"):

@@ -158,7 +158,11 @@ func issuerKnown(e *evidence) bool { return e.Issuer != nil }
 // serverPublished holds when the server metadata is the server's own, and no guess.
 func serverPublished(e *evidence) bool { return e.Server != nil && !e.Server.Guessed }
 
-func usesBrowser(e *evidence) bool { return !e.Walk.Machine }
+// usesBrowser gives another client the benefit of the doubt where the server has only machine logins.
+func usesBrowser(e *evidence) bool {
+	onlyForMachines := slices.Equal(e.Server.List("grant_types_supported"), []string{"client_credentials"})
+	return !e.Walk.Machine && (!e.Walk.Foreign || !onlyForMachines)
+}
 
 func takesClientDocuments(e *evidence) bool {
 	return e.Server.Field("client_id_metadata_document_supported").Bool()

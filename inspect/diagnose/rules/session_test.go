@@ -81,6 +81,9 @@ func sessionCases() []row {
 		cases = append(cases, when("input is required, and the requests are "+name, open, modern, calling("write", ""), on("tools/call", Answer(`{"resultType":"input_required"`+members+`}`))).
 			fails("call input-required-empty").and(posts("tools/call", 1)))
 	}
+	alsoWithSlash := func(r *rig) { r.mock.On("/mcp/", r.mock.ServeOpenly) }
+	cases = append(cases, when("a bad result is no wrong path", open, modern, alsoWithSlash, calling("write", ""), on("tools/call", Answer(`{"resultType":"input_required"}`))).
+		fails("call input-required-empty"))
 	return cases
 }
 
