@@ -6,20 +6,16 @@ import (
 	"go/token"
 	"io/fs"
 	"os"
-	"regexp"
 	"strings"
 	"testing"
 )
-
-// exempt matches the files that do not keep the rule yet.
-var exempt = regexp.MustCompile(`^(cmd/cli/screen|flow/(\w+\.go|wire|oauth|mcp)|inspect/(chain|diagnose|har|hosts|trace)|ui/tui)`)
 
 // The header of an if or a switch may declare names for its own use, but changes nothing that outlives it.
 func TestHeadersOnlyAsk(t *testing.T) {
 	t.Chdir("../..")
 	files := token.NewFileSet()
 	err := fs.WalkDir(os.DirFS("."), ".", func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || exempt.MatchString(path) || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
 		file, err := parser.ParseFile(files, path, nil, parser.SkipObjectResolution)

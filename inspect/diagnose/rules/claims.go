@@ -83,12 +83,8 @@ func traceToGrant(e *evidence, f *trace.Finding) {
 	}
 }
 
-func sentToken(e *evidence) string {
-	return e.PresentedToken()
-}
-
 // sentJWT is nil if the token is opaque.
-func sentJWT(e *evidence) *parse.JWT { return parse.DecodeJWT(sentToken(e)) }
+func sentJWT(e *evidence) *parse.JWT { return parse.DecodeJWT(e.PresentedToken()) }
 
 func publishesKeys(e *evidence) bool { return e.Server.Text("jwks_uri") != "" }
 
@@ -168,7 +164,7 @@ func badSignature(e *evidence) *match {
 	var kids []string
 	for _, key := range keys.Keys {
 		kids = append(kids, key.KeyID)
-		if !verifies(key, sentToken(e), algorithm) {
+		if !verifies(key, e.PresentedToken(), algorithm) {
 			continue
 		}
 		if kid == "" || len(keys.Key(kid)) > 0 {
