@@ -23,7 +23,7 @@ func writeRun(out io.Writer, run *access.Survey, width int) error {
 		if row.Missed {
 			mark = text.Outcome(trace.Failed)
 			label := fmt.Sprintf("%s %d  ", mark.Icon(), i+1)
-			misses = append(misses, hang(label, paragraph(Miss(row), width-text.Width(label)))...)
+			misses = append(misses, hang(label, paragraph(miss(row), width-text.Width(label)))...)
 		}
 		table = append(table, []string{mark.Icon(), strconv.Itoa(i + 1), text.Clip(row.Name, width*2/5), statusCode(row.Status), outcome, text.Millis(row.Took), ""})
 	}
@@ -45,8 +45,7 @@ func writeRun(out io.Writer, run *access.Survey, width int) error {
 	return writeSections(out, lines, misses, hang(mark.Icon()+" ", paragraph(summary, width-2)))
 }
 
-// Miss says how a row differs from what its scenario expects.
-func Miss(row trace.Row) string {
+func miss(row trace.Row) string {
 	if row.Stale {
 		return fmt.Sprintf("Stale access: line %d expects %s, but a token from before the change still works. %s", row.Line, row.Expected, TokenLife(row.Result))
 	}
@@ -83,7 +82,7 @@ func RunJUnit(out io.Writer, run *access.Survey) error {
 	for i, row := range run.Rows {
 		c := testCase{Name: fmt.Sprint(i+1, " ", row.Name), Took: row.Took, Detail: text.Head(row.Detail, maxDetail)}
 		if row.Missed {
-			c.Failure = Miss(row)
+			c.Failure = miss(row)
 		}
 		cases = append(cases, c)
 	}

@@ -52,10 +52,7 @@ func (w *workspace) cannotRetry() string {
 }
 
 func (w *workspace) cannotDropToken() string {
-	if off := w.cannotRetry(); off != "" {
-		return off
-	}
-	return when(w.Token == nil || !speaksMCP(w.retried().Step), "This step sends no token.")
+	return cmp.Or(w.cannotRetry(), when(!w.sendsToken(orZero(w.retried()).Step), "This step sends no token."))
 }
 
 // repeat runs an attempt again, changed by the edit.
@@ -111,10 +108,10 @@ func (w *workspace) revoke() {
 }
 
 func (w *workspace) relogin() {
-	scopes := field("scopes", strings.Join(cmp.Or(w.Token, &trace.Token{}).Granted, " "), "Separated by spaces. Leave it empty for the server's choice.")
+	scopes := field("scopes", strings.Join(orZero(w.Token).Granted, " "), "Separated by spaces. Leave it empty for the server's choice.")
 	d := w.openDialog("New login", "plan the login", scopes)
-	if w.Resource != nil && len(w.Resource.Scopes) > 0 {
-		d.Intro = prose("The resource lists: " + strings.Join(w.Resource.Scopes, " "))
+	if listed := orZero(w.Resource).Scopes; len(listed) > 0 {
+		d.Intro = prose("The resource lists: " + strings.Join(listed, " "))
 	}
 	d.submit = func() error {
 		asked := slices.Collect(strings.FieldsSeq(scopes.Value()))
@@ -125,7 +122,7 @@ func (w *workspace) relogin() {
 
 // likelyURL is where the error that stopped the walk suggests that the endpoint is, or empty.
 func (s *snapshot) likelyURL() string {
-	url := cmp.Or(s.Verdict(), &trace.Finding{}).TryURL
+	url := orZero(s.Verdict()).TryURL
 	return when(url != s.URL && parse.Secure(url), url)
 }
 
@@ -143,7 +140,28 @@ func (w *workspace) changeURL() {
 			next.Demo, next.TokenOnly, next.Faulty = w.Demo, w.TokenOnly, w.Faulty && url.Value() != likely
 			next.Closer, w.Closer = w.Closer, io.NopCloser(nil)
 		}
-		w.enter(next).readLog()
+		w.enter(next)
 		return nil
 	}
+}
+
+// howToResume names the keys that can get a stopped walk going again. It is empty unless the walk has stopped.
+func (w *workspace) howToResume() string {
+	const stopped = "The walk has stopped. "
+	failure := w.failure()
+	if failure == nil {
+		return ""
+	}
+	orIgnore, likely := when(w.cannotIgnore() == "", " Or press i to ignore the rule."), w.likelyURL()
+	switch {
+	case failure.Interrupted:
+		return "Cancelled. Press r to run it again."
+	case w.Faulty:
+		return stopped + "Press f to fix the demo server, then r to retry." + either(likely != "", " Or press u to try "+likely+" instead.", orIgnore)
+	case likely != "":
+		return stopped + "Press u to try " + likely + " instead."
+	case failure.Step == trace.StepConnect:
+		return stopped + "Fix the cause and press r, or u to change the URL." + orIgnore
+	}
+	return stopped + "Fix the cause, then press r to retry." + orIgnore
 }

@@ -18,6 +18,10 @@ import (
 
 const toolsCall = "tools/call"
 
+func toolCall(tool, arguments string) Request {
+	return Request{Method: toolsCall, Tool: tool, Params: arguments}
+}
+
 // caller composes and sends the calls that the person asks for.
 type caller struct {
 	*workspace
@@ -40,10 +44,7 @@ func (c *caller) guard(verb string, r Request, call func()) {
 		call()
 		return
 	}
-	why := "This tool is not marked read-only: it may change data."
-	if tool.Destructive {
-		why = "This tool is marked destructive."
-	}
+	why := either(tool.Destructive, "This tool is marked destructive.", "This tool is not marked read-only: it may change data.")
 	c.confirm(verb+name+"?", "Call it", call, why, text.Clip(cmp.Or(r.Params, "{}"), 400))
 }
 
@@ -52,7 +53,7 @@ func requestOf(a *chain.Attempt) Request {
 	first := a.Asked()
 	params := gjson.Parse(first.Params)
 	if first.Method == toolsCall {
-		return Request{Method: toolsCall, Tool: params.Get("name").Str, Params: params.Get("arguments").Raw}
+		return toolCall(params.Get("name").Str, params.Get("arguments").Raw)
 	}
 	return Request{Method: first.Method, Params: without(first.Params, "_meta")}
 }
@@ -72,8 +73,8 @@ func object(members []string) string { return "{" + strings.Join(members, ",") +
 
 // callTool opens the form, unless the tool takes no arguments.
 func (c *caller) callTool(tool chain.Tool) {
-	r := Request{Method: toolsCall, Tool: tool.Name}
-	if len(detail.Properties(tool.Schema)) == 0 && !gjson.Get(tool.Schema, "required.0").Exists() {
+	r := toolCall(tool.Name, "")
+	if len(detail.Properties(tool.Schema)) == 0 && !tool.NeedsArguments() {
 		c.send(r, trace.Edit{})
 		return
 	}
@@ -100,7 +101,7 @@ func (c *caller) composeTool(r Request, headers *headerForm) {
 		if err != nil {
 			return err
 		}
-		return c.sendEdited(Request{Method: toolsCall, Tool: r.Tool, Params: params}, headers)
+		return c.sendEdited(toolCall(r.Tool, params), headers)
 	}
 }
 

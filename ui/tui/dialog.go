@@ -65,18 +65,19 @@ func (d *dialog) draw(room image.Rectangle) []string {
 	if d.current != nil { // The dialog lies under the panes.
 		room.Min.Y = room.Max.Y - len(rows)
 	}
-	d.targets.onWheel(room, func(rows int) { d.Move(rows / wheelRows) })
-	d.targets.onClick(room, func(row int) {
-		if d.Click(row) && d.Option() != nil {
-			d.accept()
-		}
-	})
-	return slices.Insert(slices.Clip(rows), 0, pane.Rule(text.Theme.Title.Render(text.Clip(d.title, room.Dx()-14)), more, room.Dx()))
+	d.onMouse(room, d.click, func(rows int) { d.Move(rows / wheelRows) })
+	return append([]string{pane.Rule(text.Theme.Title.Render(text.Clip(d.title, room.Dx()-14)), more, room.Dx())}, rows...)
+}
+
+func (d *dialog) click(row int) {
+	if d.Click(row) && d.Option() != nil {
+		d.accept()
+	}
 }
 
 // status explains what has the focus. It is as tall as the tallest hint, so that the form stays in its place.
 func (d *dialog) status(width int) []string {
-	hint := cmp.Or(d.Field(), &pane.Field{}).Hint + cmp.Or(d.Option(), &pane.Option{}).Off
+	hint := orZero(d.Field()).Hint + orZero(d.Option()).Off
 	rows := statusRows(text.Theme.Faint, hint, width)
 	for _, f := range d.Fields {
 		if len(rows) < maxStatusRows && len(f.Hint) > width {
@@ -86,23 +87,13 @@ func (d *dialog) status(width int) []string {
 	return rows
 }
 
-// focusField finds the field that takes text: the one with the focus, or else the first, or nil.
-func (d *dialog) focusField() *pane.Field {
-	if d.Field() == nil && len(d.Fields) > 0 {
+// press types into the field with the focus. From the menu, text goes to the first field.
+func (d *dialog) press(key tea.KeyPressMsg) {
+	if key.Text != "" && d.Field() == nil && len(d.Fields) > 0 {
 		d.Focus = 0
 	}
-	return d.Field()
-}
-
-func (d *dialog) press(key tea.KeyPressMsg) {
-	if len(d.Fields) > 0 && (key.Text != "" || d.Field() != nil) {
-		d.focusField().Press(key)
-	}
-}
-
-func (d *dialog) paste(pasted string) {
-	if f := d.focusField(); f != nil && f.Choices == nil {
-		f.Insert(pasted)
+	if f := d.Field(); f != nil {
+		f.Press(key)
 	}
 }
 

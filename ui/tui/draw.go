@@ -1,11 +1,9 @@
 package tui
 
 import (
-	"cmp"
 	"image"
 	"strings"
 
-	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/teach"
 	"mcpwalk/ui/text"
 	"mcpwalk/ui/tui/detail"
@@ -49,7 +47,7 @@ func (p *panes) layOut(room image.Rectangle, o outline) (inset image.Rectangle) 
 
 func (p *panes) drawPanes(room image.Rectangle, hasFocus bool) (rows []string) {
 	o := p.page.outline()
-	p.list.Select(p.list.At, p.page.count())
+	p.list.At = p.at()
 	inset := p.layOut(room, o)
 	var right []string
 	if !p.listArea.Empty() {
@@ -78,10 +76,9 @@ func (p *panes) drawList(o outline, focused bool) (rows []string) {
 	if len(listed) == 0 && p.job == nil {
 		listed = pane.Rows([]pane.Line{{Label: " ", Text: o.empty, Style: &text.Theme.Faint}}, inner.Dx()-1)
 	}
-	p.targets.onWheel(area, p.moveRows)
-	p.targets.onClick(inner, func(row int) { p.inDetail = false; p.selectRow(p.list.Top() + row) })
+	p.onMouse(inner, func(row int) { p.inDetail = false; p.selectRow(p.list.Top + row) }, p.moveRows)
 	title, footer := text.Theme.Title.Render(text.Clip(o.title, area.Dx()-4)), faint(text.Clip(o.footer, area.Dx()-4))
-	return pane.Box{Title: title, Footer: footer, More: more, MoreOnTop: true, Focused: focused}.View(append(rows, listed...), area.Dx(), area.Dy())
+	return pane.Box{Title: title, Footer: footer, More: more, MoreOnTop: true, Focused: focused}.View(append(rows, listed...), area)
 }
 
 func (p *panes) drawDetail(focused bool) []string {
@@ -90,11 +87,10 @@ func (p *panes) drawDetail(focused bool) []string {
 	for i, t := range tabs {
 		box.Title += when(i > 0, "  ")
 		left := area.Min.X + 2 + text.Width(box.Title)
-		p.targets.onClick(image.Rect(left, area.Min.Y, left+len(t.name), area.Min.Y+1), func(int) { p.tab = t.name })
-		box.Title += cmp.Or(when(i == active, text.Theme.Accent.Bold(true).Underline(true).Render(t.name)), faint(t.name))
+		p.onMouse(image.Rect(left, area.Min.Y, left+len(t.name), area.Min.Y+1), func(int) { p.tab = t.name }, nil)
+		box.Title += either(i == active, text.Theme.Accent.Bold(true).Underline(true).Render(t.name), faint(t.name))
 	}
-	p.targets.onWheel(area, p.doc.Scroll)
-	p.targets.onClick(area.Inset(1), func(row int) { p.inDetail = true; p.doc.Click(row) })
+	p.onMouse(area.Inset(1), func(row int) { p.inDetail = true; p.doc.Click(row) }, p.doc.Scroll)
 
 	p.loadDocument(tabs[active], area.Dx()-4)
 	p.doc.Resize(area.Dx()-3, area.Dy()-2)
@@ -103,13 +99,13 @@ func (p *panes) drawDetail(focused bool) []string {
 	p.doc.Resize(area.Dx()-3, height)
 	rows, more := p.doc.View(focused)
 	box.More, box.Footer = more, when(p.revealed, text.Theme.Warn.Render("! secrets shown"))
-	return box.View(append(padRows(rows, height), definition...), area.Dx(), area.Dy())
+	return box.View(append(padRows(rows, height), definition...), area)
 }
 
 // loadDocument builds the document again only if its subject, the log or the width has changed.
 func (p *panes) loadDocument(t view, width int) {
 	s := p.selected()
-	about := topic{p.list.At, cmp.Or(s.attempt, &chain.Attempt{}).ID, t.name, cmp.Or(s.tool, &chain.Tool{}).Name, p.concealed}
+	about := topic{p.list.At, orZero(s.attempt).ID, t.name, orZero(s.tool).Name, p.concealed}
 	latest := version{p.cursor, width, p.onLight}
 	p.doc.Query, p.doc.Reveal = p.query, when(p.revealed, p.Log.Secrets.Reveal)
 	if about == p.docTopic && latest == p.docVersion {

@@ -70,13 +70,10 @@ func newHeaderForm(sent parse.Fields, hasToken bool) *headerForm {
 }
 
 func (f *headerForm) fields() []*pane.Field {
-	switch {
-	case f == nil:
+	if f == nil {
 		return nil
-	case f.token == nil:
-		return f.inputs
 	}
-	return append([]*pane.Field{f.token}, f.inputs...)
+	return append(when(f.token != nil, []*pane.Field{f.token}), f.inputs...)
 }
 
 func (f *headerForm) edit() (edit trace.Edit, err error) {
@@ -91,14 +88,13 @@ func speaksMCP(step trace.Step) bool {
 	return slices.Contains([]trace.Step{trace.StepConnect, trace.StepSession, trace.StepTools, trace.StepCall}, step)
 }
 
+func (s *snapshot) sendsToken(step trace.Step) bool { return s.Token != nil && speaksMCP(step) }
+
 func cannotEdit(w *workspace) string {
 	if s := w.selected(); s.step != "" {
 		return cmp.Or(w.occupied(), when(s.position > 0 || w.failure() != nil, "Only the next step can be edited before it runs."))
 	}
-	if off := w.cannotRetry(); off != "" {
-		return off
-	}
-	return when(w.retried().Step == trace.StepProbe, "The side probes cannot be edited.")
+	return cmp.Or(w.cannotRetry(), when(orZero(w.retried()).Step == trace.StepProbe, "The side probes cannot be edited."))
 }
 
 // editSelected opens the selected request for changes: one that was sent, or the next one.
@@ -108,18 +104,17 @@ func editSelected(w *workspace) {
 		return
 	}
 	a := w.retried()
-	x := cmp.Or(w.selectedExchange(), detail.Main(detail.Exchanges(w.record, a)), &chain.Exchange{})
-	params, headers, id := paramsOf(x), newHeaderForm(x.Headers, w.Token != nil && speaksMCP(a.Step)), a.ID
+	x := orZero(cmp.Or(w.selectedExchange(), detail.Main(detail.Exchanges(w.record, a))))
+	params, headers, id := paramsOf(x), newHeaderForm(x.Headers, w.sendsToken(a.Step)), a.ID
 	if a.Step == trace.StepAuthorize && a.State.Authorization != nil {
 		params = parse.Query(a.State.Authorization.URL)
 	}
-	switch {
-	case a.Step != trace.StepCall:
+	if a.Step != trace.StepCall {
 		editStep(w, a.Step, params, headers, func(edit trace.Edit) { w.repeat(w.Attempt(id), edit) })
-	case requestOf(a).Tool != "":
-		w.caller.composeTool(requestOf(a), headers)
-	default:
-		w.caller.composeMethod(requestOf(a), headers)
+	} else if r := requestOf(a); r.Tool != "" {
+		w.caller.composeTool(r, headers)
+	} else {
+		w.caller.composeMethod(r, headers)
 	}
 }
 
@@ -130,7 +125,7 @@ func editNext(w *workspace, step trace.Step) {
 			params = append(params, parse.Field{Name: note.Name, Value: note.Value})
 		}
 	}
-	editStep(w, step, params, newHeaderForm(nil, w.Token != nil && speaksMCP(step)), func(edit trace.Edit) {
+	editStep(w, step, params, newHeaderForm(nil, w.sendsToken(step)), func(edit trace.Edit) {
 		w.work(step.Title(), func(ctx context.Context) error { w.Walker.Edit(edit); return w.Walker.Step(ctx) })
 	})
 }

@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"image"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -16,6 +17,7 @@ import (
 const (
 	minWidth, minHeight = 80, 24
 	headRows            = 2
+	wheelRows           = 3
 	maxStatusRows       = 3
 )
 
@@ -36,7 +38,8 @@ func outcome(err error, done string) notice {
 	return good(done)
 }
 
-func faint(s string) string    { return text.Theme.Faint.Render(s) }
+var faint = pane.Faint
+
 func emphasis(s string) string { return text.Theme.Accent.Bold(true).Render(s) }
 
 func (s *shell) fits() bool { return s.width >= minWidth && s.height >= minHeight }
@@ -46,9 +49,7 @@ func (s *shell) View() tea.View {
 	if !s.joinsEmoji {
 		frame = text.SimpleEmoji(frame)
 	}
-	v := tea.NewView(frame)
-	v.AltScreen, v.MouseMode = true, tea.MouseModeCellMotion
-	return v
+	return tea.View{Content: frame, AltScreen: true, MouseMode: tea.MouseModeCellMotion}
 }
 
 func (s *shell) frame() (rows []string) {
@@ -104,4 +105,30 @@ func statusRows(style lipgloss.Style, s string, width int) []string {
 
 func padRows(rows []string, count int) []string {
 	return append(rows, make([]string, max(0, count-len(rows)))...)
+}
+
+// target is a part of the frame that answers to the mouse. Either function may be nil.
+type target struct {
+	area  image.Rectangle
+	click func(row int) // counted from the top of the area
+	wheel func(rows int)
+}
+
+// onMouse adds a target to the frame that is being drawn. Where two overlap, the first wins.
+func (s *shell) onMouse(area image.Rectangle, click, wheel func(int)) {
+	s.targets = append(s.targets, target{area, click, wheel})
+}
+
+func (s *shell) point(mouse tea.Mouse) {
+	i := slices.IndexFunc(s.targets, func(t target) bool { return image.Pt(mouse.X, mouse.Y).In(t.area) })
+	if i < 0 {
+		return
+	}
+	rows := map[tea.MouseButton]int{tea.MouseWheelUp: -wheelRows, tea.MouseWheelDown: wheelRows}[mouse.Button]
+	if t := s.targets[i]; t.wheel != nil && rows != 0 {
+		t.wheel(rows)
+	} else if t.click != nil && mouse.Button == tea.MouseLeft {
+		s.notice = notice{}
+		t.click(mouse.Y - t.area.Min.Y)
+	}
 }

@@ -18,8 +18,8 @@ type binding struct {
 	do    func()
 }
 
-// pageDecides is the rank of a key that is in the bar only on the pages that rank it.
-const pageDecides = -1
+// hidden is the rank of a key that is left out of the bar.
+const hidden = -1
 
 type keyTable []binding
 
@@ -46,20 +46,12 @@ func (t keyTable) with(bindings ...binding) keyTable {
 	return t
 }
 
-// when is the value if the condition holds, and else zero.
-func when[T any](condition bool, value T) (zero T) {
-	if condition {
-		return value
-	}
-	return zero
-}
-
 // bar shows the keys that apply, as many as fit. The last two always do.
 func (t keyTable) bar(width int) string {
 	var items []string
 	var ranks []int
 	for _, b := range t {
-		if b.keys != "" && b.label != "" && b.off == "" && b.rank != pageDecides {
+		if b.keys != "" && b.label != "" && b.off == "" && b.rank != hidden {
 			items = append(items, emphasis(keyNames(b.keys)[0])+" "+text.Clip(b.label, 30))
 			ranks = append(ranks, b.rank)
 		}

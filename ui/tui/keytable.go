@@ -14,13 +14,13 @@ func (w *workspace) allKeys() keyTable {
 	table := slices.Concat(w.walkKeys(), p.lookKeys(), demoKeys(w), w.sendKeys(), w.pageKeys(), p.moveKeys(), shareKeys(p))
 	ranks := w.active.outline().ranks
 	for i, b := range table {
-		if rank, ranked := ranks[b.keys]; ranked && b.rank == pageDecides {
+		if rank, ranked := ranks[b.keys]; ranked {
 			table[i].rank = rank
 		}
 	}
 	cancel := when(w.job != nil && !p.inDetail, binding{keys: "esc", label: "cancel", do: w.cancelJob})
 	// Of those that bind one key, the last wins.
-	return table.with(guide.fallback).with(w.active.keys()...).with(guide.keys...).with(p.backKeys()...).with(cancel).with(browserKeys(w)...)
+	return table.with(guide.fallback).with(w.active.keys()...).with(guide.keys...).with(p.backKey(), cancel).with(browserKeys(w)...)
 }
 
 // nextKey has Enter do the one obvious thing.
@@ -46,12 +46,12 @@ func (w *workspace) walkKeys() keyTable {
 		w.nextKey(),
 		when(w.watching(), binding{keys: "x", label: "mark", help: "Mark the moment of revoking", do: w.mark}),
 		when(w.Faulty, binding{keys: "f", label: when(failed || w.Verdict() != nil, "fix server"), help: "Repair the demo's fault", off: busy, do: func() { repair(w) }}),
-		{keys: "a", label: "run all", rank: pageDecides, help: "Run every planned step", off: cmp.Or(halted, when(!planned && !w.faultHidden(), "No step is planned.")), do: w.runAll},
+		{keys: "a", label: "run all", help: "Run every planned step", off: cmp.Or(halted, when(!planned && !w.faultHidden(), "No step is planned.")), do: w.runAll},
 		{
-			keys: "C", label: when(!planned && len(w.calls) == 0, "check"), rank: pageDecides, help: "Check it all: the steps, a read-only call, a refresh and the side probes",
+			keys: "C", label: when(!planned && len(w.calls) == 0, "check"), rank: hidden, help: "Check it all: the steps, a read-only call, a refresh and the side probes",
 			off: halted, do: func() { w.check("Checking a call, a refresh and the side probes") },
 		},
-		{keys: "r", label: "retry", rank: when(!failed, pageDecides), help: "Run the selected step or call again", off: w.cannotRetry(), do: func() { w.repeat(w.retried(), trace.Edit{}) }},
+		{keys: "r", label: "retry", help: "Run the selected step or call again", off: w.cannotRetry(), do: func() { w.repeat(w.retried(), trace.Edit{}) }},
 		{keys: "i", label: "ignore", help: "Go on in spite of the rule that stopped the walk", off: w.cannotIgnore(), do: w.ignore},
 		{keys: "u", label: when(wrongURL, "change URL"), rank: when(w.Faulty, 1), help: "Change the URL, or go back to the start screen", off: busy, do: w.changeURL},
 		{keys: "esc", help: "Cancel what is under way, or go back", do: func() {}},
@@ -65,13 +65,13 @@ func (w *workspace) sendKeys() keyTable {
 	unconnected := cmp.Or(busy, when(w.last() == nil, "Connect first."))
 	return keyTable{
 		{help: "Send"},
-		{keys: "e", label: "edit", rank: pageDecides, help: "Edit the selected step's request, and send it", off: cannotEdit(w), do: func() { editSelected(w) }},
+		{keys: "e", label: "edit", rank: 1, help: "Edit the selected step's request, and send it", off: cannotEdit(w), do: func() { editSelected(w) }},
 		{keys: "T", help: "Send the selected request again without the token", off: w.cannotDropToken(), do: func() { w.repeat(w.retried(), trace.Edit{NoToken: true}) }},
-		{keys: "m", label: "method", rank: pageDecides, help: "Send any other method, such as resources/list", off: busy, do: func() { c.composeMethod(Request{}, nil) }},
-		{keys: "w", label: "watch", rank: pageDecides, help: "Watch the selected call: repeat it, and time a revocation", off: noCall, do: c.composeWatch},
-		{keys: "A", label: "grid", rank: pageDecides, help: "Access grid: call the selected tool with many ids and logins", off: noCall, do: c.composeGrid},
-		{keys: "p", label: "probe", rank: pageDecides, help: "Run the side probes", off: unconnected, do: w.probe},
-		{keys: "R", help: "Refresh the token", off: cmp.Or(noToken, when(w.Token != nil && w.Token.Refresh == "", "There is no refresh token.")), do: func() { w.do(trace.StepRefresh) }},
+		{keys: "m", label: "method", rank: hidden, help: "Send any other method, such as resources/list", off: busy, do: func() { c.composeMethod(Request{}, nil) }},
+		{keys: "w", label: "watch", rank: 1, help: "Watch the selected call: repeat it, and time a revocation", off: noCall, do: c.composeWatch},
+		{keys: "A", label: "grid", rank: 1, help: "Access grid: call the selected tool with many ids and logins", off: noCall, do: c.composeGrid},
+		{keys: "p", label: "probe", rank: hidden, help: "Run the side probes", off: unconnected, do: w.probe},
+		{keys: "R", help: "Refresh the token", off: cmp.Or(noToken, when(orZero(w.Token).Refresh == "", "There is no refresh token.")), do: func() { w.do(trace.StepRefresh) }},
 		{keys: "X", help: "Revoke the token", off: noToken, do: w.revoke},
 		{keys: "L", help: "Log in anew, with other scopes", off: unconnected, do: w.relogin},
 	}

@@ -17,19 +17,24 @@ type lobby struct {
 	solved   map[string]bool // faults that the learner has seen diagnosed
 }
 
-// launch opens a walk in the background, enters it and begins.
-func (l *lobby) launch(open func() (Walk, error), begin func(*workspace)) {
+// launch opens a walk in the background, enters it, and goes on with then, unless that is nil.
+func (l *lobby) launch(open func() (Walk, error), then func(*workspace)) {
 	l.command(func() tea.Msg {
 		walk, err := open()
 		if err != nil {
 			return bad(err)
 		}
-		return continuation(func() { begin(l.enter(walk)) })
+		return continuation(func() {
+			l.enter(walk)
+			if then != nil {
+				then(l.current)
+			}
+		})
 	})
 }
 
-func (l *lobby) launchDemo(setup DemoSetup, begin func(*workspace)) {
-	l.launch(func() (Walk, error) { return l.launcher.Demo(setup) }, begin)
+func (l *lobby) demo(setup DemoSetup) func() (Walk, error) {
+	return func() (Walk, error) { return l.launcher.Demo(setup) }
 }
 
 func (l *lobby) showStart() {
@@ -40,13 +45,13 @@ func (l *lobby) showStart() {
 	d.exit, d.onCancel = "quit", l.quit
 	d.Intro = prose("mcpwalk takes the steps that a host such as Claude takes, one at a time, and names the first thing that is wrong.")
 	d.Options = []pane.Option{
-		{Heading: "No server at hand?", Label: "Start the demo", Detail: "a notes server on this machine", Pick: func() { l.launchDemo(DemoSetup{}, (*workspace).readLog) }},
+		{Heading: "No server at hand?", Label: "Start the demo", Detail: "a notes server on this machine", Pick: func() { l.launch(l.demo(DemoSetup{}), nil) }},
 		{Label: "Take the tour", Detail: "how the login works, in about five minutes", Pick: l.startTour},
 		{Label: "Diagnose a fault", Detail: "see the symptom, then the cause", Pick: func() { l.showFaults(0) }},
 	}
 	d.submit = func() error {
 		if typed := url.Value(); strings.TrimSpace(typed) != "" {
-			l.launch(func() (Walk, error) { return l.launcher.Open(typed) }, (*workspace).readLog)
+			l.launch(func() (Walk, error) { return l.launcher.Open(typed) }, nil)
 		} else {
 			d.Move(1)
 		}
@@ -64,7 +69,7 @@ func (l *lobby) configuredServers() (options []pane.Option) {
 		options = append(options, pane.Option{
 			Heading: when(i == 0, "From your MCP configuration"), Label: server.Name, Detail: server.URL + when(server.App != "", " · "+server.App),
 			Off:  when(server.NotApplicable != "", "Not applicable: "+server.NotApplicable),
-			Pick: func() { l.launch(server.Open, (*workspace).readLog) },
+			Pick: func() { l.launch(server.Open, nil) },
 		})
 	}
 	for i, problem := range problems {
@@ -99,11 +104,11 @@ func (l *lobby) showFaults(focus int) {
 
 // practise walks a broken demo, and conceals the diagnosis until the learner asks for it.
 func (l *lobby) practise(fault Fault, position int) {
-	l.launchDemo(DemoSetup{Fault: fault.Name, Unattended: true}, func(w *workspace) {
+	l.launch(l.demo(DemoSetup{Fault: fault.Name, Unattended: true}), func(w *workspace) {
 		diagnose := func() {
 			l.solved[fault.Name], w.following = true, true
 			showSummary(w)
-			w.readLog()
+			w.readLog(false)
 		}
 		w.guide = func() guidance {
 			g := guidance{fallback: binding{keys: "esc", label: "faults", do: func() { l.showFaults(position + 1) }}}
@@ -114,7 +119,7 @@ func (l *lobby) practise(fault Fault, position int) {
 			}
 			return g
 		}
-		w.catchUp(w.newFeed(), newSnapshot(true), newSnapshot(true))
+		w.readLog(true)
 		w.check("Walking the broken demo")
 	})
 }

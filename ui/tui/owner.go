@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -9,14 +8,14 @@ import (
 	"mcpwalk/ui/tui/pane"
 )
 
-func design(tokenOnly bool) string { return cmp.Or(when(tokenOnly, "token-only"), "per-call") }
+func design(tokenOnly bool) string { return either(tokenOnly, "token-only", "per-call") }
 
 func demoKeys(w *workspace) keyTable {
 	offered := len(w.calls) > 0 && !w.active.base().inDetail
 	return when(w.Demo != nil, keyTable{
 		{help: "Demo"},
-		{keys: "o", label: when(offered, "owner"), rank: pageDecides, help: "Act as the owner: projects, notes, revoking", do: func() { showOwner(w) }},
-		{keys: "c", label: when(offered, design(!w.TokenOnly)), rank: pageDecides, help: "Switch between the per-call and token-only checks", do: func() { switchDesign(w) }},
+		{keys: "o", label: when(offered, "owner"), rank: hidden, help: "Act as the owner: projects, notes, revoking", do: func() { showOwner(w) }},
+		{keys: "c", label: when(offered, design(!w.TokenOnly)), rank: hidden, help: "Switch between the per-call and token-only checks", do: func() { switchDesign(w) }},
 	})
 }
 
@@ -25,10 +24,8 @@ func switchDesign(w *workspace) {
 	w.TokenOnly = tokenOnly
 	w.command(func() tea.Msg {
 		w.Demo.SetTokenOnly(tokenOnly)
-		if tokenOnly {
-			return good("token-only: the server now trusts what it knew when it issued the token.")
-		}
-		return good("per-call: the server now rereads the connection on every call.")
+		effect := either(tokenOnly, "trusts what it knew when it issued the token.", "rereads the connection on every call.")
+		return good(design(tokenOnly) + ": the server now " + effect)
 	})
 }
 
@@ -43,26 +40,31 @@ func repair(w *workspace) {
 // showOwner offers what the owner of the notes can do behind the client's back.
 func showOwner(w *workspace) {
 	const keysThatTakeAccess = "ABmpx"
-	demo, d := w.Demo, w.openDialog("As the owner of the notes", "")
-	add := func(key, label, done string, act func() error) {
-		d.Options = append(d.Options, pane.Option{Key: key, Label: label, Pick: func() {
+	menu := w.openDialog("As the owner of the notes", "")
+	add := func(key, label, done string, act func(Demo) error) {
+		menu.Options = append(menu.Options, pane.Option{Key: key, Label: label, Pick: func() {
 			marks := w.watching() && strings.Contains(keysThatTakeAccess, key)
 			w.command(func() tea.Msg {
 				if marks {
 					w.Walker.Mark()
 				}
-				return outcome(act(), done)
+				return outcome(act(w.Demo), done)
 			})
 		}})
 	}
-	add("a", "Add project A", "The connection has project A.", func() error { return demo.AddProject("A") })
-	add("A", "Remove project A", "Project A is removed.", func() error { return demo.RemoveProject("A") })
-	add("b", "Add project B", "The connection has project B.", func() error { return demo.AddProject("B") })
-	add("B", "Remove project B", "Project B is removed.", func() error { return demo.RemoveProject("B") })
-	add("m", "Move note-a1 to project B", "note-a1 is in project B.", func() error { return demo.MoveNote("note-a1", "B") })
-	add("M", "Move note-a1 back to A", "note-a1 is in project A.", func() error { return demo.MoveNote("note-a1", "A") })
-	add("p", "Take the approver's access", "The approver has lost access.", func() error { return demo.SetApproverAccess(false) })
-	add("P", "Restore the approver's access", "The approver has access.", func() error { return demo.SetApproverAccess(true) })
-	add("e", "Expire the MCP sessions", "Every MCP session has ended.", func() error { demo.ExpireSessions(); return nil })
-	add("x", "Revoke the connection", "The connection is revoked.", demo.Revoke)
+	for _, project := range []string{"A", "B"} {
+		add(strings.ToLower(project), "Add project "+project, "The connection has project "+project+".", func(d Demo) error { return d.AddProject(project) })
+		add(project, "Remove project "+project, "Project "+project+" is removed.", func(d Demo) error { return d.RemoveProject(project) })
+	}
+	add("m", "Move note-a1 to project B", "note-a1 is in project B.", func(d Demo) error { return d.MoveNote("note-a1", "B") })
+	add("M", "Move note-a1 back to A", "note-a1 is in project A.", func(d Demo) error { return d.MoveNote("note-a1", "A") })
+	add("p", "Take the approver's access", "The approver has lost access.", func(d Demo) error { return d.SetApproverAccess(false) })
+	add("P", "Restore the approver's access", "The approver has access.", func(d Demo) error { return d.SetApproverAccess(true) })
+	add("e", "Expire the MCP sessions", "Every MCP session has ended.", expireSessions)
+	add("x", "Revoke the connection", "The connection is revoked.", Demo.Revoke)
+}
+
+func expireSessions(d Demo) error {
+	d.ExpireSessions()
+	return nil
 }

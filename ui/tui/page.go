@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"image"
 	"time"
 
@@ -43,22 +42,24 @@ type outline struct {
 	name, badge          string
 	title, footer, empty string // above the list, below it, and in place of it
 	width                listWidth
-	heading              func(width int) string
-	inset                func(area image.Rectangle) []string // under the document, on a large screen
-	newest               func() int                          // the row to follow
-	showsProgress        bool                                // so it stays open when work starts
 	ranks                ranks
+	showsProgress        bool // so it stays open when work starts
+
+	heading func(width int) string
+	inset   func(image.Rectangle) []string // under the document, on a large screen
+	newest  func() int                     // the row to follow
 }
 
 // listWidth is a share of the screen, between two numbers of columns.
 type listWidth struct{ percent, least, most int }
 
-// ranks puts keys of the rank pageDecides in the key bar.
+// ranks changes the ranks of the workspace's keys.
 type ranks map[string]int
 
 // subject is what the keys act on when a row is selected.
 type subject struct {
 	attempt  *chain.Attempt
+	repeats  *chain.Attempt // the attempt before, of the same step
 	exchange *chain.Exchange
 	tool     *chain.Tool
 	step     trace.Step // a step to come, and its position in the plan
@@ -71,9 +72,9 @@ func (s subject) searchText() string {
 	case s.words != "":
 		return s.words
 	case a != nil:
-		return detail.Name(a) + " " + a.Why + " " + a.Summary + " " + cmp.Or(a.Call, &chain.Call{}).Arguments
+		return detail.Name(a) + " " + a.Why + " " + a.Summary + " " + orZero(a.Call).Arguments
 	case x != nil:
-		return x.Step.Title() + " " + report.Gist(x) + " " + cmp.Or(x.Call, &chain.Call{}).Name
+		return x.Step.Title() + " " + report.Gist(x) + " " + orZero(x.Call).Name
 	}
 	return s.step.Title()
 }

@@ -35,6 +35,12 @@ type accessRow struct {
 	draw    func(width int) string
 }
 
+const narrowestList = minWidth - 5
+
+func fixedRow(attempt int, line string) accessRow {
+	return accessRow{attempt, func(int) string { return line }}
+}
+
 func (p *accessPage) await(title string, planned trace.Survey) {
 	p.title, p.planned, p.awaited = title, access.Survey{Survey: planned}, p.surveys+1
 	p.list, p.column, p.rows = pane.List{}, 0, nil
@@ -42,25 +48,23 @@ func (p *accessPage) await(title string, planned trace.Survey) {
 }
 
 func (p *accessPage) shown() *access.Survey {
-	return cmp.Or(when(p.surveys < p.awaited, &p.planned), &p.survey)
+	return either(p.surveys < p.awaited, &p.planned, &p.survey)
 }
 
 func (p *accessPage) outline() outline {
 	s := p.shown()
 	o := outline{
 		name: "Access", title: cmp.Or(p.title, when(s.Kind != "", string(s.Kind)+": "+s.Name), "Who may do what"), width: listWidth{58, 88, 130},
-		empty: cmp.Or(when(p.isReplay(), "No grid, watch or scenario so far."), "Select a tool or a call, then press A for a grid or w to watch it."),
-		ranks: ranks{"a": 0, "o": 0, "c": 0, "e": 1, "w": 1, "A": 1},
+		empty: either(p.isReplay(), "No grid, watch or scenario so far.", "Select a tool or a call, then press A for a grid or w to watch it."),
+		ranks: ranks{"o": 0, "c": 0, "r": when(p.failure() == nil, hidden)},
 	}
 	switch s.Kind {
 	case trace.WatchSurvey:
-		o.footer, o.newest = report.WatchSummary(&s.Watch)+when(!p.watching(), " · ended"), p.lastRow
+		o.footer, o.newest = report.WatchSummary(&s.Watch)+when(s.Concluded, " · ended"), p.lastRow
 	case trace.GridSurvey:
 		o.heading = func(width int) string {
 			return text.Theme.Key.Render(p.gridLine(s.Key, width, func(column, width int) string { return " " + text.Clip(s.Logins[column], width) }))
 		}
-	case trace.ScenarioSurvey:
-		o.footer = fmt.Sprintf("%d of %s ended as expected", len(s.Rows)-s.Faults(), text.Count(len(s.Rows)+len(s.Skipped), "call"))
 	}
 	return o
 }
@@ -80,13 +84,8 @@ func (p *accessPage) keys() keyTable {
 
 func (p *accessPage) listed() []accessRow {
 	s := p.shown()
-	inputs := [3]int{p.cursor, s.Watch.Last.Calls, p.column}
-	if p.rows != nil && inputs == p.rowInputs {
-		return p.rows
-	}
-	p.rows, p.rowInputs = slices.Concat(p.gridRows(), watchRows(&s.Watch), scenarioRows(s.Rows)), inputs
-	if s.Stopped != "" && !s.Interrupted {
-		p.rows = append(p.rows, remarkRows(0, "Stopped: "+s.Stopped, 2)...)
+	if inputs := [3]int{p.cursor, s.Watch.Last.Calls, p.column}; p.rows == nil || inputs != p.rowInputs {
+		p.rows, p.rowInputs = slices.Concat(p.gridRows(), watchRows(&s.Watch), scenarioRows(s)), inputs
 	}
 	return p.rows
 }
@@ -95,12 +94,10 @@ func (p *accessPage) gridRows() (rows []accessRow) {
 	for i, id := range p.shown().IDs {
 		drawCell := func(column, width int) string {
 			cell := report.GridCell(p.shown().Cell(i, column), width)
-			if i == p.list.At && column == p.column && len(p.shown().Logins) > 1 {
-				return "[" + cell + "]"
-			}
-			return " " + cell
+			isChosen := i == p.list.At && column == p.column && len(p.shown().Logins) > 1
+			return either(isChosen, "["+cell+"]", " "+cell)
 		}
-		selected := cmp.Or(p.shown().Cell(i, p.column), &trace.Result{})
+		selected := orZero(p.shown().Cell(i, p.column))
 		rows = append(rows, accessRow{selected.Attempt, func(width int) string { return p.gridLine(id, width, drawCell) }})
 	}
 	return rows
@@ -119,9 +116,14 @@ func (p *accessPage) gridLine(id string, width int, drawCell func(column, width 
 
 // watchRows puts the changes and the marks in the order of time. A mark opens the change before it.
 func watchRows(watch *access.Watch) (rows []accessRow) {
+	const indent = len("15:04:05.000  marked  ")
 	marks, previous, outcomeWidth := watch.Marks, 0, 0
 	listMark := func() {
-		rows = append(rows, remarkRows(previous, ansi.Strip(report.WatchMark(watch, marks[0])), len("15:04:05.000  marked  "))...)
+		first, rest, _ := strings.Cut(ansi.Wrap(report.WatchMark(watch, marks[0]), narrowestList, ""), "\n")
+		rows = append(rows, fixedRow(previous, first))
+		for line := range strings.Lines(ansi.Wrap(strings.ReplaceAll(rest, "\n", " "), narrowestList-indent, "")) {
+			rows = append(rows, fixedRow(previous, strings.Repeat(" ", indent)+strings.TrimSpace(line)))
+		}
 		marks = marks[1:]
 	}
 	for _, change := range watch.Changes {
@@ -129,9 +131,12 @@ func watchRows(watch *access.Watch) (rows []accessRow) {
 		for len(marks) > 0 && !marks[0].At.After(arrived) {
 			listMark()
 		}
-		previous, outcomeWidth = change.Attempt, max(outcomeWidth, text.Width(outcomeLabel(change.Result)))
+		ending, status := text.Ending(change.Outcome), either(change.Status == 0, "–", strconv.Itoa(change.Status))
+		ending.Word = strings.TrimPrefix(ending.Word, status+" ") // The status has a column.
+		previous, outcomeWidth = change.Attempt, max(outcomeWidth, text.Width(ending.Label()))
 		rows = append(rows, accessRow{change.Attempt, func(width int) string {
-			line := faint(arrived.Local().Format("15:04:05.000")) + resultColumns(change.Result, outcomeWidth) + text.Clip(change.Detail, width)
+			line := fmt.Sprintf("%s  %3s  %s  %s  %s", faint(arrived.Local().Format("15:04:05.000")), status,
+				text.Pad(ending.Label(), outcomeWidth), faint(text.PadLeft(text.Millis(change.Took), 6)), text.Clip(change.Detail, width))
 			return pane.Spread(line, when(change.Wait > 0, "next in "+text.Millis(change.Wait)), width)
 		}})
 	}
@@ -141,39 +146,18 @@ func watchRows(watch *access.Watch) (rows []accessRow) {
 	return rows
 }
 
-func scenarioRows(calls []trace.Row) (rows []accessRow) {
-	for _, call := range calls {
-		mark := text.Outcome(cmp.Or(when(call.Missed, trace.Failed), trace.Passed))
-		rows = append(rows, accessRow{call.Attempt, func(width int) string {
-			name := text.Pad(text.Clip(call.Name, width/3), width/3)
-			return mark.Icon() + " " + name + resultColumns(call.Result, len("x insufficient_scope")) + text.Clip(access.Reason(call.Result), width)
-		}})
-		if call.Missed {
-			rows = append(rows, remarkRows(call.Attempt, "  "+report.Miss(call), 2)...)
-		}
+// scenarioRows is the table that mcpwalk run prints: a heading, a row for each call, and remarks.
+func scenarioRows(s *access.Survey) (rows []accessRow) {
+	if s.Kind != trace.ScenarioSurvey {
+		return nil
+	}
+	var table strings.Builder
+	_ = report.Survey(&table, s, narrowestList) // A Builder takes every write.
+	for line := range strings.Lines(table.String()) {
+		rows = append(rows, fixedRow(0, strings.TrimSuffix(line, "\n")))
+	}
+	for i, call := range s.Rows {
+		rows[i+1].attempt = call.Attempt
 	}
 	return rows
-}
-
-// remarkRows wraps a text to the narrowest list, and indents all but its first row.
-func remarkRows(attempt int, remark string, indent int) (rows []accessRow) {
-	const width = minWidth - 5
-	lines := text.Wrap(text.Line(remark), width)
-	lines = append(lines[:1], when(len(lines) > 1, text.Wrap(strings.Join(lines[1:], " "), width-indent))...)
-	for i, line := range lines {
-		rows = append(rows, accessRow{attempt, func(int) string { return strings.Repeat(" ", when(i > 0, indent)) + line }})
-	}
-	return rows
-}
-
-func resultColumns(r trace.Result, outcomeWidth int) string {
-	status := cmp.Or(when(r.Status == 0, "–"), strconv.Itoa(r.Status))
-	return fmt.Sprintf("  %3s  %s  %s  ", status, text.Pad(outcomeLabel(r), outcomeWidth), faint(text.PadLeft(text.Millis(r.Took), 6)))
-}
-
-// outcomeLabel words an ending as the other pages do, less the status, which has a column.
-func outcomeLabel(r trace.Result) string {
-	mark := text.Ending(r.Outcome)
-	mark.Word = strings.TrimPrefix(mark.Word, strconv.Itoa(r.Status)+" ")
-	return mark.Label()
 }

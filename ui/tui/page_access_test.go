@@ -53,5 +53,5 @@ func TestASavedScenarioOpensOnItsRows(t *testing.T) {
 		{Row: &trace.Row{Name: "read in B", Line: 7, Result: denied, Expected: "ok", Missed: true}},
 		{Conclusion: &trace.Conclusion{Stopped: "line 9: no such login", Skipped: []string{"read in C"}}},
 	}}})
-	s.sees("scenario: projects", "✓ read in A 200 ✓ ok", "✗ read in B 200 ⊘ isError", "Line 7 expects ok", "no such login", "1 of 3 calls ended as expected")
+	s.sees("scenario: projects", "✓ 1 read in A 200 ok", "✗ 2 read in B 200 is-error", "Line 7 expects ok", "no such login", "1 of 3 calls ended as expected")
 }

@@ -17,18 +17,13 @@ import (
 // chainPage lists every attempt at a step, its redirects, and the steps to come.
 type chainPage struct{ panes }
 
-type stepRow struct {
-	subject
-	repeats *chain.Attempt // or nil
-}
-
-func stepRows(s *snapshot) (rows []stepRow) {
+func stepRows(s *snapshot) (rows []subject) {
 	previous := map[trace.Step]*chain.Attempt{}
 	for _, a := range s.Attempts {
-		rows = append(rows, stepRow{subject{attempt: a}, when(a.Why != "" || a.Edited, previous[a.Step])})
+		rows = append(rows, subject{attempt: a, repeats: when(a.Why != "" || a.Edited, previous[a.Step])})
 		previous[a.Step] = a
 		for _, x := range detail.Redirects(a) {
-			rows = append(rows, stepRow{subject: subject{exchange: x}})
+			rows = append(rows, subject{exchange: x})
 		}
 	}
 	last := s.last()
@@ -36,7 +31,7 @@ func stepRows(s *snapshot) (rows []stepRow) {
 		// The plan is announced between steps, so one under way still heads it.
 		underWay := i == 0 && last != nil && last.Step == step && last.Outcome == trace.Running
 		if !underWay {
-			rows = append(rows, stepRow{subject: subject{step: step, position: i}})
+			rows = append(rows, subject{step: step, position: i})
 		}
 	}
 	return rows
@@ -44,26 +39,23 @@ func stepRows(s *snapshot) (rows []stepRow) {
 
 // showSummary opens the Chain page on its first tab.
 func showSummary(w *workspace) {
-	p := pageOf[*chainPage](w)
-	p.tab = ""
-	p.show()
+	pageOf[*chainPage](w).tab = ""
+	show[*chainPage](w)
 }
 
 func (p *chainPage) outline() outline {
 	o := outline{
 		name: "Chain", title: "Steps", width: listWidth{30, 32, 46}, inset: p.drawMessages, newest: p.newest,
-		ranks: ranks{"a": 0, "C": 0, "r": 0, "e": when(p.failure() != nil, 1), "o": 1, "c": 3, "right l": 3},
+		ranks: ranks{"C": 0, "e": when(p.failure() != nil, 1), "o": 1, "c": 3, "right l": 3, "w": hidden, "A": hidden},
 	}
-	if p.Session.IsModern() {
-		o.footer = "MCP " + p.Session.Version
-	} else if p.Session != nil {
-		o.footer = p.Session.Kind()
+	if p.Session != nil {
+		o.footer = either(p.Session.IsModern(), "MCP "+p.Session.Version, p.Session.Kind())
 	}
 	return o
 }
 
 func (p *chainPage) count() int            { return len(p.steps) }
-func (p *chainPage) subject(i int) subject { return p.steps[i].subject }
+func (p *chainPage) subject(i int) subject { return p.steps[i] }
 
 // keys leaves Enter to take the next step, and Esc to the guide.
 func (p *chainPage) keys() keyTable { return nil }
@@ -99,8 +91,8 @@ func (p *chainPage) tabs() []view {
 		return []view{{"Summary", func(doc *detail.Sheet) { doc.Planned(s.position) }}, p.whyTab(s.step, nil)}
 	case s.exchange != nil:
 		return slices.Insert(tabs, 0, p.summaryTab(p.selectedAttempt()))
-	case s.attempt != nil && p.steps[p.at()].repeats != nil:
-		return append(tabs, view{"Diff", func(doc *detail.Sheet) { doc.Diff(p.steps[p.at()].repeats, s.attempt) }})
+	case s.repeats != nil:
+		return append(tabs, view{"Diff", func(doc *detail.Sheet) { doc.Diff(s.repeats, s.attempt) }})
 	}
 	return tabs
 }
@@ -129,10 +121,9 @@ func (p *chainPage) drawMessages(area image.Rectangle) []string {
 		}
 		rows = append(rows, " "+row)
 	}
-	p.targets.onClick(area, func(int) {
-		diagram := pageOf[*diagramPage](p.workspace)
-		diagram.show()
-		diagram.selectRow(end - 1)
-	})
-	return pane.Box{Title: text.Theme.Title.Render("Messages")}.View(rows, area.Dx(), area.Dy())
+	p.onMouse(area, func(int) {
+		show[*diagramPage](p.workspace)
+		p.active.base().selectRow(end - 1)
+	}, nil)
+	return pane.Box{Title: text.Theme.Title.Render("Messages")}.View(rows, area)
 }

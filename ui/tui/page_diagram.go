@@ -11,7 +11,7 @@ type diagramPage struct{ panes }
 func (p *diagramPage) outline() outline {
 	return outline{
 		name: "Diagram", title: text.Count(p.count(), "message"), empty: "Nothing has been sent.", width: listWidth{60, 96, 120},
-		heading: detail.Parties, newest: p.lastRow, showsProgress: true, ranks: ranks{"a": 0, "r": 0, "e": 1, "w": 1, "A": 1},
+		heading: detail.Parties, newest: p.lastRow, showsProgress: true,
 	}
 }
 

@@ -17,7 +17,7 @@ type findingsPage struct{ panes }
 func (p *findingsPage) outline() outline {
 	return outline{
 		name: "Findings", badge: cmp.Or(p.badge(trace.Error), p.badge(trace.Warning)), title: text.Count(len(p.findings), "finding"),
-		width: listWidth{30, 30, 46}, ranks: ranks{"p": 0, "r": 0, "e": 1, "w": 1, "A": 1},
+		width: listWidth{30, 30, 46}, ranks: ranks{"p": 0, "a": hidden},
 	}
 }
 

@@ -11,7 +11,7 @@ type timelinePage struct{ panes }
 func (p *timelinePage) outline() outline {
 	return outline{
 		name: "Timeline", title: text.Count(p.count(), "exchange"), empty: "Nothing has been sent.", width: listWidth{55, 78, 110},
-		newest: p.lastRow, showsProgress: true, ranks: ranks{"a": 0, "r": 0, "/": 0, "e": 1, "w": 1, "A": 1},
+		newest: p.lastRow, showsProgress: true, ranks: ranks{"/": 0},
 	}
 }
 

@@ -37,7 +37,7 @@ func (p *toolsPage) outline() outline {
 	o := outline{
 		name: "Tools", title: text.Count(p.count(), "tool"), width: listWidth{45, 44, 70},
 		footer: when(p.count() > 0, "✓ covered  ▲ step-up  ◆ login"), empty: "The server lists no tools. Press m to send any other method.",
-		ranks: ranks{"m": 0, "w": 0, "A": 0, when(p.Tools == nil, "a"): 0},
+		ranks: ranks{"m": 0, "w": 0, "A": 0, "e": hidden, "a": when(p.Tools != nil, hidden), "r": when(p.failure() == nil, hidden)},
 	}
 	switch {
 	case p.filter != "":
@@ -83,8 +83,7 @@ func (p *toolsPage) advice() string {
 	if len(p.calls) == 0 {
 		return ""
 	}
-	tool := p.selected().tool
-	justCalled := tool != nil && tool.Name == detail.Name(p.calls[len(p.calls)-1])
+	justCalled := orZero(p.selected().tool).Name == detail.Name(p.calls[len(p.calls)-1])
 	return when(justCalled, "You have just called this one: ↑ and ↓ pick another. ") +
 		when(p.Demo != nil, "Try read_note with note-b1 for a denial, and edit_note for a step-up.")
 }

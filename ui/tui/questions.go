@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -74,14 +73,14 @@ func (w *workspace) answer(answer string) {
 	w.background(func() { w.Walker.Answer(ctx, answer) })
 }
 
-func (s *session) wantsPaste() bool { return s.Authorization != nil && s.Authorization.Mode == "paste" }
+func (s *session) wantsPaste() bool { return orZero(s.Authorization).Mode == "paste" }
 
 // questionPrompt words the open question. The demo needs no browser.
 func (s *session) questionPrompt() string {
 	if s.Demo != nil && s.awaitsBrowser() && !s.wantsPaste() {
 		return "This is where a person consents. Press Enter to approve here, or y to copy the URL for a browser."
 	}
-	return cmp.Or(s.Question, &trace.Question{}).Prompt
+	return orZero(s.Question).Prompt
 }
 
 // browserKeys rebinds Enter and y while the browser is awaited.

@@ -19,7 +19,8 @@ type replay struct {
 
 // startReplay opens a saved walk at its end. That of a grid, a watch or a scenario opens on its results.
 func startReplay(s *shell, saved Replay) {
-	r := &replay{workspace: s.enter(Walk{Log: &redact.Log{}}), saved: saved}
+	s.enter(Walk{Log: &redact.Log{}})
+	r := &replay{workspace: s.current, saved: saved}
 	for i, e := range saved.Events {
 		if e.Began != nil {
 			r.stops = append(r.stops, i)

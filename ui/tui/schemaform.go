@@ -41,26 +41,24 @@ func (f *schemaForm) holds(values string) bool {
 	return len(f.properties) > 0 && checkObject("", values) == nil
 }
 
+func member(object, name string) gjson.Result { return gjson.Get(object, gjson.Escape(name)) }
+
 // typed is a JSON value as a person would type it.
 func typed(value gjson.Result) string {
-	if value.Type == gjson.String {
-		return value.Str
-	}
-	return value.Raw
+	return either(value.Type == gjson.String, value.Str, value.Raw)
 }
 
 func (f *schemaForm) show(values string, raw bool) {
 	f.raw, f.own = raw, nil
 	if raw {
 		f.own = []*pane.Field{field("JSON", text.PrettyJSON(cmp.Or(values, "{}")), "Sent as it is, whether or not it fits the schema.")}
-	}
-	for _, p := range f.properties {
-		if !raw {
-			f.own = append(f.own, propertyField(p, gjson.Get(values, gjson.Escape(p.Name))))
+	} else {
+		for _, p := range f.properties {
+			f.own = append(f.own, propertyField(p, member(values, p.Name)))
 		}
 	}
 	f.dialog.Fields, f.dialog.Focus = slices.Concat(f.own, f.after), 0
-	f.dialog.extraKeys = keyTable{{keys: "ctrl+r", label: cmp.Or(when(raw, "form"), "raw JSON"), do: f.toggle}}
+	f.dialog.extraKeys = keyTable{{keys: "ctrl+r", label: either(raw, "form", "raw JSON"), do: f.toggle}}
 }
 
 // propertyField shows a default only as a placeholder: an untouched field is left to the server.
@@ -133,7 +131,7 @@ func (f *schemaForm) written() (string, error) {
 func (f *schemaForm) object() (string, error) {
 	values, err := f.written()
 	for i, p := range f.properties {
-		if value := gjson.Get(values, gjson.Escape(p.Name)); !f.raw && value.Exists() && !p.Takes(value) {
+		if value := member(values, p.Name); !f.raw && value.Exists() && !p.Takes(value) {
 			f.dialog.Focus = i
 			return "", fmt.Errorf("%s takes JSON: %s. Ctrl-R sends anything", p.Name, p.Shape())
 		}

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -76,7 +75,7 @@ func withEveryScope(c *flow.Config) { c.Scopes = &[]string{"notes:read", "notes:
 type ownedDemo struct{ *demo.Server }
 
 func (d ownedDemo) SetTokenOnly(tokenOnly bool) {
-	d.SetCheck(cmp.Or(when(tokenOnly, demo.TokenOnly), demo.PerCall))
+	d.SetCheck(either(tokenOnly, demo.TokenOnly, demo.PerCall))
 }
 
 // promptWalker returns from Answer only once the log has the answer, so that an answered question does not pass for idle.

@@ -25,10 +25,9 @@ type session struct {
 
 // job is the Walker's work in the background.
 type job struct {
-	name    string
-	cancel  func()
-	isWatch bool
-	end     int // the length of the log when the work ended
+	name   string
+	cancel func()
+	end    int // the length of the log when the work ended
 }
 
 func newSession(ctx context.Context, walk Walk) *session {
@@ -48,10 +47,13 @@ func newSession(ctx context.Context, walk Walk) *session {
 }
 
 func (s *session) isReplay() bool { return s.Walker == nil }
-func (s *session) watching() bool { return s.job != nil && s.job.isWatch }
+
+func (s *session) watching() bool {
+	return s.job != nil && s.survey.Kind == trace.WatchSurvey && !s.survey.Concluded
+}
 
 func (s *session) awaitsBrowser() bool {
-	return !s.isReplay() && s.Question != nil && s.Question.Kind == trace.AskBrowser
+	return !s.isReplay() && orZero(s.Question).Kind == trace.AskBrowser
 }
 
 // faultHidden reports whether the demo has a fault that no step has run into.

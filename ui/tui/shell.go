@@ -3,7 +3,6 @@ package tui
 import (
 	"context"
 	"errors"
-	"image"
 	"strings"
 	"time"
 
@@ -25,33 +24,23 @@ type shell struct {
 	width, height int
 	joinsEmoji    bool // the terminal measures whole graphemes
 	onLight       bool
-	now           time.Time
 	notice        notice
-	targets       targets
+	targets       []target
 	commands      []tea.Cmd // for Update to return
-}
-
-// overlay takes the keyboard while it is open: a dialog, the help or a search.
-type overlay interface {
-	keys() keyTable
-	press(tea.KeyPressMsg) // gets the keys that are not in its table
-	paste(string)
-	status(width int) []string
-	draw(room image.Rectangle) []string
 }
 
 // continuation is the message that brings the result of background work into Update.
 type continuation func()
 
 func newShell(ctx context.Context, options Options) *shell {
-	s := &shell{ctx: ctx, editing: options.Editing, now: time.Now()}
+	s := &shell{ctx: ctx, editing: options.Editing}
 	s.lobby = &lobby{shell: s, launcher: options.Launcher, solved: map[string]bool{}}
 	if s.editing == nil {
 		s.editing = func(bool) {}
 	}
 	switch {
 	case options.Walk != nil:
-		s.enter(*options.Walk).readLog()
+		s.enter(*options.Walk)
 	case options.Replay != nil:
 		startReplay(s, *options.Replay)
 	case options.Tour:
@@ -67,11 +56,10 @@ func (s *shell) Init() tea.Cmd { return tea.Batch(tick(), tea.RequestBackgroundC
 func tick() tea.Cmd { return tea.Every(time.Second, func(now time.Time) tea.Msg { return now }) }
 
 func (s *shell) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	s.now = time.Now()
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		s.width, s.height = msg.Width, msg.Height
-	case time.Time:
+	case time.Time: // The token's countdown is redrawn.
 		s.command(tick())
 	case tea.BackgroundColorMsg:
 		if !msg.IsDark() {
@@ -86,11 +74,8 @@ func (s *shell) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		s.press(msg)
 	case tea.PasteMsg:
 		s.paste(msg.Content)
-	case tea.MouseClickMsg:
-		s.notice = notice{}
-		s.targets.hit(msg.Mouse())
-	case tea.MouseWheelMsg:
-		s.targets.hit(msg.Mouse())
+	case tea.MouseClickMsg, tea.MouseWheelMsg:
+		s.point(msg.(tea.MouseMsg).Mouse())
 	case notice:
 		s.notice = msg
 	case continuation:
@@ -147,17 +132,17 @@ func (s *shell) paste(pasted string) {
 		askCallback(s.current)
 	}
 	if s.overlay != nil {
-		s.overlay.paste(strings.TrimRight(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(pasted), "\n"))
+		pasted = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(pasted)
+		s.overlay.press(tea.KeyPressMsg{Text: strings.TrimRight(pasted, "\n")})
 	}
 }
 
 // enter puts a walk on the screen in place of the current one.
-func (s *shell) enter(walk Walk) *workspace {
+func (s *shell) enter(walk Walk) {
 	s.leave()
 	s.current = newWorkspace(s, walk)
 	s.opened = append(s.opened, s.current.session)
 	s.notice = cannot(strings.Join(walk.Remarks, " "))
-	return s.current
 }
 
 func (s *shell) leave() {

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -28,7 +27,7 @@ type snapshot struct {
 	surveys int           // how many the log has
 	heldAt  time.Time     // of the event that the log held back, such as a watch's unchanged call
 
-	steps    []stepRow
+	steps    []subject
 	calls    []*chain.Attempt
 	arrows   []teach.Arrow
 	findings []trace.Finding
@@ -62,7 +61,7 @@ func (s *snapshot) apply(events []trace.Event, held trace.Event) {
 func (s *snapshot) endInterruptions() {
 	for _, a := range s.AsRecord().Attempts {
 		if a.Interrupted {
-			a.Outcome = cmp.Or(when(a.Step != trace.StepCall && a.State.Token == nil, trace.Failed), trace.Skipped)
+			a.Outcome = either(a.Step != trace.StepCall && a.State.Token == nil, trace.Failed, trace.Skipped)
 		}
 	}
 }
@@ -98,7 +97,7 @@ func (s *snapshot) failure() *chain.Attempt {
 	return when(a.Outcome == trace.Failed || a.Interrupted, a)
 }
 
-func (s *snapshot) tools() []chain.Tool { return cmp.Or(s.Tools, &chain.Tools{}).List }
+func (s *snapshot) tools() []chain.Tool { return orZero(s.Tools).List }
 
 func (s *snapshot) countFindings(severity trace.Severity) (count int) {
 	for _, f := range s.findings {
@@ -115,7 +114,9 @@ func (w *workspace) newFeed() (feed context.Context) {
 }
 
 // readLog follows the log from its beginning.
-func (w *workspace) readLog() { w.catchUp(w.newFeed(), newSnapshot(false), newSnapshot(false)) }
+func (w *workspace) readLog(concealed bool) {
+	w.catchUp(w.newFeed(), newSnapshot(concealed), newSnapshot(concealed))
+}
 
 // catchUp folds the log into the spare snapshot. Once that is ahead of the one shown, they change places.
 func (w *workspace) catchUp(feed context.Context, spare, shown *snapshot) {

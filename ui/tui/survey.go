@@ -9,8 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui/pane"
@@ -24,7 +22,7 @@ const (
 // selectedCall is a call of the selected tool, or the selected call of one. Without either, it names no tool.
 func (c *caller) selectedCall() Request {
 	if tool := c.selected().tool; tool != nil {
-		return Request{Method: toolsCall, Tool: tool.Name}
+		return toolCall(tool.Name, "")
 	}
 	if a := c.selectedAttempt(); a != nil && a.Step == trace.StepCall && a.Last(trace.ForMCP) != nil {
 		return requestOf(a)
@@ -34,7 +32,7 @@ func (c *caller) selectedCall() Request {
 
 func (c *caller) startSurvey(title string, planned trace.Survey, work func(context.Context) error) {
 	c.start(title, work)
-	c.surveyed, c.job.isWatch = true, planned.Kind == trace.WatchSurvey
+	c.surveyed = true
 	pageOf[*accessPage](c.workspace).await(title, planned)
 }
 
@@ -67,7 +65,7 @@ func (c *caller) composeGrid() {
 	r := c.selectedCall()
 	tool, _ := c.Tools.Find(r.Tool)
 	key := required(field("argument", access.Key(tool), "The argument that takes each id."))
-	ids := required(field("ids", typed(gjson.Get(r.Params, gjson.Escape(key.Value()))), "Separated by commas, or a JSON array."))
+	ids := required(field("ids", typed(member(r.Params, key.Value())), "Separated by commas, or a JSON array."))
 	rest := field("other arguments", without(r.Params, key.Value()), "A JSON object, the same for every call.")
 	guests := field("other logins", "", "Each logs in first and gets a column: NAME or NAME=SCOPES, separated by commas.")
 	guests.Placeholder = "none"

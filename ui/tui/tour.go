@@ -12,75 +12,136 @@ import (
 // tourStop does something real to the demo, and then says what is on the screen.
 type tourStop struct {
 	title, text string
-	demo        *DemoSetup // a new one to start first
-	acts        []act
 	onDiagram   bool
-	tokenOnly   bool
+
+	// What it does, in this order.
+	demo      *DemoSetup // a new one to start
+	tokenOnly bool
+	through   trace.Step
+	runAll    bool
+	asOwner   func(Demo) error
+	call      Request
 }
 
-type act func(context.Context, Walk) error
-
-func through(step trace.Step) act {
-	return func(ctx context.Context, w Walk) error { return w.Walker.StepThrough(ctx, step) }
-}
-
-func calling(tool, arguments string) act {
-	return func(ctx context.Context, w Walk) error {
-		return w.Walker.Send(ctx, Request{Method: toolsCall, Tool: tool, Params: arguments}, trace.Edit{})
+func (s tourStop) act(ctx context.Context, w Walk) error {
+	w.Demo.SetTokenOnly(s.tokenOnly)
+	var err error
+	if s.through != "" {
+		err = w.Walker.StepThrough(ctx, s.through)
+	} else if s.runAll {
+		err = w.Walker.Run(ctx)
 	}
+	if err == nil && s.asOwner != nil {
+		err = s.asOwner(w.Demo)
+	}
+	if err == nil && s.call.Tool != "" {
+		err = w.Walker.Send(ctx, s.call, trace.Edit{})
+	}
+	return err
 }
 
-func runToEnd(ctx context.Context, w Walk) error { return w.Walker.Run(ctx) }
+func (l *lobby) startTour() { l.tourTo(0) }
 
-func (l *lobby) startTour() { l.tourTo(tourStops(), 0) }
-
-func (l *lobby) tourTo(stops []tourStop, at int) {
-	switch {
+func (l *lobby) tourTo(at int) {
+	switch stops := tourStops(); {
 	case at == len(stops):
 		l.showFaults(0)
 	case stops[at].demo == nil:
-		arrive(l.current, stops, at)
+		stops[at].arrive(l.current, at)
 	default:
-		l.launchDemo(*stops[at].demo, func(w *workspace) {
-			w.readLog()
-			arrive(w, stops, at)
-		})
+		l.launch(l.demo(*stops[at].demo), func(w *workspace) { stops[at].arrive(w, at) })
 	}
 }
 
-func arrive(w *workspace, stops []tourStop, at int) {
-	stop := stops[at]
-	w.TokenOnly = stop.tokenOnly
-	w.guide = func() guidance { return tourGuidance(w, stops, at) }
+func (s tourStop) arrive(w *workspace, at int) {
+	const driving = "The tour is driving. Esc leaves it."
+	title := faint(fmt.Sprintf("Tour %d/%d  ", at+1, len(tourStops()))) + text.Theme.Title.Render(s.title)
+	leave := func() { w.guide, w.notice = unguided, good("You have left the tour. The demo is yours.") }
+	next := binding{keys: "enter", label: "next", do: func() { w.lobby.tourTo(at + 1) }}
+	w.guide = func() guidance {
+		return guidance{
+			refusal:  driving,
+			drawer:   append([]string{pane.Rule(title, "", w.width)}, pane.Rows(prose(s.text), min(w.width-1, 120))...),
+			fallback: binding{keys: "esc", label: "leave tour", do: leave},
+			keys:     keyTable{when(w.job == nil, next), {keys: "o", off: driving}, {keys: "c", off: driving}},
+		}
+	}
+	w.TokenOnly = s.tokenOnly
 	showSummary(w)
-	if stop.onDiagram {
+	if s.onDiagram {
 		show[*diagramPage](w)
 	}
-	walk := w.Walk
-	w.start(stop.title, func(ctx context.Context) error {
-		walk.Demo.SetTokenOnly(stop.tokenOnly)
-		for _, act := range stop.acts {
-			if err := act(ctx, walk); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	w.start(s.title, func(ctx context.Context) error { return s.act(ctx, w.Walk) })
 	w.follow()
 }
 
-func tourGuidance(w *workspace, stops []tourStop, at int) guidance {
-	const driving = "The tour is driving. Esc leaves it."
-	title := faint(fmt.Sprintf("Tour %d/%d  ", at+1, len(stops))) + text.Theme.Title.Render(stops[at].title)
-	leave := func() { w.guide, w.notice = unguided, good("You have left the tour. The demo is yours.") }
-	return guidance{
-		refusal:  driving,
-		drawer:   append([]string{pane.Rule(title, "", w.width)}, pane.Rows(prose(stops[at].text), min(w.width-1, 120))...),
-		fallback: binding{keys: "esc", label: "leave tour", do: leave},
-		keys: keyTable{
-			when(w.job == nil, binding{keys: "enter", label: "next", do: func() { w.lobby.tourTo(stops, at+1) }}),
-			{keys: "o", off: driving},
-			{keys: "c", off: driving},
-		},
-	}
+func tourStops() []tourStop {
+	readA := toolCall("read_note", `{"id":"note-a1"}`)
+	return []tourStop{{
+		title: "One URL", demo: &DemoSetup{Unattended: true},
+		text: "A host such as Claude is given one URL and must work out the whole login from it. The steps are on the left. " +
+			"The right shows what is about to be sent. This server is real and runs on your machine. Press Enter.",
+	}, {
+		title: "Knock first", through: trace.StepTools,
+		text: "The client simply starts talking MCP. This server shows its tools to anyone, and each tool says which scope it needs. " +
+			"Nothing has asked for a login yet. At any stop, Tab shows the wire, the timing and why the step exists.",
+	}, {
+		title: "The 401 is a signpost", through: trace.StepChallenge,
+		text: "Calling a tool without a token gets 401. That is no fault: WWW-Authenticate says where the server describes itself " +
+			"(resource_metadata) and which scope to ask for. Press → and ↓, and each field explains itself.",
+	}, {
+		title: "Who guards this server?", through: trace.StepResourceMetadata,
+		text: "The resource metadata names the authorization server. Its resource must be the URL that you gave: " +
+			"otherwise one server could collect tokens that are meant for another.",
+	}, {
+		title: "Where are its endpoints?", through: trace.StepServerMetadata,
+		text: "The client builds a well-known URL from the issuer and reads the endpoints there. The issuer in this document must match " +
+			"character for character. A stray trailing slash is a classic break.",
+	}, {
+		title: "The client introduces itself", through: trace.StepRegister,
+		text: "Client and server have never met, so the client registers its redirect URI and gets a client id on the spot.",
+	}, {
+		title: "Consent", through: trace.StepAuthorize,
+		text: "Here a person logs in and consents in the browser; the tour approves by itself. The URL carried code_challenge, the hash " +
+			"of a secret that the client keeps. Back comes a one-time code, useless to anyone who lacks that secret.",
+	}, {
+		title: "The token", through: trace.StepToken,
+		text: "The code and the secret buy an access token. Its aud claim ties it to this one server, and its scope allows reading, not writing. " +
+			"The top right counts down to its expiry. Secrets are masked; v reveals them.",
+	}, {
+		title: "A call that works", runAll: true, call: readA,
+		text: "With the token, the call goes through. That was the whole chain.",
+	}, {
+		title: "The chain at a glance", onDiagram: true,
+		text: "These are the messages that have just passed, with their times. ↑ and ↓ pick one, and → opens it.",
+	}, {
+		title: "No, and a login will not help", call: toolCall("read_note", `{"id":"note-b1"}`),
+		text: "This note is in a project that the connection does not have. The token is fine, so the answer is HTTP 200 with isError. " +
+			"A 401 or 403 here would send the person through a login that changes nothing.",
+	}, {
+		title: "No, but a login will help",
+		call:  toolCall("edit_note", `{"id":"note-a1","text":"Edited on the tour","expected_version":1,"idempotency_key":"tour"}`),
+		text:  "A write needs a scope that the token lacks. That is HTTP 403 with insufficient_scope, and it names the scope to ask for.",
+	}, {
+		title: "Step-up", runAll: true,
+		text: "The client has logged in again, for the old scope and the new one together, and has repeated the call. The top right shows both.",
+	}, {
+		title: "Revoked, and checked on every call", asOwner: Demo.Revoke, call: readA,
+		text: "The owner has just revoked the connection. The token still looks good, but this server rereads the connection on each call, so access ends at once.",
+	}, {
+		title: "Revoked, but the token is trusted", tokenOnly: true, call: readA,
+		text: "The same revoked connection, on a server that trusts what it knew when it issued the token. It serves the note, " +
+			"and will until the countdown ends. Scopes alone do not protect against this.",
+	}, {
+		title: "A refused redirect", demo: &DemoSetup{Fault: "redirect-downgrade", Unattended: true}, runAll: true,
+		text: "Another server, behind a TLS proxy, redirects to plain http. A token would follow in the clear, so the client " +
+			"refuses and never contacts the target. mcpwalk names the first cause, whose it is, and the fix.",
+	}, {
+		title: "An expired MCP session", demo: &DemoSetup{Sessions: true, Unattended: true},
+		runAll: true, asOwner: expireSessions, call: readA,
+		text: "Before 2026-07-28, a server could keep sessions. This one has just lost ours, so the call gets 404. The token is as good as ever: a session is not a login.",
+	}, {
+		title: "A new session, the same token", runAll: true,
+		text: "The client has initialized once more and repeated the call, with no browser. That ends the tour. Press Enter to diagnose broken servers yourself.",
+	}}
 }

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"cmp"
 	"context"
 	"image"
 	"slices"
@@ -52,6 +51,7 @@ func newWorkspace(s *shell, walk Walk) *workspace {
 		*p.base() = panes{workspace: w, page: p}
 	}
 	w.active = w.pages[0]
+	w.readLog(false)
 	return w
 }
 
@@ -80,10 +80,7 @@ func (w *workspace) work(name string, work func(context.Context) error) {
 
 // occupied says why the Walker cannot be given work, if it cannot.
 func (w *workspace) occupied() string {
-	if w.job != nil {
-		return "Something is under way. Esc cancels it."
-	}
-	return w.guide().refusal
+	return either(w.job != nil, "Something is under way. Esc cancels it.", w.guide().refusal)
 }
 
 // drawAbove draws the header, the page tabs and the active page, above an overlay's drawer.
@@ -92,7 +89,7 @@ func (w *workspace) drawAbove(drawer []string, title string, room image.Rectangl
 	if hasFocus {
 		drawer = w.guide().drawer
 	} else {
-		defer func(overlays targets) { w.targets = overlays }(w.targets) // Only the overlay gets the mouse.
+		defer func(overlays []target) { w.targets = overlays }(w.targets) // Only the overlay gets the mouse.
 	}
 	room.Max.Y -= len(drawer)
 	return slices.Concat([]string{w.header(title), w.pageTabs()}, w.active.base().drawPanes(room, hasFocus), drawer)
@@ -103,7 +100,7 @@ func (w *workspace) header(title string) string {
 	standing := w.tokenStanding()
 	if w.Session != nil {
 		withVersion := faint(text.Clip(w.Session.Version, 12)+" · ") + standing
-		standing = cmp.Or(when(text.Width(title+withVersion)+3 <= w.width, withVersion), standing)
+		standing = either(text.Width(title+withVersion)+3 <= w.width, withVersion, standing)
 	}
 	return pane.Spread(title, standing, w.width-1)
 }
@@ -113,18 +110,12 @@ func (w *workspace) tokenStanding() string {
 	if w.Token == nil {
 		return faint("no token")
 	}
-	now, token := w.now, text.Theme.Good.Render("token")
-	if w.isReplay() {
-		now = w.Now
-	}
-	switch left := w.Token.Expires.Sub(now); {
-	case w.Token.Expires.IsZero():
-	case left <= 0:
+	left := w.Token.Expires.Sub(either(w.isReplay(), w.Now, time.Now()))
+	token := either(left < time.Minute, text.Theme.Warn, text.Theme.Good).Render("token " + detail.Span(left))
+	if w.Token.Expires.IsZero() {
+		token = text.Theme.Good.Render("token")
+	} else if left <= 0 {
 		token = text.Theme.Bad.Render("token expired")
-	case left < time.Minute:
-		token = text.Theme.Warn.Render("token " + detail.Span(left))
-	default:
-		token = text.Theme.Good.Render("token " + detail.Span(left))
 	}
 	scopes := strings.Join(chain.Without(w.Token.Granted, []string{"offline_access"}), " ")
 	return token + when(scopes != "", faint(" · ")+text.Clip(scopes, w.width/2-17))
@@ -138,7 +129,32 @@ func (w *workspace) pageTabs() (row string) {
 		} else {
 			row += " " + faint(number) + " " + name + " "
 		}
-		w.targets.onClick(image.Rect(left, 1, text.Width(row), 2), func(int) { p.base().show() })
+		w.onMouse(image.Rect(left, 1, text.Width(row), 2), func(int) { p.base().show() }, nil)
 	}
 	return row
+}
+
+// guidingLine says what to do next. The page has its say when nothing is more pressing.
+func (w *workspace) guidingLine() string {
+	switch guide, idle := w.guide(), len(w.Plan.Steps) == 0; {
+	case w.awaitsBrowser() && w.Demo != nil:
+		return "Waiting for consent. Give it in the browser, or press Enter to approve here."
+	case w.awaitsBrowser():
+		return "Waiting for the browser to come back."
+	case w.watching() && w.Demo != nil:
+		return "Press o and revoke, which marks the moment. Then try the other design, with c."
+	case w.watching():
+		return "Revoke on the server now, and press x at that moment."
+	case w.job != nil:
+		return "… " + w.job.name
+	case guide.advice != "" || guide.drawer != nil:
+		return guide.advice
+	case w.failure() != nil:
+		return w.howToResume()
+	case idle && w.faultHidden():
+		return "The fault has not shown yet. Press a to go on: a call, a refresh and more."
+	case idle && w.Verdict() != nil:
+		return "The " + string(w.Verdict().Step) + " step found an error. Press 6 for the findings."
+	}
+	return w.active.advice()
 }

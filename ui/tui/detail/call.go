@@ -27,8 +27,8 @@ func (s *Sheet) call(a *chain.Attempt) {
 	if status := strconv.Itoa(c.Status); c.Status != 0 && !strings.Contains(mark.Word, status) {
 		aside = "HTTP " + status + " · " + aside
 	}
-	s.rows(mark.Style.Bold(true).Reverse(true).Render(" "+mark.Symbol+" "+mark.Word+" ")+"  "+text.Theme.Faint.Render(aside),
-		text.Theme.Title.Render(name)+" "+text.Theme.Faint.Render(text.Clip(strings.TrimPrefix(a.Call.Arguments, "{}"), s.Width-text.Width(name)-1)))
+	s.rows(mark.Style.Bold(true).Reverse(true).Render(" "+mark.Symbol+" "+mark.Word+" ")+"  "+faint(aside),
+		text.Theme.Title.Render(name)+" "+faint(text.Clip(strings.TrimPrefix(a.Call.Arguments, "{}"), s.Width-text.Width(name)-1)))
 	s.gap()
 	if c.Ending == trace.CallOK || c.Ending == trace.CallIsError {
 		s.result(c)
@@ -92,7 +92,7 @@ func (s *Sheet) result(c *chain.Call) {
 	switch {
 	case structured.Exists():
 		s.gap()
-		s.add(pane.Line{Label: text.Theme.Faint.Render("structuredContent"), Term: "structuredContent"})
+		s.add(pane.Line{Label: faint("structuredContent"), Term: "structuredContent"})
 		s.add(pane.JSON(structured.Raw)...)
 	case !content.IsArray():
 		s.add(pane.JSON(raw)...)
@@ -144,7 +144,7 @@ func (s *Sheet) progress(params gjson.Result) {
 	bar, count := "", fmt.Sprintf("progress %g", done)
 	if cells := min(s.Width/2, 30); total > 0 {
 		full := max(0, min(cells, int(done/total*float64(cells))))
-		bar = text.Theme.Accent.Render(strings.Repeat("█", full)) + text.Theme.Faint.Render(strings.Repeat("░", cells-full)) + " "
+		bar = text.Theme.Accent.Render(strings.Repeat("█", full)) + faint(strings.Repeat("░", cells-full)) + " "
 		count = fmt.Sprintf("%g/%g", done, total)
 	}
 	s.rows(bar + count)

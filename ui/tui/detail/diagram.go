@@ -42,14 +42,14 @@ func ArrowRow(arrow teach.Arrow, width int) string {
 		took = " " + text.Millis(arrow.Elapsed)
 	}
 	inner := right - left - 3
-	label = " " + text.Clip(label, inner-2-len(took)) + text.Theme.Faint.Render(took) + " "
+	label = " " + text.Clip(label, inner-2-len(took)) + faint(took) + " "
 	tail, head := stroke, "▶"
 	if to < from {
 		tail, head = "◀", stroke
 	}
 	rest := lifelines(min(left+2+text.Width(label), right-1), right-1, width, stroke, "┼")
 	shaft := style.Render(tail) + label + style.Render(rest+head)
-	return text.Theme.Faint.Render(lifelines(0, left+1, width, " ", "│")) + shaft + text.Theme.Faint.Render(lifelines(right, width, width, " ", "│"))
+	return faint(lifelines(0, left+1, width, " ", "│")) + shaft + faint(lifelines(right, width, width, " ", "│"))
 }
 
 // lifelines fills the columns between from and to, with another symbol where a party's line runs.

@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"charm.land/lipgloss/v2"
-
-	"mcpwalk/ui/text"
 )
 
 // thumbnail gives an image's size, and draws one that is quick to decode, two pixels to a cell.
@@ -22,7 +20,7 @@ func thumbnail(encoded string, width int) []string {
 	if err != nil || size.Width == 0 || size.Height == 0 {
 		return nil
 	}
-	rows := []string{"  " + text.Theme.Faint.Render(fmt.Sprintf("%d × %d pixels", size.Width, size.Height))}
+	rows := []string{"  " + faint(fmt.Sprintf("%d × %d pixels", size.Width, size.Height))}
 	if size.Width > maxPixels/size.Height {
 		return rows
 	}

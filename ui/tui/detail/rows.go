@@ -60,9 +60,9 @@ func statusStyle(x *chain.Exchange) lipgloss.Style {
 func Status(x *chain.Exchange) string {
 	switch {
 	case !x.Done:
-		return text.Theme.Faint.Render(" … ")
+		return faint(" … ")
 	case x.Response.Status == 0 && abandoned(x):
-		return text.Theme.Faint.Render(" – ")
+		return faint(" – ")
 	case x.Response.Status == 0:
 		return text.Theme.Bad.Render(" ✗ ")
 	}
@@ -101,21 +101,19 @@ func Mark(a *chain.Attempt) text.Mark {
 		return text.Outcome(trace.Skipped)
 	case answered(a) && (a.Outcome != trace.Deferred || a.Call.Ending != trace.CallFailed):
 		return text.Ending(a.Call.Ending)
-	case a.Outcome == trace.Passed:
-		for _, f := range a.Findings {
-			if f.Severity != trace.Info {
-				return text.Severity(trace.Warning)
-			}
-		}
+	case a.Outcome == trace.Passed && slices.ContainsFunc(a.Findings, isGrave):
+		return text.Severity(trace.Warning)
 	}
 	return text.Outcome(a.Outcome)
 }
+
+func isGrave(f trace.Finding) bool { return f.Severity != trace.Info }
 
 // AttemptRow is an attempt in a list, with a remark where there is room.
 func AttemptRow(a *chain.Attempt, remark string, width int) string {
 	right := ""
 	if a.Outcome != trace.Running && a.Outcome != trace.Skipped {
-		right = text.Theme.Faint.Render(text.PadLeft(text.Millis(a.Elapsed), 6))
+		right = faint(text.PadLeft(text.Millis(a.Elapsed), 6))
 	}
 	if x := Main(a.Exchanges); x != nil && x.Response.Status >= 400 {
 		right = Status(x) + " " + right
@@ -125,14 +123,14 @@ func AttemptRow(a *chain.Attempt, remark string, width int) string {
 		name += text.Theme.Accent.Render(" as " + text.Clip(a.Login, width))
 	}
 	if a.Superseded {
-		name = text.Theme.Faint.Render(name)
+		name = faint(name)
 	}
 	if a.Edited {
 		name = "✎ " + name
 	}
 	left := Mark(a).Icon() + " " + name
 	if room := width - text.Width(left) - text.Width(right) - 2; remark != "" && room >= min(len(remark), 14) {
-		left += " " + text.Theme.Faint.Render(text.Clip(remark, room))
+		left += " " + faint(text.Clip(remark, room))
 	}
 	return pane.Spread(left, right, width)
 }
@@ -149,14 +147,14 @@ func RedirectRow(x *chain.Exchange, width int) string {
 
 // ExchangeRow is an exchange on the timeline.
 func ExchangeRow(x *chain.Exchange, start time.Time, width int) string {
-	left := text.Theme.Faint.Render(fmt.Sprintf("%7.2fs ", x.At.Sub(start).Seconds())) + text.Pad(text.Clip(x.Step.Title(), 17), 18) + Status(x) + " "
+	left := faint(fmt.Sprintf("%7.2fs ", x.At.Sub(start).Seconds())) + text.Pad(text.Clip(x.Step.Title(), 17), 18) + Status(x) + " "
 	request := Request(x)
 	if width >= 100 {
 		request = strings.Replace(request, " ", " "+parse.URL(x.URL).Host, 1)
 	}
 	right := ""
 	if x.Done {
-		right = text.Theme.Faint.Render(text.PadLeft(text.Millis(x.Response.Timing.Total), 6))
+		right = faint(text.PadLeft(text.Millis(x.Response.Timing.Total), 6))
 	}
 	if x.OK() && x.Call != nil && x.Call.Ending != trace.CallOK && !abandoned(x) { // the status does not tell
 		right = text.Ending(x.Call.Ending).Icon() + " " + right
@@ -170,6 +168,6 @@ func ToolRow(tool chain.Tool, token *trace.Token, width int) string {
 	mark, room := text.Effect(tool), width-effectWidth-4
 	name := text.ClipMiddle(tool.Name, room)
 	scopes := text.Clip(strings.Join(tool.Scopes, " "), room-max(room/2, text.Width(name)))
-	left := text.Coverage(tool.CoveredBy(token)).Icon() + " " + text.Pad(name, room/2) + " " + text.Theme.Faint.Render(scopes)
+	left := text.Coverage(tool.CoveredBy(token)).Icon() + " " + text.Pad(name, room/2) + " " + faint(scopes)
 	return pane.Spread(left, mark.Style.Render(text.Pad(mark.Word, effectWidth)), width)
 }

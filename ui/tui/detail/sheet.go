@@ -15,12 +15,12 @@ import (
 	"mcpwalk/ui/tui/pane"
 )
 
-// maxFields bounds a list of names and values that a server can make as long as it likes.
+// maxFields bounds a list of names and values.
 const maxFields = 500
 
 // Sheet is a document about a walk, in the making.
 type Sheet struct {
-	Walk  *chain.Walk
+	*chain.Walk
 	Width int
 	Lines []pane.Line
 }
@@ -28,7 +28,11 @@ type Sheet struct {
 func (s *Sheet) add(lines ...pane.Line) { s.Lines = append(s.Lines, lines...) }
 
 // rows adds rows that are already escaped and fitted.
-func (s *Sheet) rows(rows ...string) { s.add(pane.Styled(rows...)...) }
+func (s *Sheet) rows(rows ...string) {
+	for _, row := range rows {
+		s.add(pane.Line{Label: row})
+	}
+}
 
 func (s *Sheet) gap() {
 	if n := len(s.Lines); n > 0 && s.Lines[n-1] != (pane.Line{}) {
@@ -54,9 +58,23 @@ func (s *Sheet) heading(title string) {
 	s.write(&text.Theme.Title, "", title)
 }
 
+func (s *Sheet) rule() { s.rows(faint(strings.Repeat("╌", s.Width))) }
+
+// first is the start of a list that a server can make as long as it likes.
+func first[T any](list []T, most int) []T { return list[:min(len(list), most)] }
+
+// leftOut counts what first has cut off.
+func (s *Sheet) leftOut(count int, noun, where string) {
+	if count > 0 {
+		s.aside("and " + text.Count(count, "more "+noun) + where)
+	}
+}
+
+var faint = pane.Faint
+
 // notes adds names and values in two columns, each with its origin if it has one.
 func (s *Sheet) notes(notes []trace.Note) {
-	shown, column := notes[:min(len(notes), maxFields)], 0
+	shown, column := first(notes, maxFields), 0
 	for _, note := range shown {
 		if width := text.Width(text.Clip(note.Name, s.Width)); width <= max(s.Width*2/5, s.Width-56) {
 			column = max(column, width)
@@ -70,12 +88,10 @@ func (s *Sheet) notes(notes []trace.Note) {
 			indent = 2
 		}
 		if note.From != "" {
-			s.write(&text.Theme.Faint, strings.Repeat(" ", indent)+text.Theme.Faint.Render("← "), note.From)
+			s.write(&text.Theme.Faint, strings.Repeat(" ", indent)+faint("← "), note.From)
 		}
 	}
-	if len(notes) > len(shown) {
-		s.aside("and " + text.Count(len(notes)-len(shown), "more field"))
-	}
+	s.leftOut(len(notes)-maxFields, "field", "")
 }
 
 func (s *Sheet) fields(fields parse.Fields) { s.notes(withOrigins(fields, nil)) }

@@ -27,7 +27,7 @@ func (s *Sheet) Summary(a *chain.Attempt, question string) {
 		s.outcome(a)
 	}
 	s.remarks(a)
-	s.findings(a, func(f trace.Finding) bool { return !f.Stops() && f.Severity != trace.Info })
+	s.findings(a, func(f trace.Finding) bool { return !f.Stops() && isGrave(f) })
 	for _, x := range Redirects(a) {
 		s.gap()
 		s.write(nil, text.Redirect(x.Response.Redirect).Icon()+" ", report.Decision(x.Response))
@@ -35,21 +35,22 @@ func (s *Sheet) Summary(a *chain.Attempt, question string) {
 	s.gap()
 	s.learned(a)
 	s.messages(a)
-	s.findings(a, func(f trace.Finding) bool { return f.Severity == trace.Info })
-	if a == s.Walk.Attempts[len(s.Walk.Attempts)-1] && a.Outcome != trace.Running && len(s.Walk.Plan.Preview) > 0 && len(s.Walk.Plan.Steps) > 0 {
+	s.findings(a, func(f trace.Finding) bool { return !isGrave(f) })
+	isNewest, plan := a == s.Attempts[len(s.Attempts)-1], s.Plan
+	if isNewest && a.Outcome != trace.Running && len(plan.Preview) > 0 && len(plan.Steps) > 0 {
 		s.gap()
-		s.rows(text.Theme.Faint.Render(strings.Repeat("╌", s.Width)))
-		s.preview(s.Walk.Plan)
+		s.rule()
+		s.preview(plan)
 	}
 }
 
 // Planned says what a step will send. That is known only of the next one.
 func (s *Sheet) Planned(position int) {
-	if position == 0 && len(s.Walk.Plan.Preview) > 0 {
-		s.preview(s.Walk.Plan)
+	if position == 0 && len(s.Plan.Preview) > 0 {
+		s.preview(s.Plan)
 		return
 	}
-	s.heading(s.Walk.Plan.Steps[position].Title())
+	s.heading(s.Plan.Steps[position].Title())
 	s.aside("What this step sends depends on the steps before it. The Why tab explains it.")
 }
 
@@ -59,7 +60,7 @@ func (s *Sheet) preview(plan trace.Plan) {
 }
 
 func (s *Sheet) findings(a *chain.Attempt, wanted func(trace.Finding) bool) (found bool) {
-	for _, f := range a.Findings[:min(len(a.Findings), maxFields/10)] {
+	for _, f := range first(a.Findings, maxFields/10) {
 		if wanted(f) {
 			s.gap()
 			s.Finding(f)
@@ -71,9 +72,10 @@ func (s *Sheet) findings(a *chain.Attempt, wanted func(trace.Finding) bool) (fou
 
 // Finding is one finding, with its evidence.
 func (s *Sheet) Finding(f trace.Finding) {
-	s.rows(report.Finding(f, s.Width)...)
-	if x := s.Walk.Exchange(f.Exchange); x != nil && f.Severity == trace.Error {
-		s.write(&text.Theme.Faint, "  ", "Evidence: "+report.Gist(x))
+	if f.Severity == trace.Error {
+		s.rows(report.WithEvidence(s.Walk, f, s.Width)...)
+	} else {
+		s.rows(report.Finding(f, s.Width)...)
 	}
 }
 
@@ -107,15 +109,13 @@ func (s *Sheet) remarks(a *chain.Attempt) {
 		remarks = append(remarks, "as "+a.Login)
 	}
 	s.gap()
-	if remarks != nil {
-		s.aside(strings.Join(remarks, " · "))
-	}
+	s.aside(strings.Join(remarks, " · "))
 }
 
 // learned shows what the attempt added to the chain.
 func (s *Sheet) learned(a *chain.Attempt) {
 	known := a.State
-	own := func(exchange int) bool { x := s.Walk.Exchange(exchange); return x != nil && x.Attempt == a.ID }
+	own := func(exchange int) bool { x := s.Exchange(exchange); return x != nil && x.Attempt == a.ID }
 	switch step, passed := a.Step, a.Outcome == trace.Passed; {
 	case step == trace.StepConnect:
 		s.connection(a.Last(trace.ForMCP))
@@ -146,7 +146,7 @@ func (s *Sheet) learned(a *chain.Attempt) {
 }
 
 func (s *Sheet) requests(exchanges []*chain.Exchange) {
-	for _, x := range exchanges[:min(len(exchanges), maxFields)] {
+	for _, x := range first(exchanges, maxFields) {
 		what := x.Method + " " + x.URL
 		if x.Purpose.Aside() {
 			_, name, _ := strings.Cut(string(x.Purpose), "-")
@@ -204,9 +204,8 @@ func (s *Sheet) authorization(a *chain.Attempt) {
 		s.heading("The browser came back with")
 		s.fields(callback.Params())
 	}
-	endpoint := parse.Address(request.URL)
 	s.heading("The authorization URL")
-	s.say(endpoint)
+	s.say(parse.Address(request.URL))
 	s.notes(withOrigins(parse.Query(request.URL), a.Notes))
 	s.heading("Whole")
 	s.say(request.URL)
@@ -239,10 +238,8 @@ func (s *Sheet) token(t *trace.Token, issued time.Time) {
 func (s *Sheet) tools(known chain.State) {
 	const shown = 50
 	list := known.Tools.List
-	for _, tool := range list[:min(len(list), shown)] {
+	for _, tool := range first(list, shown) {
 		s.rows(ToolRow(tool, known.Token, min(s.Width, 64)))
 	}
-	if len(list) > shown {
-		s.aside("and " + text.Count(len(list)-shown, "more tool") + " on the Tools page")
-	}
+	s.leftOut(len(list)-shown, "tool", " on the Tools page")
 }

@@ -13,7 +13,7 @@ import (
 
 // Timing is a waterfall of exchanges on one scale, a row for each phase.
 func (s *Sheet) Timing(exchanges []*chain.Exchange, person time.Duration) {
-	exchanges = exchanges[:min(len(exchanges), maxExchanges)]
+	exchanges = first(exchanges, maxExchanges)
 	if len(exchanges) == 0 {
 		s.aside("This step sent nothing.")
 	}

@@ -42,7 +42,7 @@ func (s *Sheet) Diff(before, after *chain.Attempt) {
 	s.aside("Against the attempt before, leaving out nonces, ids and dates.")
 	s.gap()
 	changes := compare.Attempts(before, after)
-	s.rows(report.ChangeLines(changes[:min(len(changes), maxFields)], s.Width)...)
+	s.rows(report.ChangeLines(first(changes, maxFields), s.Width)...)
 	if len(changes) == 0 {
 		s.say("Nothing has changed.")
 	}
@@ -51,9 +51,9 @@ func (s *Sheet) Diff(before, after *chain.Attempt) {
 // Verdict says how the walk stands, and how each host is expected to fare.
 func (s *Sheet) Verdict(predictions []hosts.Prediction) {
 	s.marked(report.Headline(s.Walk))
-	if s.Walk.Verdict() != nil {
+	if verdict := s.Walk.Verdict(); verdict != nil {
 		s.gap()
-		s.Finding(*s.Walk.Verdict())
+		s.Finding(*verdict)
 	}
 	s.heading("Hosts, predicted")
 	for _, p := range predictions {
@@ -71,7 +71,7 @@ func (s *Sheet) Tool(tool chain.Tool) {
 	label := func(name string) string { return text.Theme.Key.Render(text.Pad(name, 8)) }
 	s.add(pane.Line{Label: label("effect") + text.Effect(tool).Style.Render(text.Effect(tool).Word), Term: "readOnlyHint"},
 		pane.Line{Label: label("scopes"), Text: text.Head(words(tool.Scopes), 2000), Term: "securitySchemes"})
-	s.rows(label("token") + text.Coverage(tool.CoveredBy(s.Walk.Token)).Label())
+	s.rows(label("token") + text.Coverage(tool.CoveredBy(s.Token)).Label())
 	properties := Properties(tool.Schema)
 	s.heading("Arguments")
 	if len(properties) == 0 {

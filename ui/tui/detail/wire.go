@@ -52,7 +52,7 @@ func (s *Sheet) Wire(exchanges []*chain.Exchange) {
 		}
 		s.gap()
 		if i > 0 {
-			s.rows(text.Theme.Faint.Render(strings.Repeat("╌", s.Width)))
+			s.rule()
 		}
 		s.exchange(x)
 		spent += min(len(x.Response.Body), budget*2/3)
@@ -101,12 +101,10 @@ func (s *Sheet) exchange(x *chain.Exchange) {
 
 func (s *Sheet) message(headers parse.Fields, body string) {
 	const maxParsed = 256 << 10
-	for _, h := range headers[:min(len(headers), maxFields)] {
+	for _, h := range first(headers, maxFields) {
 		s.add(pane.Split(pane.Line{Label: text.Theme.Key.Render(text.Clip(h.Name, s.Width-2)) + ": ", Text: h.Value, Term: h.Name})...)
 	}
-	if len(headers) > maxFields {
-		s.aside("and " + text.Count(len(headers)-maxFields, "more header"))
-	}
+	s.leftOut(len(headers)-maxFields, "header", "")
 	if body == "" {
 		return
 	}

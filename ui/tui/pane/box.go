@@ -1,6 +1,7 @@
 package pane
 
 import (
+	"image"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -8,6 +9,9 @@ import (
 
 	"mcpwalk/ui/text"
 )
+
+// Faint dims an escaped text.
+func Faint(s string) string { return text.Theme.Faint.Render(s) }
 
 // Fit pads or cuts a styled row to a width.
 func Fit(row string, width int) string {
@@ -33,24 +37,24 @@ type Box struct {
 }
 
 // View draws the frame around rows.
-func (b Box) View(rows []string, width, height int) []string {
-	style := text.Theme.Faint
+func (b Box) View(rows []string, area image.Rectangle) []string {
+	width, style := area.Dx(), text.Theme.Faint
 	if b.Focused {
 		style = text.Theme.Accent
 	}
-	top, bottom := edge(style, "╭", b.Title, "", "╮", width), edge(style, "╰", b.Footer, b.More, "╯", width)
+	above, below := "", b.More
 	if b.MoreOnTop {
-		top, bottom = edge(style, "╭", b.Title, b.More, "╮", width), edge(style, "╰", b.Footer, "", "╯", width)
+		above, below = below, above
 	}
-	side, framed := style.Render("│"), []string{top}
-	for i := range height - 2 {
+	side, framed := style.Render("│"), []string{edge(style, "╭", b.Title, above, "╮", width)}
+	for i := range area.Dy() - 2 {
 		row := ""
 		if i < len(rows) {
 			row = rows[i]
 		}
 		framed = append(framed, side+Fit(row, width-2)+side)
 	}
-	return append(framed, bottom)
+	return append(framed, edge(style, "╰", b.Footer, below, "╯", width))
 }
 
 func spaced(caption string) string {

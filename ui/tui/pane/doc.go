@@ -1,6 +1,10 @@
 package pane
 
 import (
+	"slices"
+
+	"github.com/charmbracelet/x/ansi"
+
 	"mcpwalk/ui/text"
 )
 
@@ -186,7 +190,7 @@ func (d *Doc) Find(direction int) bool {
 	step, count := direction|1, len(d.lines)
 	for n := 0; n <= count; n++ {
 		i := (d.at.line + n*step + count) % count
-		if line := d.lines[i]; !Contains(line.Text, d.Query) && (line.Label == "" || !Contains(line.Plain(), d.Query)) {
+		if line := d.lines[i]; !Contains(ansi.Strip(line.Label)+line.Text, d.Query) {
 			continue
 		}
 		for _, row := range d.matchingRows(i, step) {
@@ -203,9 +207,6 @@ func (d *Doc) Find(direction int) bool {
 func (d *Doc) matchingRows(line, step int) (rows []int) {
 	wrapped := d.wrap(line).rows
 	for n := range wrapped {
-		if step < 0 {
-			n = len(wrapped) - 1 - n
-		}
 		runsOn := n+1 < len(wrapped) && !Contains(wrapped[n+1], d.Query) && Contains(wrapped[n]+wrapped[n+1], d.Query)
 		if runsOn || Contains(wrapped[n], d.Query) {
 			rows = append(rows, n)
@@ -213,6 +214,9 @@ func (d *Doc) matchingRows(line, step int) (rows []int) {
 	}
 	if rows == nil {
 		return []int{0}
+	}
+	if step < 0 {
+		slices.Reverse(rows)
 	}
 	return rows
 }

@@ -88,13 +88,13 @@ func (f *Field) view(width, height int, focused bool) []string {
 	value := f.Value()
 	switch {
 	case f.Choices != nil:
-		return []string{text.Theme.Faint.Render("‹ ") + text.Clip(cmp.Or(value, f.Placeholder), width-4) + text.Theme.Faint.Render(" ›")}
+		return []string{Faint("‹ ") + text.Clip(cmp.Or(value, f.Placeholder), width-4) + Faint(" ›")}
 	case value == "" && focused:
 		placeholder := text.Clip(f.Placeholder+" ", width)
 		first, _ := ansi.FirstGraphemeCluster(placeholder, ansi.GraphemeWidth)
-		return []string{text.Theme.Selected.Render(first) + text.Theme.Faint.Render(placeholder[len(first):])}
+		return []string{text.Theme.Selected.Render(first) + Faint(placeholder[len(first):])}
 	case value == "":
-		return []string{text.Theme.Faint.Render(text.Clip(f.Placeholder, width))}
+		return []string{Faint(text.Clip(f.Placeholder, width))}
 	case focused && f.Offered:
 		return []string{text.Theme.Selected.Render(text.Clip(value, width))}
 	case focused:
@@ -158,10 +158,10 @@ func (f *Form) View(width, height int) (rows []string, more string) {
 func (o Option) view(labelWidth, width int) string {
 	label := text.Pad(text.Clip(o.Label, width-3), labelWidth)
 	if o.Off != "" {
-		label = text.Theme.Faint.Render(label)
+		label = Faint(label)
 	}
 	if o.Key != "" {
 		label = text.Theme.Key.Render(o.Key) + "  " + label
 	}
-	return label + "  " + text.Theme.Faint.Render(text.Clip(cmp.Or(o.Off, o.Detail), width-text.Width(label)-2))
+	return label + "  " + Faint(text.Clip(cmp.Or(o.Off, o.Detail), width-text.Width(label)-2))
 }

@@ -23,16 +23,15 @@ func NewInput(value string) Input { return Input{before: value} }
 // Value is the text.
 func (in *Input) Value() string { return in.before + in.after }
 
-// Insert types a text at the caret.
-func (in *Input) Insert(s string) {
-	if in.Offered && s != "" {
-		*in = Input{}
-	}
-	in.before += s
-}
-
-// Press applies a key.
+// Press types a key's text, or else edits.
 func (in *Input) Press(key tea.KeyPressMsg) {
+	if key.Text != "" {
+		if in.Offered {
+			*in = Input{}
+		}
+		in.before += key.Text
+		return
+	}
 	_, back := utf8.DecodeLastRuneInString(in.before)
 	_, ahead := utf8.DecodeRuneInString(in.after)
 	kept := in.before[:len(in.before)-back]
@@ -55,8 +54,6 @@ func (in *Input) Press(key tea.KeyPressMsg) {
 		in.before = ""
 	case "ctrl+k":
 		in.after = ""
-	default:
-		in.Insert(key.Text)
 	}
 	in.Offered = false
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"charm.land/lipgloss/v2"
-	"github.com/charmbracelet/x/ansi"
 
 	"mcpwalk/ui/text"
 )
@@ -31,15 +30,6 @@ type Line struct {
 
 	json bool
 	span int // from a line that opens a fold to the one that closes it; negative on that one
-}
-
-// Styled makes a line of each row that is already escaped and fitted.
-func Styled(rows ...string) []Line {
-	lines := make([]Line, len(rows))
-	for i, row := range rows {
-		lines[i].Label = row
-	}
-	return lines
 }
 
 // Split cuts a line with a text of any size into lines that are quick to draw. It copies nothing.
@@ -140,12 +130,4 @@ func Rows(lines []Line, width int) (rows []string) {
 		}
 	}
 	return rows
-}
-
-// Plain is the line without styles.
-func (l Line) Plain() string {
-	if l.Label == "" {
-		return l.Text
-	}
-	return ansi.Strip(l.Label) + l.Text
 }
