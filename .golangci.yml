@@ -37,6 +37,36 @@ linters:
           deny:
             - { pkg: mcpwalk/flow, desc: "rules do no I/O" }
             - { pkg: mcpwalk/ui, desc: "views import rules" }
+        parse:
+          files: ["**/inspect/parse/*.go", "!$test"]
+          deny:
+            - { pkg: mcpwalk/, desc: "parsers know nothing of the record" }
+        trace:
+          files: ["**/inspect/trace/*.go", "!$test"]
+          list-mode: lax
+          allow: [mcpwalk/inspect/parse]
+          deny:
+            - { pkg: mcpwalk/, desc: "the record holds events, and does not interpret or mask them" }
+        redact:
+          files: ["**/inspect/redact/*.go", "!$test"]
+          list-mode: lax
+          allow: [mcpwalk/inspect/parse, mcpwalk/inspect/trace]
+          deny:
+            - { pkg: mcpwalk/, desc: "masking does not depend on what a reply means" }
+        chain:
+          files: ["**/inspect/chain/*.go", "!$test"]
+          list-mode: lax
+          allow: [mcpwalk/inspect/parse, mcpwalk/inspect/trace, mcpwalk/inspect/redact]
+          deny:
+            - { pkg: mcpwalk/, desc: "the interpreter knows no rule, source or view" }
+        diagnose:
+          files: ["**/inspect/diagnose/**", "**/inspect/har/*.go", "!$test"]
+          deny:
+            - { pkg: mcpwalk/inspect/observe, desc: "rules and decoders do not depend on how traffic is sorted" }
+        har:
+          files: ["**/inspect/har/*.go", "!$test"]
+          deny:
+            - { pkg: mcpwalk/inspect/diagnose, desc: "har only decodes" }
         flow:
           files: ["**/flow/**", "!$test"]
           deny:
