@@ -41,6 +41,7 @@ func TestACallsOutcomeAndResultAreTheServers(t *testing.T) {
 	forSomeCases(t, func(rt *rapid.T) {
 		header, cookie := anyValue.Draw(rt, "header"), anyValue.Draw(rt, "cookie")
 		token, key := shortValue.Draw(rt, "token"), shortValue.Draw(rt, "key")
+		identifier := rapid.SampledFrom([]string{"X-Region", "X-Auth-User", "X-Project-Key", "X-Session-Id"}).Draw(rt, "header's name")
 		isError := rapid.Bool().Draw(rt, "isError")
 		text := fmt.Sprintf(`arn:%s:%s {"password":"%s"} Bearer %s`, header, cookie, key, token)
 		var numbers []json.RawMessage
@@ -52,7 +53,7 @@ func TestACallsOutcomeAndResultAreTheServers(t *testing.T) {
 		result := fmt.Sprintf(`{"content":[{"type":"text","text":%s}],"structuredContent":{"n":%s},"isError":%t}`, asJSON(text), asJSON(numbers), isError)
 		m := newMock(t)
 		m.on("/mcp", m.ServeOpenly).on("tools/call", answer(result, "Set-Cookie", "tz="+cookie+"; Path=/"))
-		arguments := []string{"read", "s=" + header + " ", "--token", token, "-H", "X-Region: " + header, "-H", "X-Api-Key: " + key}
+		arguments := []string{"read", "s=" + header + " ", "--token", token, "-H", identifier + ": " + header, "-H", "X-Api-Key: " + key}
 		wantCode, wantOutcome := 0, "ok"
 		if isError {
 			wantCode, wantOutcome = 3, "is-error"
@@ -148,12 +149,13 @@ func plant(t *testing.T, rt *rapid.T) *planted {
 	return p
 }
 
-var secretNames = []string{"new_password", "github_token", "api-key", "token", "clientSecret", "AWS_SECRET_ACCESS_KEY", "passphrase"}
+var secretNames = []string{"new_password", "github_token", "api-key", "token", "clientSecret", "AWS_SECRET_ACCESS_KEY", "passphrase",
+	"access_token_value", "private_key_pem", "github_pat", "db_pass", "encryption_key"}
 
 func TestNoPlantedSecretIsInATraceOrAnExport(t *testing.T) {
 	forSomeCases(t, func(rt *rapid.T) {
 		p := plant(t, rt)
-		argument := "mine" + rapid.StringMatching(`[a-z]{8}`).Draw(rt, "argument")
+		argument := "mine" + rapid.StringMatching(`[a-z]{8}( [a-z]{3,8})?`).Draw(rt, "argument")
 		name := rapid.SampledFrom(secretNames).Draw(rt, "argument's name")
 
 		path, called := saved(t, []string{"call", p.endpoint, "read", name + "=" + argument}, p.flags...)
@@ -175,13 +177,24 @@ func TestTheContentOfAnOwnCallIsNotKept(t *testing.T) {
 	overLines := func(w http.ResponseWriter, r *http.Request) {
 		send(200, "data: "+strings.ReplaceAll(response(r, result), ",", ",\ndata: ")+"\n\n", "Content-Type", "text/event-stream")(w, r)
 	}
-	for _, handler := range []http.HandlerFunc{answer(result), overLines} {
-		guarded, open := newMock(t).on("tools/call", handler), newMock(t).on("tools/call", handler)
+	withLog := func(w http.ResponseWriter, r *http.Request) {
+		logged := `{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":"` + content + `"}}`
+		send(200, "data: "+logged+"\n\ndata: "+response(r, result)+"\n\n", "Content-Type", "text/event-stream")(w, r)
+	}
+	mislabelled := func(w http.ResponseWriter, r *http.Request) {
+		send(200, response(r, result), "Content-Type", "text/event-stream")(w, r)
+	}
+	twice := func(w http.ResponseWriter, r *http.Request) { send(200, strings.Repeat(response(r, result), 2))(w, r) }
+	for _, c := range []struct {
+		handler http.HandlerFunc
+		code    int
+	}{{answer(result), 0}, {overLines, 0}, {withLog, 0}, {mislabelled, 1}, {twice, 1}} {
+		guarded, open := newMock(t).on("tools/call", c.handler), newMock(t).on("tools/call", c.handler)
 		open.on("/mcp", open.ServeOpenly)
 		for _, m := range []*mock{guarded, open} {
 			path, checked := saved(t, []string{"check", m.endpoint, "--login", "--authorize", "follow", "-v"})
 			outputs := exportsOf(t, path)
-			outputs["report"] = checked.exits(0).stdout + checked.stderr
+			outputs["report"] = checked.exits(c.code).stdout + checked.stderr
 			wantNoSecret(t, outputs, content)
 			if !strings.Contains(outputs["trace"], "bytes, not kept") {
 				t.Errorf("the trace does not say that the content is left out")

@@ -6,7 +6,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
@@ -14,10 +13,10 @@ import (
 func (r *Recorder) forSharing(e trace.Event) trace.Event {
 	attempt, exchange := r.walk.Attempt(e.Attempt), r.exchangeOf(e)
 	isToolCall := e.Request != nil && exchange.RPC.Method == "tools/call"
-	if isToolCall && (attempt.Own || attempt.Step != trace.StepCall || exchange.Purpose.Aside()) {
-		r.ownCalls[exchange.RPC.ID] = true
+	if isToolCall && (!attempt.isUsersCall() || exchange.Purpose.Aside()) {
+		r.ownCalls[plainID(exchange.RPC.ID)] = true
 	}
-	shared := r.log.Secrets.MaskEvent(r.withoutOwnResults(e, exchange), exchange.Purpose)
+	shared := r.log.Secrets.MaskEvent(r.withoutOwnContent(e, attempt, exchange), exchange.Purpose)
 	if bodyOf(shared) != bodyOf(e) {
 		r.altered[e.Attempt] = true
 	}
@@ -38,6 +37,8 @@ func (r *Recorder) exchangeOf(e trace.Event) *Exchange {
 		exchange = r.walk.Exchange(e.Response.ID)
 	case e.Message != nil:
 		exchange = r.walk.Exchange(e.Message.Exchange)
+	case e.Finding != nil:
+		exchange = r.walk.Exchange(e.Finding.Exchange)
 	}
 	if exchange == nil {
 		return &Exchange{}
@@ -57,54 +58,45 @@ func bodyOf(e trace.Event) string {
 	return ""
 }
 
-// withoutOwnResults leaves out what mcpwalk's own calls returned. Nobody asked for that data, so nobody would think to check it before sharing.
-func (r *Recorder) withoutOwnResults(e trace.Event, exchange *Exchange) trace.Event {
-	mayHoldOne := r.ownCalls[exchange.RPC.ID] || exchange.Purpose == trace.ForStream && len(r.ownCalls) > 0
-	isOwn := func(id string) bool {
-		return exchange.Purpose != trace.ForStream || r.ownCalls[gjson.Parse(id).String()]
+func (a *Attempt) isUsersCall() bool { return a != nil && a.Step == trace.StepCall && !a.Own }
+
+// plainID lets a server echo a number as a string.
+func plainID(raw string) string { return gjson.Parse(raw).String() }
+
+// withoutOwnContent leaves out what mcpwalk's own calls returned. Nobody asked for that data, so nobody would think to check it before sharing.
+func (r *Recorder) withoutOwnContent(e trace.Event, attempt *Attempt, exchange *Exchange) trace.Event {
+	var outline outliner
+	switch {
+	case exchange.RPC.Method == "tools/call" && r.ownCalls[plainID(exchange.RPC.ID)]:
+		outline.isOwn = func(gjson.Result) bool { return true }
+	case exchange.Purpose == trace.ForStream && len(r.ownCalls) > 0:
+		// All calls share this stream, and only a response says which one it belongs to.
+		outline.isOwn = func(message gjson.Result) bool {
+			if id := message.Get("id"); id.Exists() && !message.Get("method").Exists() {
+				return r.ownCalls[id.String()]
+			}
+			return e.Message == nil || !attempt.isUsersCall()
+		}
+	default:
+		return e
 	}
 	switch {
-	case mayHoldOne && e.Response != nil:
+	case e.Response != nil && e.Response.Status/100 == 2:
 		response := *e.Response
-		response.Body = withoutResults(response.Body, response.IsStream(), isOwn)
+		response.Body = outline.body(response)
 		e.Response = &response
-	case mayHoldOne && e.Message != nil:
-		e.Message = &trace.Message{Exchange: e.Message.Exchange, JSON: withoutResults(e.Message.JSON, false, isOwn)}
+	case e.Message != nil:
+		e.Message = &trace.Message{Exchange: e.Message.Exchange, JSON: outline.message(e.Message.JSON)}
+	case e.Finding != nil && quotesBody(*e.Finding, exchange) && outline.body(exchange.Response) != exchange.Response.Body:
+		finding := *e.Finding
+		finding.Seen = fmt.Sprintf("%d: %s", exchange.Response.Status, notKept(exchange.Response.Body))
+		e.Finding = &finding
 	}
 	return e
 }
 
-func withoutResults(body string, isStream bool, isOwn func(id string) bool) string {
-	events := []parse.Event{{Data: body}}
-	if isStream {
-		events = new(parse.Stream).Read(body, true)
-	}
-	for _, event := range events {
-		for _, message := range gjson.Parse(event.Data).Array() {
-			result := message.Get("result")
-			succeeded := result.Exists() && !result.Get("isError").Bool() && result.Get("resultType").Str != InputRequired
-			if !succeeded || !isOwn(message.Get("id").Raw) {
-				continue
-			}
-			if !strings.Contains(body, result.Raw) { // It is spread over several data lines.
-				return "data: " + strings.ReplaceAll(strings.Replace(message.Raw, result.Raw, outlineOf(result), 1), "\n", "") + "\n\n"
-			}
-			body = strings.Replace(body, result.Raw, outlineOf(result), 1)
-		}
-	}
-	return body
-}
-
-// outlineOf keeps the members of a result that belong to the protocol.
-func outlineOf(result gjson.Result) string {
-	members := []string{fmt.Sprintf(`"content":[{"type":"text","text":"[%d bytes, not kept]"}]`, len(result.Raw))}
-	for _, name := range []string{"resultType", "isError"} {
-		if member := result.Get(name); member.Exists() {
-			members = append(members, fmt.Sprintf("%q:%s", name, member.Raw))
-		}
-	}
-	if challenge := result.Get("_meta.mcp/www_authenticate"); challenge.Exists() {
-		members = append(members, `"_meta":{"mcp/www_authenticate":`+challenge.Raw+`}`)
-	}
-	return "{" + strings.Join(members, ",") + "}"
+// quotesBody reports whether a finding shows the start of a 2xx reply, as it does when that holds no usable response.
+func quotesBody(f trace.Finding, x *Exchange) bool {
+	isUnusable := x.Call == nil || x.Call.Ending == trace.CallFailed
+	return isUnusable && x.Response.Status/100 == 2 && strings.HasPrefix(f.Seen, fmt.Sprint(x.Response.Status, ": "))
 }

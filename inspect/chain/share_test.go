@@ -81,6 +81,64 @@ func TestASecretIsLearnedFromItsField(t *testing.T) {
 	})
 }
 
+func TestANamedSecretIsMaskedInAnyReply(t *testing.T) {
+	phrase := rapid.StringMatching(`([a-z]{1,8}[ \n]){0,3}(is |Basic |sid=)?` + core + `([ \n;][a-z=]{1,8}){0,3}( expired)?`)
+	names := rapid.SampledFrom([]string{"password", "private_key_pem", "Authorization", "Cookie", "token", "tokenValue", "db_pass", "github_pat"})
+	holders := rapid.SampledFrom([]string{`{"%s":%s}`, `{"name":"%s","value":%s}`, `{"value":%[2]s,"name":"%[1]s"}`, `{"a":[{"%s":%s}]}`})
+	rapid.Check(t, func(t *rapid.T) {
+		holder := fmt.Sprintf(holders.Draw(t, "holder"), names.Draw(t, "name"), quoted(phrase.Draw(t, "secret")))
+		purpose := rapid.SampledFrom([]trace.Purpose{trace.ForMCP, trace.ForToken, trace.ForRegister}).Draw(t, "purpose")
+		status := rapid.SampledFrom([]int{200, 400, 401, 500}).Draw(t, "status")
+		for _, body := range []string{
+			`{"error":"bad","request":` + holder + `}`,
+			`{"jsonrpc":"2.0","id":1,"error":{"code":-32602,"message":` + quoted("bad: "+holder) + `}}`,
+			`{"jsonrpc":"2.0","id":1,"result":{"isError":true,"structuredContent":` + holder + `}}`,
+			`{"jsonrpc":"2.0","id":1,"result":{"isError":true,"content":[{"type":"text","text":` + quoted(holder) + `}]}}`,
+		} {
+			tape := newTape()
+			id := tape.span.Request(trace.Request{Purpose: purpose})
+			tape.span.Append(trace.Event{Response: &trace.Response{ID: id, Status: status, Body: body}})
+			if got := tape.last().Response.Body; strings.Contains(got, core) || !json.Valid([]byte(got)) {
+				t.Fatalf("%s became %s", body, got)
+			}
+		}
+	})
+}
+
+func TestAnOwnCallLeavesNoContentAndKeepsItsEnding(t *testing.T) {
+	messages := rapid.SampledFrom([]string{
+		`{"jsonrpc":"2.0","id":1,"result":{"content":[{"type":"text","text":"@"}],"_meta":{"a":"@"}}}`,
+		`{"jsonrpc":"2.0","id":"1","result":{"structuredContent":{"@":1}},"copy":"@"}`,
+		`{"jsonrpc":"2.0","id":1,"result":{"a":"@"},"result":{"a":"@"},"error":null}`,
+		`{"jsonrpc":"2.0","id":1,"result":{"content":[{"text":"@`,
+		`{"jsonrpc":"2.0","id":1,"result":{"isError":true,"content":[]}}`,
+		`{"jsonrpc":"2.0","id":1,"error":{"code":-32602,"message":"no such tool"}}`,
+		`{"jsonrpc":"2.0","method":"notifications/message","params":{"level":"info","data":{"a":"@"}}}`,
+		`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progress":1,"message":"@"}}`,
+		`{"content":"@"}`,
+	})
+	framings := rapid.SampledFrom([][3]string{ // before, between and after the messages
+		{"", "\n", ""}, {"[", ",", "]"}, {"data: ", "\n\ndata: ", "\n\n"}, {": @\r\nevent: other\r\ndata:", "\r\n\r\ndata:", ""},
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		framing, sent := framings.Draw(t, "framing"), rapid.SliceOfN(messages, 1, 3).Draw(t, "messages")
+		body := strings.ReplaceAll(framing[0]+strings.Join(sent, framing[1])+framing[2], "@", core)
+		mediaType := rapid.SampledFrom([]string{"application/json", "text/event-stream"}).Draw(t, "media type")
+		log := &redact.Log{}
+		span := chain.NewRecorder(log).Begin(trace.Began{Step: trace.StepCall, Own: true})
+		id := span.Request(trace.Request{Purpose: trace.ForMCP, Body: `{"jsonrpc":"2.0","id":1,"method":"tools/call"}`})
+		span.Append(trace.Event{Message: &trace.Message{Exchange: id, JSON: `{"jsonrpc":"2.0","method":"notifications/message","params":{"data":"` + core + `"}}`}})
+		live := span.Response(trace.Response{ID: id, Status: 200, Body: body, Headers: parse.Pairs("Content-Type", mediaType)})
+
+		events, _ := log.Since(0)
+		saved, _ := json.Marshal(events)
+		logged := chain.Reduce(events).Exchange(id)
+		if strings.Contains(string(saved), core) || logged.Call.Ending != live.Call.Ending || logged.Call.Reply.Framing != live.Call.Reply.Framing {
+			t.Fatalf("%q was %s, but is %s in %s", body, live.Call.Ending, logged.Call.Ending, saved)
+		}
+	})
+}
+
 func TestASecretSpreadOverNotificationsCannotBePutTogether(t *testing.T) {
 	const token = "Zq7Xw9KpT3mB8vLc2NdR6sYh4GfJ1aUe5oQi0WxE"
 	rapid.Check(t, func(t *rapid.T) {

@@ -22,7 +22,10 @@ const (
 
 	Callback Document = `state iss scope ` + errorMembers
 
-	Claims Document = `iss aud exp nbf iat auth_time scope scp azp client_id cid appid tid typ token_use gty ver acr amr resource cnf`
+	Claims Document = `iss aud exp nbf iat auth_time scope scp azp client_id cid appid tid typ token_use gty ver acr amr resource cnf jkt`
+
+	ErrorReply Document = `code status type title errors error_code error_codes errorCode errorSummary msg details description
+		hint reason trace_id correlation_id request_id scope resource client_id redirect_uri redirect_uris ` + errorMembers
 
 	errorMembers = `error error_description error_uri message detail`
 )
@@ -31,18 +34,19 @@ const (
 func (s *Secrets) MaskDocument(kind Document, text string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p := &pass{Secrets: s, known: &s.inRecords, named: credential, safe: strings.Fields(string(kind)), clipped: true}
+	p := s.passFor(Reply, text)
+	p.safe, p.granted = strings.Fields(string(kind)), credential
 	if kind == Claims { // An upstream token in a claim belongs to another login.
-		p.named = secret
+		p.granted = secret
 	}
 	trimmed := strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+	firstName, _, isForm := strings.Cut(strings.TrimRight(trimmed, "="), "=")
 	switch {
 	case strings.HasPrefix(trimmed, "{"):
 		return p.run(text)
-	case strings.Contains(strings.TrimRight(trimmed, "="), "=") && !strings.ContainsAny(trimmed, "<\n"):
+	case isForm && !strings.ContainsFunc(firstName, isSeparator) && !strings.ContainsAny(trimmed, "<\n"):
 		return p.maskForm(text)
 	}
-	p.named, p.safe = possible, nil
 	for word := range strings.FieldsFuncSeq(text, isSeparator) {
 		if looksLikeKey(word) {
 			p.add(kindKey, word, possible)
@@ -55,7 +59,7 @@ func (p *pass) maskForm(form string) string {
 	pairs := strings.Split(form, "&")
 	for i, pair := range pairs {
 		name, value, _ := strings.Cut(pair, "=")
-		if h := p.hidingUnlessSafe(strings.TrimSpace(name)); h.kind != "" && value != "" {
+		if h := p.hidingOf(strings.TrimSpace(name)); h.kind != "" && value != "" {
 			pairs[i] = name + "=" + p.add(h.kind, parse.Unescape(strings.TrimSpace(value)), h.sure)
 		}
 	}

@@ -2,10 +2,9 @@ package redact
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -33,12 +32,12 @@ func (s *Secrets) MaskData(data trace.Verbatim) *trace.Verbatim {
 
 // MaskEvent returns a copy of an event that is fit to be shared. The purpose is that of its exchange, if it has one.
 func (s *Secrets) MaskEvent(e trace.Event, purpose trace.Purpose) trace.Event {
-	e = rewritten(e, func(at place, text string) string { return maskByPlace(s, at, text) })
+	e = rewritten(e, s.maskByPlace)
 	switch {
 	case e.Request != nil:
-		maskRequest(s, e.Request)
+		s.maskRequest(e.Request)
 	case e.Response != nil:
-		maskResponse(s, e.Response, purpose)
+		s.maskResponse(e.Response, purpose)
 	case e.Message != nil:
 		e.Message.JSON = validText(s.MaskText(Notification, e.Message.JSON))
 	case e.Facts != nil && e.Facts.Client != nil:
@@ -54,69 +53,62 @@ func (s *Secrets) MaskEvent(e trace.Event, purpose trace.Purpose) trace.Event {
 }
 
 // maskByPlace masks a text that is secret, or holds secrets, because of where it stands in an event.
-func maskByPlace(secrets *Secrets, at place, text string) string {
+func (s *Secrets) maskByPlace(at place, text string) string {
 	if kind := at.field.Tag.Get("secret"); kind != "" {
-		return secrets.AddCredential(kind, text)
+		return s.AddCredential(kind, text)
 	}
 	switch {
 	case is[parse.Field](at, "Value"), is[trace.Note](at, "Value"):
-		return secrets.MaskHeader(at.parent.FieldByName("Name").String(), text)
+		return s.MaskHeader(at.parent.FieldByName("Name").String(), text)
 	case is[parse.JWT](at, "Claims"):
-		return secrets.MaskDocument(Claims, text)
-	case is[trace.Callback](at, "URL"), is[trace.Redirect](at, "To") && at.parent.Interface().(trace.Redirect).Reason == trace.AtCallback:
-		return secrets.MaskCallback(text)
-	case is[trace.Request](at, "URL") && at.parent.Interface().(trace.Request).Purpose == trace.ForCallback:
-		return secrets.MaskCallback(text)
+		return s.MaskDocument(Claims, text)
+	case is[trace.Callback](at, "URL"), is[trace.Redirect](at, "To") && at.parent.Interface().(trace.Redirect).Reason == trace.AtCallback,
+		is[trace.Request](at, "URL") && at.parent.Interface().(trace.Request).Purpose == trace.ForCallback:
+		return s.MaskCallback(text)
 	case at.field.Name == "URL":
-		return secrets.MaskText(Reply, text)
+		return s.MaskText(Reply, text)
 	}
 	return text
 }
 
-func maskRequest(secrets *Secrets, r *trace.Request) {
+func (s *Secrets) maskRequest(r *trace.Request) {
 	if strings.Contains(r.Body, "grant_type=") || r.Purpose == trace.ForToken || r.Purpose == trace.ForRevoke {
-		r.Body = secrets.MaskDocument(TokenRequest, r.Body)
+		r.Body = s.MaskDocument(TokenRequest, r.Body)
 	} else {
-		r.Body = secrets.MaskText(Arguments, r.Body)
+		r.Body = s.MaskText(Arguments, r.Body)
 	}
 	r.Body = validText(r.Body)
 }
 
-func maskResponse(secrets *Secrets, r *trace.Response, purpose trace.Purpose) {
+var loginPurposes = []trace.Purpose{trace.ForRegister, trace.ForToken, trace.AuditSetup, trace.AuditVerifier, trace.AuditCode, trace.AuditRotation}
+
+func (s *Secrets) maskResponse(r *trace.Response, purpose trace.Purpose) {
 	succeeded := r.Status/100 == 2
+	ofLogin := slices.Contains(loginPurposes, purpose)
 	switch {
-	case succeeded && asksForToken(purpose):
-		r.Body = secrets.MaskDocument(TokenReply, r.Body)
-	case succeeded && purpose == trace.ForRegister:
-		r.Body = secrets.MaskDocument(RegistrationReply, r.Body)
+	case ofLogin && !succeeded:
+		r.Body = s.MaskDocument(ErrorReply, r.Body)
+	case purpose == trace.ForRegister:
+		r.Body = s.MaskDocument(RegistrationReply, r.Body)
+	case ofLogin:
+		r.Body = s.MaskDocument(TokenReply, r.Body)
 	case r.IsStream():
-		r.Body = secrets.MaskText(Stream, r.Body)
-	case !succeeded || reportsError(r.Body):
-		r.Body = secrets.MaskText(Refusal, r.Body)
+		r.Body = s.MaskText(Stream, r.Body)
 	default:
-		r.Body = secrets.MaskText(Reply, r.Body)
+		r.Body = s.MaskText(Reply, r.Body)
 	}
 	if succeeded && (purpose == trace.ForResource || purpose == trace.ForServer) {
-		secrets.AddPublic(r.Body)
+		s.AddPublic(r.Body)
 	}
 	if utf8.ValidString(r.Body) {
 		return
 	}
 	// No mask can see into compressed bytes, so those that may hold a secret are not kept.
 	encoding := r.Headers.Get("Content-Encoding")
-	if !asksForToken(purpose) && purpose != trace.ForRegister && (encoding == "" || encoding == "gzip") {
+	if !ofLogin && (encoding == "" || encoding == "gzip") {
 		r.Binary = []byte(r.Body)
 	}
 	r.Body = validText(r.Body)
-}
-
-func asksForToken(p trace.Purpose) bool {
-	return p == trace.ForToken || p == trace.AuditSetup || p == trace.AuditVerifier || p == trace.AuditCode || p == trace.AuditRotation
-}
-
-func reportsError(reply string) bool {
-	const longestError = 64 << 10
-	return len(reply) <= longestError && (gjson.Get(reply, "result.isError").Bool() || gjson.Get(reply, "error").Exists())
 }
 
 func validText(text string) string {

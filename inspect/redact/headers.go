@@ -20,13 +20,8 @@ func (s *Secrets) AddHeader(name, value string) {
 	if IsPublicHeader(name) {
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.userHeaders == nil {
-		s.userHeaders = map[string]bool{}
-	}
-	s.userHeaders[strings.ToLower(name)] = true
-	s.maskHeader(name, value)
+	s.userHeaders.Store(strings.ToLower(name), true)
+	s.MaskHeader(name, value)
 }
 
 // AddURL registers what looks like a key in the query or the path of a URL that the user gave.
@@ -35,11 +30,12 @@ func (s *Secrets) AddURL(url string) {
 	defer s.mu.Unlock()
 	s.origins += parse.Origin(url) + " "
 	for _, param := range parse.Query(url) {
-		if namesCredential(param.Name) {
+		switch {
+		case namesCredential(param.Name):
 			s.add(kindKey, param.Value, credential)
-		} else if looksLikeKey(param.Value) {
+		case parameterName(param.Name).appliesTo(param.Value), looksLikeKey(param.Value):
 			s.add(kindKey, param.Value, secret)
-		} else if param.Value == "" && looksLikeKey(param.Name) {
+		case param.Value == "" && looksLikeKey(param.Name):
 			s.add(kindKey, param.Name, secret)
 		}
 	}
@@ -54,12 +50,8 @@ func (s *Secrets) AddURL(url string) {
 func (s *Secrets) MaskHeader(name, value string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.maskHeader(name, value)
-}
-
-func (s *Secrets) maskHeader(name, value string) string {
-	lower, named := strings.ToLower(name), nameOf(name)
-	given := s.userHeaders[lower]
+	lower := strings.ToLower(name)
+	_, given := s.userHeaders.Load(lower)
 	switch {
 	case lower == "cookie":
 		cookies := strings.Split(value, ";")
@@ -73,13 +65,11 @@ func (s *Secrets) maskHeader(name, value string) string {
 	case strings.HasSuffix(lower, "authorization"):
 		return s.maskAuthorization(value)
 	case given && namesCredential(name):
-		s.addParts("header", value, credential)
-		return s.add("header", value, credential)
-	case given, named.kind != "" && !strings.HasPrefix(lower, "access-control-") && (hiding{naming: named}).appliesTo(value):
-		s.addParts("header", value, possible)
-		return s.add("header", value, possible)
+		return s.addWithParts(kindHeader, value, credential)
+	case given, nameOf(name).appliesTo(value) && !strings.HasPrefix(lower, "access-control-"):
+		return s.addWithParts(kindHeader, value, possible)
 	}
-	return s.passFor(Refusal, value).run(value)
+	return s.passFor(Reply, value).run(value)
 }
 
 // maskCookie masks name=value. Only a cookie that the user gave can be a credential of the login.
@@ -89,7 +79,9 @@ func (s *Secrets) maskCookie(cookie string, given bool) string {
 		return s.add("cookie", cookie, possible)
 	}
 	sure := possible
-	if given && namesCredential(name) {
+	lower := strings.ToLower(name)
+	isSessionID := strings.Contains(lower, "sess") && strings.HasSuffix(lower, "id")
+	if given && (isSessionID || namesCredential(name)) {
 		sure = credential
 	}
 	value = strings.Trim(value, `"`)
@@ -100,14 +92,12 @@ func (s *Secrets) maskCookie(cookie string, given bool) string {
 func (s *Secrets) maskAuthorization(value string) string {
 	scheme, credentials, hasScheme := strings.Cut(value, " ")
 	if !hasScheme || looksLikeKey(scheme) {
-		s.addParts(kindToken, value, credential)
-		return s.add(kindToken, value, credential)
+		return s.addWithParts(kindToken, value, credential)
 	}
 	credentials = strings.TrimSpace(credentials)
 	pair, err := base64.StdEncoding.DecodeString(credentials)
 	if err != nil || !strings.EqualFold(scheme, "Basic") {
-		s.addParts(kindToken, credentials, credential)
-		return scheme + " " + s.add(kindToken, credentials, credential)
+		return scheme + " " + s.addWithParts(kindToken, credentials, credential)
 	}
 	user, password, _ := strings.Cut(string(pair), ":")
 	if password == "" { // Some APIs take their key as the user's name.
@@ -118,8 +108,8 @@ func (s *Secrets) maskAuthorization(value string) string {
 	return scheme + " " + s.add("basic", credentials, credential)
 }
 
-// addParts registers the parts of a value such as "Bearer K" or "id=1; key=K", since a server may echo K alone.
-func (s *Secrets) addParts(kind, value string, sure certainty) {
+// addWithParts also registers the parts of a value such as "Bearer K" or "id=1; key=K", since a server may echo K alone.
+func (s *Secrets) addWithParts(kind, value string, sure certainty) string {
 	parts := strings.FieldsFunc(value, isSeparator)
 	for i, part := range parts {
 		// The last part is what a scheme or a name introduces. Any other must look the part.
@@ -127,6 +117,7 @@ func (s *Secrets) addParts(kind, value string, sure certainty) {
 			s.add(kind, part, sure)
 		}
 	}
+	return s.add(kind, value, sure)
 }
 
 func isSeparator(r rune) bool { return r <= ' ' || strings.ContainsRune(`,;:="'<>{}[]`, r) }

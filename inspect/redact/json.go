@@ -52,6 +52,9 @@ type jsonReader struct {
 	hiding      hiding // of every value within the container at hidingDepth
 	hidingDepth int
 	schemaDepth int // of the schema that is being read, whose properties may have any name
+
+	label, value string // of a pair such as {"name": "DB_PASSWORD", "value": "…"}
+	pairDepth    int
 }
 
 // read returns the place after the value that begins at start.
@@ -102,13 +105,20 @@ func (r *jsonReader) close() {
 	if r.depth == r.schemaDepth {
 		r.schemaDepth = 0
 	}
+	if r.depth == r.pairDepth {
+		r.label, r.value = "", ""
+	}
 	r.depth--
 	r.name = ""
 }
 
 // hidingHere says whether the value that comes next is to be masked whole.
 func (r *jsonReader) hidingHere() hiding {
-	named := r.hidingOf(r.name, r.depth)
+	name := r.name
+	if r.label != "" && r.depth == r.pairDepth && strings.EqualFold(name, "value") {
+		name = r.label
+	}
+	named := r.hidingOf(name)
 	if named.kind == "" && r.hidingDepth > 0 {
 		return r.hiding
 	}
@@ -127,8 +137,22 @@ func (r *jsonReader) readString(quote int) int {
 		}
 	} else {
 		r.out.replace(quote+1, end, r.maskString(written))
+		r.notePair(written)
 	}
 	return min(end+1, len(text))
+}
+
+// notePair learns a value that comes before its label, so that the second pass masks it.
+func (r *jsonReader) notePair(written string) {
+	switch r.name {
+	case "value", "Value":
+		r.value, r.pairDepth = written, r.depth
+	case "name", "Name", "key", "Key":
+		if r.value != "" && r.depth == r.pairDepth && r.named > onlyHere {
+			withinString(r.value, func(value string) string { return r.hide(hiding{r.names.lookUp(written), secret}, value) })
+		}
+		r.label, r.value, r.pairDepth = written, "", r.depth
+	}
 }
 
 func (r *jsonReader) maskString(written string) string {
@@ -198,9 +222,6 @@ func escaped(text string) string {
 // byLines changes the inside of a very long JSON string some lines at a time, so that it is never decoded whole.
 func byLines(written string, change func(string) string) string {
 	const batch = 64 << 10
-	if len(written) <= batch {
-		return change(written)
-	}
 	out := splicer{text: written}
 	for start := 0; start < len(written); {
 		end := lineEnd(written, min(start+batch, len(written)))

@@ -1,8 +1,10 @@
 package redact
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -24,6 +26,7 @@ const commonWords = `true false null undefined test dummy example sample changem
 const (
 	kindToken   = "token"
 	kindSecret  = "secret"
+	kindHeader  = "header"
 	kindKey     = "key"
 	kindPrivate = "private" // not known to be harmless
 )
@@ -34,27 +37,23 @@ type naming struct {
 	vague bool   // ordinary data has this name too
 }
 
-const longestName = 64
-
-// secretEndings are the last words of names that hold a secret. The first that fits decides.
-var secretEndings = []struct {
-	words []string
-	naming
-}{
-	{[]string{"progresstoken", "idempotencykey", "publickey"}, naming{}},
-	{[]string{"refreshtoken"}, naming{kind: "refresh"}},
-	{[]string{"codeverifier"}, naming{kind: "verifier"}},
-	{[]string{"token", "tokenhint", "assertion", "jwt", "bearer", "authorization"}, naming{kind: kindToken}},
-	{[]string{"apikey", "accesskey", "privatekey", "credential", "pwd", "connectionstring"}, naming{kind: kindSecret}},
-	{[]string{"cookie"}, naming{kind: "cookie"}},
-	{[]string{"loginhint"}, naming{kind: kindPrivate}},
-	{[]string{"key", "auth", "signature", "sig"}, naming{kind: kindKey, vague: true}},
+func (n naming) appliesTo(value string) bool {
+	return n.kind != "" && value != "" && (!n.vague || looksLikeKey(value))
 }
+
+const longestName = 64
 
 // nameOf reads a name in any case and with any separators.
 func nameOf(name string) naming {
 	if len(name) < 3 || len(name) > longestName {
 		return naming{}
+	}
+	rest, last := cutLastWord(name)
+	switch last {
+	case "value", "raw", "text", "data", "json", "pem", "hex", "base", "b": // These give only the form, as in key_b64.
+		return nameOf(rest)
+	case "pass", "pw", "pat", "pin", "otp": // These end harmless words too, such as bypass.
+		return naming{kind: kindSecret}
 	}
 	letters := make([]byte, 0, longestName)
 	for _, c := range []byte(name) {
@@ -63,22 +62,46 @@ func nameOf(name string) naming {
 		}
 	}
 	plain := strings.TrimSuffix(string(letters), "s")
-	switch {
-	case strings.HasPrefix(plain, "invalid"): // An error code, such as invalid_token.
-		return naming{}
-	case strings.Contains(plain, "passw"), strings.Contains(plain, "passphrase"), strings.Contains(plain, "secret") && !strings.Contains(plain, "secretar"):
-		return naming{kind: kindSecret}
-	case plain == "pas", plain == "pin", plain == "otp", plain == "passcode":
-		return naming{kind: kindSecret}
+	has := func(part string) bool { return strings.Contains(plain, part) }
+	endsIn := func(endings ...string) bool {
+		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(plain, ending) })
 	}
-	for _, ending := range secretEndings {
-		for _, word := range ending.words {
-			if strings.HasSuffix(plain, word) {
-				return ending.naming
-			}
-		}
+	switch {
+	case strings.HasPrefix(plain, "invalid"), endsIn("progresstoken", "idempotencykey", "publickey"):
+		return naming{}
+	case has("passw"), has("passphrase"), has("privatekey"), has("secret") && !has("secretar"),
+		endsIn("apikey", "accesskey", "authkey", "appkey", "masterkey", "sessionkey", "subscriptionkey", "licensekey",
+			"encryptionkey", "signingkey", "sshkey", "credential", "pwd", "passcode", "connectionstring"):
+		return naming{kind: kindSecret}
+	case endsIn("refreshtoken"):
+		return naming{kind: "refresh"}
+	case endsIn("codeverifier"):
+		return naming{kind: "verifier"}
+	case endsIn("token", "tokenhint", "assertion", "jwt", "bearer", "authorization"):
+		return naming{kind: kindToken}
+	case endsIn("cookie"):
+		return naming{kind: "cookie"}
+	case endsIn("loginhint"):
+		return naming{kind: kindPrivate}
+	case endsIn("key", "auth", "signature", "sig"):
+		return naming{kind: kindKey, vague: true}
+	case has("token"), has("key"): // Only the value tells token_prod from token_type.
+		return naming{kind: kindSecret, vague: true}
 	}
 	return naming{}
+}
+
+// cutLastWord cuts a name in snake, kebab or camel case. The word is in lower case, without digits.
+func cutLastWord(name string) (rest, word string) {
+	end := strings.LastIndexFunc(name, unicode.IsLetter) + 1
+	start := end
+	for start > 0 && isLetter(name[start-1]) {
+		start--
+		if start > 0 && unicode.IsUpper(rune(name[start])) && unicode.IsLower(rune(name[start-1])) {
+			break
+		}
+	}
+	return name[:start], strings.ToLower(name[start:end])
 }
 
 // recentNames remembers what nameOf said. A large result repeats a few names millions of times.
@@ -98,22 +121,34 @@ func (r *recentNames) lookUp(name string) naming {
 	return slot.naming
 }
 
-// parameterName is nameOf for a query or a form, where a vague name is a secret's too, and so is OAuth's code.
+// parameterName is nameOf for a query or a form, where any key is secret, and so is OAuth's code.
 func parameterName(name string) naming {
 	if name == "code" {
 		return naming{kind: "code"}
 	}
-	return naming{kind: nameOf(name).kind}
+	named := nameOf(name)
+	named.vague = named.vague && named.kind != kindKey
+	return named
 }
 
-// namesCredential reports whether a header or a cookie that the user gave is, by its name, a way to log in.
+// namesCredential tells a way to log in, such as X-Auth-Key, from an identifier, such as X-Auth-User or X-Project-Key.
 func namesCredential(name string) bool {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) })
-	hasLoginWord := slices.ContainsFunc(words, func(word string) bool {
-		return slices.Contains([]string{"auth", "pass", "session", "sessionid", "sid", "token", "jwt", "csrf", "xsrf"}, word)
-	})
-	return hasLoginWord || nameOf(name).kind != ""
+	switch _, last := cutLastWord(name); last {
+	case "auth", "session", "sid", "csrf", "xsrf":
+		return true
+	case "id", "name":
+		return false
+	}
+	named := nameOf(name)
+	return name == "key" || named.kind != "" && named.kind != kindPrivate && !named.vague
 }
+
+// complaint matches a phrase such as "has expired". With one word that is not listed, it could be a passphrase.
+var complaint = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^((an?|the|this|is|was|has|be|been|not?|can't|cannot|does|must|may|at least|or|too|long|short|` +
+		`\d+ characters|field|value|string|header|token|password|secret|key|required|missing|(in)?valid|expired|revoked|` +
+		`blank|empty|null|wrong|incorrect|unknown|malformed|found|match|provided)\b[ .,]*){2,}$`)
+})
 
 // looksLikeKey reports whether a value could be random: long and unbroken, and more than words joined by punctuation.
 func looksLikeKey(value string) bool {

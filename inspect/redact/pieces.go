@@ -14,10 +14,9 @@ const (
 
 // pieces finds parts of secrets. A stream may spread one over several events, and each is logged before the next comes.
 type pieces struct {
-	unsampled []sample // the samples are taken when they are first needed
-	samples   map[string]sample
-	starts    sieve
-	said      string // the end of what the latest notifications said
+	samples map[string]sample
+	starts  sieve
+	said    string // the end of what the latest notifications said
 }
 
 type sample struct {
@@ -26,25 +25,17 @@ type sample struct {
 }
 
 func (p *pieces) add(secret, mask string) {
-	p.unsampled = append(p.unsampled, sample{secret: secret, mask: mask})
-}
-
-func (p *pieces) takeSamples() {
 	if p.samples == nil {
 		p.samples = map[string]sample{}
 	}
-	for _, s := range p.unsampled {
-		for ; s.at+sampleSize <= len(s.secret); s.at += sampleStep {
-			p.samples[s.secret[s.at:s.at+sampleSize]] = s
-			p.starts.add(s.secret[s.at:])
-		}
+	for at := 0; at+sampleSize <= len(secret); at += sampleStep {
+		p.samples[secret[at:at+sampleSize]] = sample{secret, mask, at}
+		p.starts.add(secret[at:])
 	}
-	p.unsampled = nil
 }
 
 // find grows each sample that it meets as far as the text agrees with the secret.
 func (p *pieces) find(text string) (found []match) {
-	p.takeSamples()
 	done := 0
 	for at := p.starts.next(text, 0); at+sampleSize <= len(text); at = p.starts.next(text, max(at+1, done)) {
 		s, ok := p.samples[text[at:at+sampleSize]]

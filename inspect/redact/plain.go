@@ -21,8 +21,12 @@ func (p *pass) maskNamed(text string) string {
 			m = p.findPassword(text, at)
 		case c == ':':
 			m = p.findLabelled(text, at)
+		case c == '>':
+			m = p.findElement(text, at+1)
 		case c == 'B' && strings.HasPrefix(text[at:], "Bearer "):
-			m = p.findBearer(text, at)
+			m = p.findCredentials(text, at+len("Bearer "))
+		case c == 'B' && strings.HasPrefix(text[at:], "Basic "):
+			m = p.findCredentials(text, at+len("Basic "))
 		default:
 			continue
 		}
@@ -41,7 +45,7 @@ func (p *pass) findAssigned(text string, equals int) match {
 	inQuery := nameStart == 0 || strings.ContainsRune("?&#;", rune(text[nameStart-1]))
 	if inQuery && !isQuoted(text, equals+1) && (named.kind != "" || name == "code") {
 		value := upTo(text[equals+1:], valueEnds)
-		return p.matchOf(hiding{parameterName(name), p.named}, text, equals+1, value, parse.Unescape(value))
+		return p.matchOf(parameterName(name), text, equals+1, value, parse.Unescape(value))
 	}
 	if name == "value" {
 		named = naming{kind: kindKey, vague: true}
@@ -50,7 +54,7 @@ func (p *pass) findAssigned(text string, equals int) match {
 		return match{}
 	}
 	start, value := valueAfter(text, equals+1)
-	return p.matchOf(hiding{named, p.named}, text, start, value, value)
+	return p.matchOf(named, text, start, value, value)
 }
 
 // findLabelled reads 'name': 'value', and a line that begins with name: value. Within a sentence, a colon is only punctuation.
@@ -61,13 +65,27 @@ func (p *pass) findLabelled(text string, colon int) match {
 		return match{}
 	}
 	start, value := valueAfter(text, colon+1)
-	if !isQuoted(text, start-1) {
-		before := strings.TrimRight(text[:nameStart], " \t-*")
-		startsLine := before == "" || strings.HasSuffix(before, "\n")
-		endsLine := start+len(value) == len(text) || strings.ContainsRune("\r\n", rune(text[start+len(value)]))
-		named.vague = named.vague || !startsLine || !endsLine
+	if isQuoted(text, start-1) {
+		return p.matchOf(named, text, start, value, value)
 	}
-	return p.matchOf(hiding{named, p.named}, text, start, value, value)
+	before := strings.TrimRight(text[:nameStart], " \t-*")
+	startsLine := before == "" || strings.HasSuffix(before, "\n")
+	line := upTo(text[start:], "\r\n")
+	if startsLine && !named.vague && named.kind != kindToken { // A token has no spaces, and "jwt: …" begins many errors.
+		value = line
+	}
+	named.vague = named.vague || !startsLine || value != line
+	return p.matchOf(named, text, start, value, value)
+}
+
+// findElement reads the content of an XML element, which its closing tag names.
+func (p *pass) findElement(text string, start int) match {
+	value := upTo(text[start:], "<>")
+	tag, closes := strings.CutPrefix(text[start+len(value):], "</")
+	if !closes {
+		return match{}
+	}
+	return p.matchOf(p.names.lookUp(upTo(tag, ">")), text, start, value, value)
 }
 
 // findPassword reads the password in a URL's user information.
@@ -83,29 +101,28 @@ func (p *pass) findPassword(text string, schemeEnd int) match {
 		return match{}
 	}
 	password := authority[colon+1 : at]
-	return p.matchOf(hiding{naming{kind: kindSecret}, p.named}, text, start+colon+1, password, parse.Unescape(password))
+	return p.matchOf(naming{kind: kindSecret}, text, start+colon+1, password, parse.Unescape(password))
 }
 
-// findBearer reads an echoed Authorization header, whose token may be too short or too common to be sought elsewhere.
-func (p *pass) findBearer(text string, scheme int) match {
-	start := scheme + len("Bearer ")
+// findCredentials reads an echoed Authorization header, whose token may be too short or too common to be sought elsewhere.
+func (p *pass) findCredentials(text string, start int) match {
 	value := upTo(text[start:], valueEnds+",;)")
 	if name, _, isParameter := strings.Cut(value, "="); isParameter && !looksLikeKey(name) {
 		return match{} // This is a challenge.
 	}
-	named := naming{kind: kindToken, vague: !p.masks.holds(value)}
-	return p.matchOf(hiding{named, p.named}, text, start, value, value)
+	named := naming{kind: kindToken, vague: p.masks.byValue[value] == ""}
+	return p.matchOf(named, text, start, value, value)
 }
 
-// matchOf masks the value that is written at start, if the hiding applies to it.
-func (p *pass) matchOf(h hiding, text string, start int, written, value string) match {
-	if h.kind == "" || startsWithMask(text[start:]) || !h.appliesTo(value) {
+// matchOf masks the value that is written at start, if the naming applies to it.
+func (p *pass) matchOf(named naming, text string, start int, written, value string) match {
+	if !p.hides(named, value) || startsWithMask(text[start:]) {
 		return match{}
 	}
-	mask := p.add(h.kind, value, h.sure)
+	mask := p.add(named.kind, value, p.named)
 	// Nothing tells whether a + or a % is meant as it stands, so both readings are secret.
-	p.add(h.kind, written, h.sure)
-	p.add(h.kind, parse.Unescape(written), h.sure)
+	p.add(named.kind, written, p.named)
+	p.add(named.kind, parse.Unescape(written), p.named)
 	return match{start, start + len(written), mask}
 }
 

@@ -79,16 +79,23 @@ func TestRestoreUndoesMask(t *testing.T) {
 
 func TestANameGivesASecretAway(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"new_password":"hunter2","github_token":"abc","api-key":"k","token":"t"}`: `{"new_password":"[secret]","github_token":"[token]","api-key":"[secret]","token":"[token]"}`,
-		`{"text":"{\"secretAccessKey\": \"wJalr\", \"n\": 1}"}`:                     `{"text":"{\"secretAccessKey\": \"[secret]\", \"n\": 1}"}`,
-		`{"text":"Done: {\u0022password\u0022:\u0022x\u0022}"}`:                     `{"text":"Done: {\"password\":\"[secret]\"}"}`,
-		`{"credentials":{"user":"ada","keys":["a"]},"after":"b"}`:                   `{"credentials":{"user":"[secret]","keys":["[secret]"]},"after":"b"}`,
-		`{"pin":123456,"echo":"correct-horse","password":"correct-horse"}`:          `{"pin":"[secret]","echo":"[secret]","password":"[secret]"}`,
-		`{"key":"3f9a0c1d2e4b5a6f7081"}`:                                            `{"key":"[key]"}`,
-		`{"refresh_token": "cut sho`:                                                `{"refresh_token": "[refresh]`,
-		"export OPENAI_API_KEY=sk-1\nDB=postgres://me:pw@db\n  password: tiger\n":   "export OPENAI_API_KEY=[secret]\nDB=postgres://me:[secret]@db\n  password: [secret]\n",
-		`{'client_secret': 's p'} sent Bearer a1b2c3d4e5f6a7b8c9`:                   `{'client_secret': '[secret]'} sent Bearer [token]`,
-		`<input name="csrf" value="a1B2c3D4e5F6g7H8i9">`:                            `<input name="csrf" value="[key]">`,
+		`{"new_password":"hunter2","github_token":"abc","api-key":"k","token":"t"}`:                  `{"new_password":"[secret]","github_token":"[token]","api-key":"[secret]","token":"[token]"}`,
+		`{"text":"{\"secretAccessKey\": \"wJalr\", \"n\": 1}"}`:                                      `{"text":"{\"secretAccessKey\": \"[secret]\", \"n\": 1}"}`,
+		`{"text":"Done: {\u0022password\u0022:\u0022x\u0022}"}`:                                      `{"text":"Done: {\"password\":\"[secret]\"}"}`,
+		`{"credentials":{"user":"ada","keys":["a"]},"after":"b"}`:                                    `{"credentials":{"user":"[secret]","keys":["[secret]"]},"after":"b"}`,
+		`{"pin":123456,"echo":"correct-horse","password":"correct-horse"}`:                           `{"pin":"[secret]","echo":"[secret]","password":"[secret]"}`,
+		`{"key":"3f9a0c1d2e4b5a6f7081"}`:                                                             `{"key":"[key]"}`,
+		`{"refresh_token": "cut sho`:                                                                 `{"refresh_token": "[refresh]`,
+		"export OPENAI_API_KEY=sk-1\nDB=postgres://me:pw@db\n  password: tiger\n":                    "export OPENAI_API_KEY=[secret]\nDB=postgres://me:[secret]@db\n  password: [secret]\n",
+		`{'client_secret': 's p'} sent Bearer a1b2c3d4e5f6a7b8c9`:                                    `{'client_secret': '[secret]'} sent Bearer [token]`,
+		`{"access_token_value":"a","tokenValue":"b","private_key_pem":"c d","github_pat":"e"}`:       `{"access_token_value":"[token]","tokenValue":"[token]","private_key_pem":"[secret]","github_pat":"[secret]"}`,
+		`{"db_pass":"a","encryption_key":"b","API_KEY_B64":"c","token_prod":"3f9a0c1d2e4b5a6f7081"}`: `{"db_pass":"[secret]","encryption_key":"[secret]","API_KEY_B64":"[secret]","token_prod":"[secret]"}`,
+		`[{"name":"DB_PASSWORD","value":"a"},{"name":"TZ","value":"UTC"},{"value":"b"}]`:             `[{"name":"DB_PASSWORD","value":"[secret]"},{"name":"TZ","value":"UTC"},{"value":"b"}]`,
+		`[{"value":"tiger","key":"X-Api-Key"},{"value":"Paris","key":"City"}]`:                       `[{"value":"[secret]","key":"X-Api-Key"},{"value":"Paris","key":"City"}]`,
+		`<u>ada</u><wsse:Password Type="text">a b</wsse:Password><code>c</code>`:                     `<u>ada</u><wsse:Password Type="text">[secret]</wsse:Password><code>c</code>`,
+		`{"error":"bad","password":"my dog is missing","pin":"12 34","token":"has expired"}`:         `{"error":"bad","password":"[secret]","pin":"[secret]","token":"has expired"}`,
+		"password: correct horse\nCookie: a=b; c=d\nAuthorization: Basic dXNlcjpwYXNzd29yZDEy":       "password: [secret]\nCookie: [cookie]\nAuthorization: Basic [token]",
+		`<input name="csrf" value="a1B2c3D4e5F6g7H8i9">`:                                             `<input name="csrf" value="[key]">`,
 	} {
 		if got := anonymous(new(redact.Secrets).MaskText(redact.Reply, text)); got != want {
 			t.Errorf("%s\nbecame %s\n  want %s", text, got, want)
@@ -110,9 +117,13 @@ func TestEvidenceStaysInTheRecord(t *testing.T) {
 		`{"errors":{"client_secret":["This field is required."]},"lang":"en-GB"}`,
 		`{"inputSchema":{"properties":{"password":{"type":"string","description":"Yours"}}}}`,
 		`{"max_tokens":40000,"progressToken":12345,"key":"PROJ-1234","code":"E1234567","token_endpoint":"https://as.example/token"}`,
+		`{"token_type":"Bearer","token_count":12345,"bypass":"cache","compat":"v2","keywords":["a"],"publicKeyPem":"a b"}`,
+		`{"password":"must be at least 12 characters long","api_key":"can't be blank"}`,
+		`https://as.example/?token_type=mac&token_endpoint_auth_method=none`,
+		`jwt: aud claim mismatch`,
 		`[token:abcdef] é`,
 	} {
-		if got := secrets.MaskText(redact.Refusal, text); got != text {
+		if got := secrets.MaskText(redact.Reply, text); got != text {
 			t.Errorf("%s\nbecame %s", text, got)
 		}
 	}
@@ -130,6 +141,13 @@ func TestADocumentKeepsOnlyItsKnownMembers(t *testing.T) {
 			`{"token_type":"Bearer","expires_in":3600,"upstream":"[private]","user":{"id":7,"mail":"[private]"},"ok":true}`},
 		{redact.TokenReply, `access_token=a&scope=repo&grant=b`, `access_token=[token]&scope=repo&grant=[private]`},
 		{redact.TokenReply, `Your key is a1b2c3d4e5f6a7b8c9d0`, `Your key is [key]`},
+		{redact.TokenReply, `[{"scope":"a","email":"a@b"}]`, `[{"scope":"a","email":"[private]"}]`},
+		{redact.ErrorReply, `{"error":"mfa_required","error_codes":[50076],"mfa_handle":"h","email":"a@b"}`,
+			`{"error":"mfa_required","error_codes":[50076],"mfa_handle":"[private]","email":"[private]"}`},
+		{redact.ErrorReply, `{"error":{"code":"denied","message":"Ask Ada","user":"ada"},"client_secret":"is required"}`,
+			`{"error":{"code":"denied","message":"Ask Ada","user":"[private]"},"client_secret":"is required"}`},
+		{redact.ErrorReply, `error=denied&email=a%40b`, `error=denied&email=[private]`},
+		{redact.ErrorReply, `no client with id=7 is known`, `no client with id=7 is known`},
 		{redact.TokenRequest, `grant_type=password&username=ada&code=c`, `grant_type=password&username=[private]&code=[code]`},
 		{redact.Claims, `{"aud":["a"],"exp":1800000000,"sub":"ada","phone":5551234567}`, `{"aud":["a"],"exp":1800000000,"sub":"[private]","phone":"[private]"}`},
 	} {
@@ -149,6 +167,31 @@ func TestAResultLosesOnlyLongCredentials(t *testing.T) {
 	const want = `{"a":["[header]",6543210987654321],"password":"short-token America/New_York [cookie]"}`
 	if got := anonymous(secrets.MaskCredentials(text)); got != want {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAResultKeepsIdentifiersAndLosesCredentials(t *testing.T) {
+	const value = "3f2b8c1e-1111-4222-8333-444455556666"
+	for name, isCredential := range map[string]bool{
+		"X-Auth-Email": false, "X-Auth-User": false, "X-Project-Key": false, "X-Partition-Key": false, "X-Session-Id": false,
+		"project_key": false, "X-Access-Key-Id": false, "X-Secret-Name": false, "X-Token-Owner": false,
+		"X-Auth-Key": true, "X-Auth": true, "X-Auth-Token": true, "Ocp-Apim-Subscription-Key": true, "api_key": true, "key": true,
+	} {
+		for place, give := range map[string]func(*redact.Secrets){
+			"header": func(s *redact.Secrets) { s.AddHeader(name, value) },
+			"cookie": func(s *redact.Secrets) { s.AddHeader("Cookie", strings.ReplaceAll(name, "Session", "Tab")+"="+value) },
+			"query":  func(s *redact.Secrets) { s.AddURL("https://notes.example/mcp?" + name + "=" + value) },
+		} {
+			var secrets redact.Secrets
+			give(&secrets)
+			secrets.MaskDocument(redact.TokenReply, `{"project_key":"`+value+`","resource":"https://notes.example/mcp?project_key=`+value+`"}`)
+			if got := secrets.MaskCredentials(value); (got != value) != isCredential {
+				t.Errorf("with the %s %s, a result shows %s", place, name, got)
+			}
+			if secrets.Mask(value) == value {
+				t.Errorf("the record shows the %s %s", place, name)
+			}
+		}
 	}
 }
 
@@ -186,7 +229,7 @@ func FuzzMaskText(f *testing.F) {
 		var secrets redact.Secrets
 		secrets.AddCredential("token", value)
 		isMessage := json.Valid([]byte(text)) && strings.HasPrefix(text, `{"`)
-		for _, masked := range []string{secrets.MaskText(redact.Stream, text), secrets.MaskText(redact.Refusal, text), secrets.MaskCredentials(text)} {
+		for _, masked := range []string{secrets.MaskText(redact.Stream, text), secrets.MaskText(redact.Reply, text), secrets.MaskCredentials(text)} {
 			if isMessage && !json.Valid([]byte(masked)) {
 				t.Fatalf("%q became %q", text, masked)
 			}

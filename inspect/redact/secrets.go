@@ -32,7 +32,7 @@ type Secrets struct {
 	names       recentNames
 	public      strings.Builder // text that anyone can fetch from the servers
 	origins     string
-	userHeaders map[string]bool // by name, in lower case
+	userHeaders sync.Map // by name, in lower case
 }
 
 // certainty is how sure mcpwalk is that a value is secret. It decides where else the value is masked.
@@ -101,7 +101,8 @@ func (s *Secrets) worthSeeking(kind, value string, sure certainty) bool {
 	if kind == kindPrivate && !strings.ContainsAny(value, "@0123456789") && !looksLikeKey(value) {
 		return false // A claim such as a role has the spelling of a scope, which is evidence elsewhere.
 	}
-	isPhrase := strings.Contains(value, " ") || strings.Contains(value, "://")
+	mayHaveSpaces := kind == kindSecret || kind == kindHeader
+	isPhrase := strings.Contains(value, " ") && !mayHaveSpaces || strings.Contains(value, "://")
 	return len(value) >= shortestPossible && !isPhrase && !strings.Contains(s.public.String(), value)
 }
 
@@ -155,10 +156,4 @@ func (t *table) valueOf(mask string) (value string, known bool) {
 	defer t.mu.RUnlock()
 	value, known = t.byMask[mask]
 	return value, known
-}
-
-func (t *table) holds(value string) bool {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	return t.byValue[value] != ""
 }

@@ -16,7 +16,6 @@ type spellings struct {
 	masks   map[string]string // by spelling
 	lengths map[string][]int  // of the spellings that share their first bytes, ascending
 	starts  sieve
-	count   int // of the secrets
 }
 
 // add reports whether the value is new.
@@ -35,7 +34,6 @@ func (s *spellings) add(value, mask string) bool {
 		s.masks[spelling] = mask
 		s.starts.add(spelling)
 	}
-	s.count++
 	return true
 }
 

@@ -13,7 +13,6 @@ const (
 	Commentary   Source = iota // mcpwalk's own words, which may quote anything and so teach no new secret
 	Arguments                  // what the user sends to the MCP server
 	Reply                      // what a server sends
-	Refusal                    // a reply that reports an error, and may echo a secret cut short
 	Notification               // a message on a stream, which may hold a piece of a secret
 	Stream                     // a whole event stream
 )
@@ -42,23 +41,21 @@ type pass struct {
 	known     *spellings
 	knownOnly bool      // names say nothing
 	named     certainty // of a value that has a secret's name
-	safe      []string  // if set, every other member of the outermost object is masked
-	explains  bool      // the text says why something failed
-	clipped   bool      // the starts of secrets are masked too
+	safe      []string  // if set, every other member is masked
+	granted   certainty // of such a member, if it has a secret's name
+	explains  bool      // the text may say why something failed, and echo a secret cut short
 	said      *string   // if set, any pieces of secrets are masked; it holds the end of the notifications so far
 	nesting   int       // of JSON within the strings of JSON
 }
 
 func (s *Secrets) passFor(source Source, text string) *pass {
-	const longestRefusal = 64 << 10
-	p := &pass{Secrets: s, known: &s.inRecords, named: possible}
+	const longestExplanation = 64 << 10
+	p := &pass{Secrets: s, known: &s.inRecords, named: possible, explains: len(text) <= longestExplanation}
 	switch source {
 	case Commentary:
-		p.named, p.explains, p.clipped = onlyHere, true, len(text) <= longestRefusal
+		p.named = onlyHere
 	case Arguments:
-		p.named = secret
-	case Refusal:
-		p.explains, p.clipped = true, len(text) <= longestRefusal
+		p.named, p.explains = secret, false
 	case Notification:
 		p.said = &s.pieces.said
 	case Stream:
@@ -69,9 +66,9 @@ func (s *Secrets) passFor(source Source, text string) *pass {
 
 // run goes over the text again if it has learned a secret, which an earlier part of the text may hold too.
 func (p *pass) run(text string) string {
-	before := p.known.count
+	before := len(p.known.masks)
 	text = p.maskText(text)
-	if p.known.count == before {
+	if len(p.known.masks) == before {
 		return text
 	}
 	again := pass{Secrets: p.Secrets, known: p.known, knownOnly: true}
@@ -122,7 +119,7 @@ func (p *pass) maskPlain(text string) string {
 	if p.said != nil {
 		return masked(text, p.pieces.find(text))
 	}
-	if p.clipped {
+	if p.explains {
 		return masked(text, p.findClipped(text))
 	}
 	return text
@@ -136,35 +133,33 @@ type hiding struct {
 	sure certainty
 }
 
-func (h hiding) appliesTo(value string) bool { return value != "" && (!h.vague || looksLikeKey(value)) }
-
-// hidingOf decides on the member of a JSON object that lies at a depth.
-func (p *pass) hidingOf(name string, depth int) hiding {
-	if p.knownOnly || name == "" {
+// hidingOf decides on a member of a JSON object or a form.
+func (p *pass) hidingOf(name string) hiding {
+	if p.knownOnly || name == "" || slices.Contains(p.safe, name) {
 		return hiding{}
 	}
-	if p.safe == nil || depth > 1 {
+	if p.safe == nil {
 		return hiding{p.names.lookUp(name), p.named}
 	}
-	return p.hidingUnlessSafe(name)
+	named := parameterName(name)
+	switch {
+	case named.kind == "" || named.vague:
+		return hiding{naming{kind: kindPrivate}, possible}
+	case named.kind == kindKey: // It may be an identifier, which a result must keep.
+		return hiding{named, secret}
+	}
+	return hiding{named, p.granted}
 }
 
-func (p *pass) hidingUnlessSafe(name string) hiding {
-	if slices.Contains(p.safe, name) {
-		return hiding{}
-	}
-	if named := parameterName(name); named.kind != "" {
-		return hiding{named, p.named}
-	}
-	return hiding{naming{kind: kindPrivate}, possible}
+func (p *pass) hides(named naming, value string) bool {
+	return named.appliesTo(value) && !(p.explains && complaint().MatchString(value))
 }
 
 // hide masks a value whole if the hiding applies to it, and else like any text.
 func (p *pass) hide(h hiding, value string) string {
-	isExplanation := p.explains && strings.Contains(value, " ") // Such as "token": "is required".
-	if isExplanation || !h.appliesTo(value) {
+	if !p.hides(h.naming, value) {
 		return p.maskNested(value)
 	}
-	p.addParts(h.kind, value, min(h.sure, possible))
-	return p.add(h.kind, value, h.sure)
+	p.add(h.kind, value, h.sure)
+	return p.addWithParts(h.kind, value, min(h.sure, possible))
 }
