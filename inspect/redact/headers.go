@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"cmp"
 	"encoding/base64"
 	"slices"
 	"strings"
@@ -100,9 +101,7 @@ func (s *Secrets) maskAuthorization(value string) string {
 		return scheme + " " + s.addWithParts(kindToken, credentials, credential)
 	}
 	user, password, _ := strings.Cut(string(pair), ":")
-	if password == "" { // Some APIs take their key as the user's name.
-		password = user
-	}
+	password = cmp.Or(password, user)                       // Some APIs take their key as the user's name.
 	s.add(kindSecret, parse.Unescape(password), credential) // OAuth encodes it first, and others do not.
 	s.add(kindSecret, password, credential)
 	return scheme + " " + s.add("basic", credentials, credential)

@@ -115,7 +115,7 @@ func (r *jsonReader) close() {
 // hidingHere says whether the value that comes next is to be masked whole.
 func (r *jsonReader) hidingHere() hiding {
 	name := r.name
-	if r.label != "" && r.depth == r.pairDepth && strings.EqualFold(name, "value") {
+	if r.depth == r.pairDepth && r.label != "" && (name == "value" || name == "Value") {
 		name = r.label
 	}
 	named := r.hidingOf(name)
@@ -162,9 +162,6 @@ func (r *jsonReader) maskString(written string) string {
 	}
 	if r.said != nil && (r.name == "message" || r.name == "data") {
 		written = withinString(written, func(value string) string { return r.pieces.maskSequel(r.said, value) })
-	}
-	if len(written) < shortestSecret {
-		return written
 	}
 	if strings.IndexByte(written, '\\') < 0 {
 		return r.maskPlain(written)

@@ -71,9 +71,6 @@ func (p *pieces) maskSequel(said *string, text string) string {
 
 // findClipped finds secrets that are echoed without their end, as in error messages.
 func (s *Secrets) findClipped(text string) []match {
-	if len(text) < longCredential {
-		return nil
-	}
 	return slices.DeleteFunc(s.pieces.find(text), func(piece match) bool {
 		echoed := text[piece.start:piece.end]
 		value, _ := s.masks.valueOf(piece.mask)

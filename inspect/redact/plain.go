@@ -14,19 +14,15 @@ func (p *pass) maskNamed(text string) string {
 	var found []match
 	for at := 0; at < len(text); at++ {
 		var m match
-		switch c := text[at]; {
-		case c == '=':
+		switch text[at] {
+		case '=':
 			m = p.findAssigned(text, at)
-		case c == ':' && strings.HasPrefix(text[at:], "://"):
-			m = p.findPassword(text, at)
-		case c == ':':
+		case ':':
 			m = p.findLabelled(text, at)
-		case c == '>':
+		case '>':
 			m = p.findElement(text, at+1)
-		case c == 'B' && strings.HasPrefix(text[at:], "Bearer "):
-			m = p.findCredentials(text, at+len("Bearer "))
-		case c == 'B' && strings.HasPrefix(text[at:], "Basic "):
-			m = p.findCredentials(text, at+len("Basic "))
+		case 'B':
+			m = p.findCredentials(text, at)
 		default:
 			continue
 		}
@@ -59,38 +55,34 @@ func (p *pass) findAssigned(text string, equals int) match {
 
 // findLabelled reads 'name': 'value', and a line that begins with name: value. Within a sentence, a colon is only punctuation.
 func (p *pass) findLabelled(text string, colon int) match {
+	if strings.HasPrefix(text[colon:], "://") {
+		return p.findPassword(text, colon+len("://"))
+	}
 	name, nameStart := nameBefore(text, colon)
 	named := p.names.lookUp(name)
 	if named.kind == "" || nameStart > 0 && startsWithMask(text[nameStart-1:]) {
 		return match{}
 	}
 	start, value := valueAfter(text, colon+1)
-	if isQuoted(text, start-1) {
-		return p.matchOf(named, text, start, value, value)
+	if !isQuoted(text, start-1) {
+		before, line := strings.TrimRight(text[:nameStart], " \t-*"), upTo(text[start:], "\r\n")
+		startsLine := before == "" || strings.HasSuffix(before, "\n")
+		if startsLine && !named.vague && named.kind != kindToken { // "jwt: …" begins many errors.
+			value = line
+		}
+		named.vague = named.vague || !startsLine || value != line
 	}
-	before := strings.TrimRight(text[:nameStart], " \t-*")
-	startsLine := before == "" || strings.HasSuffix(before, "\n")
-	line := upTo(text[start:], "\r\n")
-	if startsLine && !named.vague && named.kind != kindToken { // A token has no spaces, and "jwt: …" begins many errors.
-		value = line
-	}
-	named.vague = named.vague || !startsLine || value != line
 	return p.matchOf(named, text, start, value, value)
 }
 
 // findElement reads the content of an XML element, which its closing tag names.
 func (p *pass) findElement(text string, start int) match {
-	value := upTo(text[start:], "<>")
-	tag, closes := strings.CutPrefix(text[start+len(value):], "</")
-	if !closes {
-		return match{}
-	}
-	return p.matchOf(p.names.lookUp(upTo(tag, ">")), text, start, value, value)
+	value, name, _ := strings.Cut(upTo(text[start:], ">"), "</")
+	return p.matchOf(p.names.lookUp(name), text, start, value, value)
 }
 
 // findPassword reads the password in a URL's user information.
-func (p *pass) findPassword(text string, schemeEnd int) match {
-	start := schemeEnd + len("://")
+func (p *pass) findPassword(text string, start int) match {
 	authority, _, _ := strings.Cut(text[start:], "/")
 	if !strings.Contains(authority, "@") {
 		return match{}
@@ -105,7 +97,11 @@ func (p *pass) findPassword(text string, schemeEnd int) match {
 }
 
 // findCredentials reads an echoed Authorization header, whose token may be too short or too common to be sought elsewhere.
-func (p *pass) findCredentials(text string, start int) match {
+func (p *pass) findCredentials(text string, at int) match {
+	if !strings.HasPrefix(text[at:], "Bearer ") && !strings.HasPrefix(text[at:], "Basic ") {
+		return match{}
+	}
+	start := at + strings.IndexByte(text[at:], ' ') + 1
 	value := upTo(text[start:], valueEnds+",;)")
 	if name, _, isParameter := strings.Cut(value, "="); isParameter && !looksLikeKey(name) {
 		return match{} // This is a challenge.

@@ -9,9 +9,7 @@ import (
 )
 
 // Reveal puts the secrets back, for a person to read. Masks from another run stay as they are.
-func (s *Secrets) Reveal(text string) string {
-	return s.unmask(text, func(value string) string { return value })
-}
+func (s *Secrets) Reveal(text string) string { return s.unmask(text, strings.Clone) }
 
 // Restore puts the secrets back into a value that is to be sent: escaped within JSON or a URL's query, and else as they are.
 func (s *Secrets) Restore(value string) string {

@@ -50,11 +50,10 @@ func telltales(value string) (forms []string) {
 
 // spell lists a value as URLs, forms and pages write it. JSON is decoded before it is searched, unless it is only a fragment.
 func spell(value string) []string {
-	needsNoEscape := !strings.ContainsFunc(value, func(r rune) bool { return r > 'z' || !isWordByte(byte(r)) && r != '-' && r != '.' })
-	if needsNoEscape {
+	form, page := url.QueryEscape(value), html.EscapeString(value)
+	if form == value {
 		return []string{value}
 	}
-	form, page := url.QueryEscape(value), html.EscapeString(value)
 	lowerHex := strings.Split(form, "%")
 	for i, part := range lowerHex[1:] {
 		lowerHex[i+1] = strings.ToLower(part[:2]) + part[2:]

@@ -152,7 +152,7 @@ func (p *pass) hidingOf(name string) hiding {
 }
 
 func (p *pass) hides(named naming, value string) bool {
-	return named.appliesTo(value) && !(p.explains && complaint().MatchString(value))
+	return named.appliesTo(value) && (!p.explains || !complaint().MatchString(value))
 }
 
 // hide masks a value whole if the hiding applies to it, and else like any text.
