@@ -35,6 +35,7 @@ func TestGridOpensACellsExchange(t *testing.T) {
 	s.pick("read_note").press("A", "note-a1,note-b1", tab, tab, tab, "runner=notes:run", enter).sees("runner", "not_in_project", "▲")
 	s.press(down, enter).sees("⊘ isError", `{"id":"note-b1"}`).press(esc, right, enter).sees("403 insufficient_scope", "as runner", "token 59m")
 	s.press(tab).sees("→ POST").press("2", esc).sees("✓ read_note", "▲ run_report")
+	s.replayed().press("7").sees("grid: read_note", "runner", "not_in_project").press(down, enter).sees(`{"id":"note-b1"}`)
 }
 
 func TestGridLogsInAgainForOtherScopes(t *testing.T) {
