@@ -103,7 +103,8 @@ func (s *terminal) draw(path string, p palette) {
 // shot waits for a view, and with -pictures draws it.
 func (s *terminal) shot(name string, phrases ...string) *terminal {
 	s.Helper()
-	if s.sees(phrases...); *pictures != "" {
+	s.sees(phrases...)
+	if *pictures != "" {
 		s.draw(filepath.Join(*pictures, fmt.Sprintf("%d-%s-%s.svg", s.emulator.Width(), s.theme, name)), palettes[s.theme])
 	}
 	return s
@@ -111,7 +112,8 @@ func (s *terminal) shot(name string, phrases ...string) *terminal {
 
 func TestScreenPicture(t *testing.T) {
 	s := inTerminal(t, command(t, "demo", "--fault", "issuer-slash"), 112, 32)
-	if s.sees("enter next").press("a").sees("Fix, on the", "issuer-mismatch", "f fix server"); *picture != "" {
+	s.sees("enter next").press("a").sees("Fix, on the", "issuer-mismatch", "f fix server")
+	if *picture != "" {
 		s.draw(*picture, palettes["dark"])
 	}
 }

@@ -62,7 +62,8 @@ func inTheme(t testing.TB, cmd *exec.Cmd, width, height int, theme string) *term
 		return true
 	})
 	var err error
-	if s.pty, s.tty, err = pty.Open(); err != nil {
+	s.pty, s.tty, err = pty.Open()
+	if err != nil {
 		t.Fatal(err)
 	}
 	s.resize(width, height)
@@ -87,7 +88,8 @@ func inTheme(t testing.TB, cmd *exec.Cmd, width, height int, theme string) *term
 func (s *terminal) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.output.Write(p); bytes.Contains(p, []byte(ansi.RequestModeSynchronizedOutput)) {
+	s.output.Write(p)
+	if bytes.Contains(p, []byte(ansi.RequestModeSynchronizedOutput)) {
 		_, _ = s.pty.WriteString("\x1b[?2026;2$y") // so that each frame is bracketed, and half of one is never judged
 	}
 	select {
@@ -232,7 +234,8 @@ func (s *terminal) checkFrame() error {
 func (s *terminal) copied(phrase string) (clipboard string) {
 	s.Helper()
 	s.waitFor(func() error {
-		if clipboard = s.clipboard; !strings.Contains(clipboard, phrase) {
+		clipboard = s.clipboard
+		if !strings.Contains(clipboard, phrase) {
 			return fmt.Errorf("want %q in the clipboard: %q", phrase, clipboard)
 		}
 		return nil
