@@ -65,7 +65,7 @@ func render() string {
 		if h.agent != "" {
 			agent = fmt.Sprintf("`%s` (%s)", h.agent, h.agentSource.link())
 		}
-		write("| %s | `%s` (%s) | %s |\n", h.name, h.redirectURI, doc(h.guide).link(), agent)
+		write("| %s | `%s` (%s) | %s |\n", h.name, h.redirectURI, h.guide.link(), agent)
 	}
 	write("\n## Situations\n\nA host that a table leaves out is not known to be affected.\n")
 	for _, s := range slices.Concat(situations(), reach()) {

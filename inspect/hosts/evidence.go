@@ -24,6 +24,7 @@ const (
 type evidence struct {
 	*chain.Walk
 	findings []trace.Finding
+	host     host // the one that is being predicted
 
 	addresses         []netip.Addr // of the endpoint
 	endpointRedirects []trace.RedirectReason
@@ -101,18 +102,8 @@ func refused(x *chain.Exchange) bool {
 	return status == 0 || status > http.StatusUnauthorized && !x.Response.Headers.Has("WWW-Authenticate")
 }
 
-func (e *evidence) finding(rules ...string) (trace.Finding, bool) {
-	for _, f := range e.findings {
-		if slices.Contains(rules, f.Rule) {
-			return f, true
-		}
-	}
-	return trace.Finding{}, false
-}
-
 func (e *evidence) found(rules ...string) bool {
-	_, ok := e.finding(rules...)
-	return ok
+	return slices.ContainsFunc(e.findings, func(f trace.Finding) bool { return slices.Contains(rules, f.Rule) })
 }
 
 func (e *evidence) endpointRedirected(reasons ...trace.RedirectReason) bool {
@@ -140,8 +131,8 @@ func (e *evidence) defaultEndpointsWorked() bool {
 }
 
 func (e *evidence) issuerDiffersBySlash() bool {
-	f, ok := e.finding("issuer-mismatch")
-	return ok && strings.TrimRight(f.Seen, "/") == strings.TrimRight(f.Expected, "/")
+	i := slices.IndexFunc(e.findings, func(f trace.Finding) bool { return f.Rule == "issuer-mismatch" })
+	return i >= 0 && strings.TrimRight(e.findings[i].Seen, "/") == strings.TrimRight(e.findings[i].Expected, "/")
 }
 
 func (e *evidence) hasMetadata() bool { return e.Server != nil && !e.Server.Guessed }

@@ -16,27 +16,27 @@ func doc(url string) source { return source{"doc", url} }
 
 func report(thread string) source { return source{"report", "https://github.com/" + thread} }
 
-const (
-	claudeAuth      = "https://claude.com/docs/connectors/building/authentication"
-	claudeTrouble   = "https://claude.com/docs/connectors/building/troubleshooting"
-	claudeLazy      = "https://claude.com/docs/connectors/building/lazy-authentication"
-	claudeCodeGuide = "https://code.claude.com/docs/en/mcp"
-	chatGPTAuth     = "https://developers.openai.com/plugins/build/auth"
-	chatGPTModes    = "https://developers.openai.com/api/docs/guides/developer-mode"
-	chatGPTTunnels  = "https://developers.openai.com/api/docs/guides/secure-mcp-tunnels"
-	vsCodeGuide     = "https://code.visualstudio.com/api/extension-guides/ai/mcp"
-	vsCodeConfig    = "https://code.visualstudio.com/docs/agents/reference/mcp-configuration"
-	vsCodeNotes     = "https://code.visualstudio.com/updates/v1_107"
-	cursorGuide     = "https://cursor.com/docs/mcp"
+var (
+	claudeAuth      = doc("https://claude.com/docs/connectors/building/authentication")
+	claudeTrouble   = doc("https://claude.com/docs/connectors/building/troubleshooting")
+	claudeLazy      = doc("https://claude.com/docs/connectors/building/lazy-authentication")
+	claudeCodeGuide = doc("https://code.claude.com/docs/en/mcp")
+	chatGPTAuth     = doc("https://developers.openai.com/plugins/build/auth")
+	chatGPTModes    = doc("https://developers.openai.com/api/docs/guides/developer-mode")
+	chatGPTTunnels  = doc("https://developers.openai.com/api/docs/guides/secure-mcp-tunnels")
+	vsCodeGuide     = doc("https://code.visualstudio.com/api/extension-guides/ai/mcp")
+	vsCodeConfig    = doc("https://code.visualstudio.com/docs/agents/reference/mcp-configuration")
+	vsCodeNotes     = doc("https://code.visualstudio.com/updates/v1_107")
+	cursorGuide     = doc("https://cursor.com/docs/mcp")
 
-	specAuth      = "https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization"
-	specDiscovery = specAuth + "/authorization-server-discovery"
-	specSecurity  = specAuth + "/security-considerations"
+	specAuth      = doc("https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization")
+	specDiscovery = doc(specAuth.url + "/authorization-server-discovery")
+	specSecurity  = doc(specAuth.url + "/security-considerations")
 )
 
 type host struct {
 	id, name    string
-	guide       string // its page on login, which states the redirect URI
+	guide       source // its page on login, which states the redirect URI
 	redirectURI string
 	agent       string // empty if no source names one
 	agentSource source

@@ -12,7 +12,6 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// Result is what a host is expected to do.
 type Result string
 
 // Results. Unknown means that the sources conflict or are silent, or that the walk saw too little.
@@ -22,7 +21,6 @@ const (
 	Unknown Result = "unknown"
 )
 
-// Prediction is the result for one host.
 type Prediction struct {
 	Host   string `json:"host"`
 	Name   string `json:"name"`
@@ -34,8 +32,9 @@ type Prediction struct {
 // situation is something about a server that hosts take differently.
 type situation struct {
 	title  string
-	rules  []string                   // the findings that it accounts for
-	holds  func(*evidence, host) bool // nil: whenever one of its rules was found
+	rules  []string             // the findings that it accounts for; it applies if one of them was found
+	when   func(*evidence) bool // if set, must be true as well
+	holds  func(*evidence) bool // if set, decides alone, whatever was found
 	hosts  map[string]stance
 	others stance // of the hosts not named; the zero stance means that they are not affected
 }
@@ -52,11 +51,11 @@ func fails(why string, s source) stance   { return stance{Fails, why, s} }
 func unknown(why string, s source) stance { return stance{Unknown, why, s} }
 func silent(on string) stance             { return stance{result: Unknown, why: "no source on " + on} }
 
-func (s situation) applies(e *evidence, h host) bool {
+func (s situation) applies(e *evidence) bool {
 	if s.holds != nil {
-		return s.holds(e, h)
+		return s.holds(e)
 	}
-	return e.found(s.rules...)
+	return e.found(s.rules...) && (s.when == nil || s.when(e))
 }
 
 func (s situation) stanceOf(h host) stance {
@@ -70,25 +69,26 @@ func (s situation) stanceOf(h host) stance {
 func Predict(w *chain.Walk) (predictions []Prediction) {
 	e := gather(w)
 	for _, h := range allHosts() {
-		s := predict(e, h)
-		predictions = append(predictions, Prediction{h.id, h.name, s.result, s.why, cmp.Or(s.source.url, h.guide)})
+		e.host = h
+		s := e.predict()
+		predictions = append(predictions, Prediction{h.id, h.name, s.result, s.why, cmp.Or(s.source.url, h.guide.url)})
 	}
 	return predictions
 }
 
-func predict(e *evidence, h host) stance {
+func (e *evidence) predict() stance {
 	var stances []stance
 	var explained []string
 	for _, s := range situations() {
-		if s.applies(e, h) {
-			stances, explained = append(stances, s.stanceOf(h)), append(explained, s.rules...)
+		if s.applies(e) {
+			stances, explained = append(stances, s.stanceOf(e.host)), append(explained, s.rules...)
 		}
 	}
 	stances = append(stances, e.unexplained(explained)...)
 	// Reach comes last, because a developer on localhost knows of it and needs to hear the rest.
 	for _, s := range reach() {
-		if s.applies(e, h) {
-			stances = append(stances, s.stanceOf(h))
+		if s.applies(e) {
+			stances = append(stances, s.stanceOf(e.host))
 		}
 	}
 	first := func(result Result) stance {
