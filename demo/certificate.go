@@ -20,7 +20,10 @@ type authority struct {
 	key  *ecdsa.PrivateKey
 }
 
-func newKey() (*ecdsa.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
+func newKey() *ecdsa.PrivateKey {
+	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader) // It cannot fail for this curve and source.
+	return key
+}
 
 func certificateFor(name string) *x509.Certificate {
 	now := time.Now()
@@ -33,10 +36,7 @@ func certificateFor(name string) *x509.Certificate {
 }
 
 func newAuthority() (*authority, error) {
-	key, err := newKey()
-	if err != nil {
-		return nil, err
-	}
+	key := newKey()
 	template := certificateFor("Demo Notes CA")
 	template.IsCA, template.KeyUsage = true, x509.KeyUsageCertSign
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
@@ -52,10 +52,7 @@ func (a *authority) pem() []byte {
 }
 
 func (d *deployment) issueCertificate() (*tls.Certificate, error) {
-	key, err := newKey()
-	if err != nil {
-		return nil, err
-	}
+	key := newKey()
 	leaf := certificateFor("Demo Notes")
 	leaf.KeyUsage, leaf.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 	leaf.DNSNames = []string{"localhost"}

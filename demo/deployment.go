@@ -25,7 +25,7 @@ const (
 // Twists change the healthy one; Repair swaps in another over the same data.
 type deployment struct {
 	*Server
-	firstSite, secondSite http.Handler
+	firstSite, secondSite *http.ServeMux
 	certificate           func() (*tls.Certificate, error)
 
 	// Settings.
@@ -46,7 +46,7 @@ type deployment struct {
 
 	// Hooks, in the order that a login meets them.
 	leaf        edits[*x509.Certificate]
-	proxies     []func(next http.Handler) http.Handler
+	proxies     []proxy
 	gates       []gate
 	resourceDoc edits[*resourceMetadata]
 	serverDoc   edits[*serverMetadata]
@@ -90,6 +90,17 @@ type checks[T any] []func(T) *oauthError
 
 func (c *checks[T]) add(check func(T) *oauthError) { *c = append(*c, check) }
 
+func (c *checks[T]) refuseAll(refusal *oauthError) { c.add(func(T) *oauthError { return refusal }) }
+
+func (c *checks[T]) refuseIf(matches func(T) bool, refusal *oauthError) {
+	c.add(func(request T) *oauthError {
+		if matches(request) {
+			return refusal
+		}
+		return nil
+	})
+}
+
 func (c *checks[T]) run(value T) *oauthError {
 	for _, check := range *c {
 		if refusal := check(value); refusal != nil {
@@ -103,6 +114,8 @@ func (s *Server) healthy() *deployment {
 	path := strings.TrimPrefix(s.URL, s.origin)
 	d := &deployment{
 		Server:         s,
+		firstSite:      http.NewServeMux(),
+		secondSite:     http.NewServeMux(),
 		issuer:         s.Issuer,
 		resource:       func(origin string) string { return origin + path },
 		serverDocPath:  serverDocPath + strings.TrimPrefix(s.Issuer, s.authOrigin),
@@ -130,17 +143,12 @@ func (s *Server) deploy(twists ...twist) {
 			t.apply(d)
 		}
 	}
-	first, second := http.NewServeMux(), http.NewServeMux()
-	d.routeResource(first)
-	s.routeOwner(first)
+	d.routeResource(d.firstSite)
+	s.routeOwner(d.firstSite)
 	if s.opts.Era == March {
-		d.routeAuthorization(first)
+		d.routeAuthorization(d.firstSite)
 	} else {
-		d.routeAuthorization(second)
-	}
-	d.firstSite, d.secondSite = first, second
-	for _, proxy := range d.proxies {
-		d.firstSite, d.secondSite = proxy(d.firstSite), proxy(d.secondSite)
+		d.routeAuthorization(d.secondSite)
 	}
 	s.live.Store(d)
 }

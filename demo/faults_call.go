@@ -58,7 +58,7 @@ func callFaults() []twist {
 		def("session-cap", "The server has no room for another session.",
 			diverting(func(v *visit) bool { return v.rpc.Method == methodInitialize }, (*visit).tooManySessions)).in(Sessions, March),
 		def("refresh-broken", "The refresh token that was just issued is refused.", func(d *deployment) {
-			refusingIf(&d.exchanging, asksFor(grantRefresh), badRefreshToken())
+			d.exchanging.refuseIf(asksFor(grantRefresh), badRefreshToken())
 		}),
 	}
 }

@@ -10,23 +10,8 @@ import (
 
 const scopeAdmin = "notes:admin" // never granted
 
-// refusing adds a check that turns down every request.
-func refusing[T any](hook *checks[T], refusal *oauthError) {
-	hook.add(func(T) *oauthError { return refusal })
-}
-
 func (d *deployment) registerAllAs(method string) {
 	d.registering.add(func(c *client) *oauthError { c.AuthMethod = method; return nil })
-}
-
-// refusingIf adds a check that turns down the matching requests.
-func refusingIf[T any](hook *checks[T], matches func(T) bool, refusal *oauthError) {
-	hook.add(func(request T) *oauthError {
-		if matches(request) {
-			return refusal
-		}
-		return nil
-	})
 }
 
 func registrationFaults() []twist {
@@ -38,12 +23,12 @@ func registrationFaults() []twist {
 		def("closed-dcr", "Registration is advertised, but answers 403 to unapproved clients.",
 			intercepting(at(registerPath), replyText(http.StatusForbidden, "Forbidden"))),
 		def("dcr-redirect", "Registration refuses loopback redirect URIs.", func(d *deployment) {
-			refusingIf(&d.registering, func(c *client) bool { return slices.ContainsFunc(c.RedirectURIs, notHTTPS) },
+			d.registering.refuseIf(func(c *client) bool { return slices.ContainsFunc(c.RedirectURIs, notHTTPS) },
 				refuse("invalid_redirect_uri", "Every redirect URI must use https."))
 		}),
 		def("dcr-grants", "Registration demands one exact set of grant types.", func(d *deployment) {
 			demanded := []string{grantCode, grantRefresh, "urn:ietf:params:oauth:grant-type:device_code"}
-			refusingIf(&d.registering, func(c *client) bool { return !slices.Equal(slices.Sorted(slices.Values(c.Grants)), demanded) },
+			d.registering.refuseIf(func(c *client) bool { return !slices.Equal(slices.Sorted(slices.Values(c.Grants)), demanded) },
 				refuse("invalid_client_metadata", "grant_types must be "+demanded[0]+", "+demanded[1]+" and "+demanded[2]))
 		}),
 	}
@@ -54,6 +39,8 @@ func notHTTPS(uri string) bool {
 	return err != nil || u.Scheme != "https"
 }
 
+func fromDynamicClient(a *authorization) bool { return a.client.IssuedAt != 0 }
+
 func editingCallback(edit func(url.Values)) func(*deployment) {
 	return func(d *deployment) { d.callback.add(edit) }
 }
@@ -61,21 +48,21 @@ func editingCallback(edit func(url.Values)) func(*deployment) {
 func authorizationFaults() []twist {
 	return []twist{
 		def("stale-client", "The server forgets a registration at once.", func(d *deployment) {
-			refusingIf(&d.authorizing, func(a *authorization) bool { return a.client.dynamic() }, unknownClient())
+			d.authorizing.refuseIf(fromDynamicClient, unknownClient())
 		}),
 		def("wrong-callback", "The client's callback is not the one on file.", func(d *deployment) {
-			refusing(&d.authorizing, refuseOnPage("invalid_request",
+			d.authorizing.refuseAll(refuseOnPage("invalid_request",
 				"AADSTS50011: The redirect URI in the request does not match the redirect URIs configured for the application."))
 		}),
 		def("resource-unknown", "The authorization server does not know the resource.", func(d *deployment) {
-			refusingIf(&d.authorizing, func(a *authorization) bool { return a.resource != "" },
+			d.authorizing.refuseIf(func(a *authorization) bool { return a.resource != "" },
 				refuse("invalid_target", "AADSTS9010010: The resource parameter does not match the requested scopes."))
 		}),
 		def("no-scope", "A scope is required, and nothing says which.", func(d *deployment) {
 			d.challengeScope = ""
 			d.resourceDoc.add(func(doc *resourceMetadata) { doc.Scopes = nil })
 			d.serverDoc.add(func(doc *serverMetadata) { doc.Scopes = nil })
-			refusingIf(&d.authorizing, func(a *authorization) bool { return !a.asksForScope() },
+			d.authorizing.refuseIf(func(a *authorization) bool { return !a.asksForScope() },
 				refuseOnPage("invalid_request", "AADSTS900144: The request body must contain the following parameter: 'scope'."))
 		}),
 		def("extra-scope", "The server advertises a scope that it then refuses.", func(d *deployment) {
@@ -83,10 +70,10 @@ func authorizationFaults() []twist {
 			d.resourceDoc.add(func(doc *resourceMetadata) { doc.Scopes = append(doc.Scopes, scopeAdmin) })
 		}),
 		def("no-connection", "A newly registered client has no way to sign users in.", func(d *deployment) {
-			refusingIf(&d.authorizing, func(a *authorization) bool { return a.client.dynamic() },
+			d.authorizing.refuseIf(fromDynamicClient,
 				refuse("invalid_request", "no connections enabled for the client"))
 		}),
-		def("consent-denied", "The request is denied.", func(d *deployment) { refusing(&d.authorizing, denied()) }),
+		def("consent-denied", "The request is denied.", func(d *deployment) { d.authorizing.refuseAll(denied()) }),
 		def("consent-307", "The consent form is answered with 307, so the browser posts to the callback.", func(d *deployment) {
 			d.approveAtOnce, d.consentStatus = false, http.StatusTemporaryRedirect
 		}),
@@ -114,14 +101,14 @@ func tokenFaults() []twist {
 	return []twist{
 		def("basic-vs-post", "The client is registered for Basic, but only a secret in the body works.", func(d *deployment) {
 			d.registerAllAs(authBasic)
-			refusingIf(&d.exchanging, usesBasic, badClient())
+			d.exchanging.refuseIf(usesBasic, badClient())
 		}),
 		def("client-type", "A public client is asked for a secret.", func(d *deployment) {
-			refusingIf(&d.exchanging, func(r *http.Request) bool { return !usesBasic(r) && r.PostFormValue("client_secret") == "" },
+			d.exchanging.refuseIf(func(r *http.Request) bool { return !usesBasic(r) && r.PostFormValue("client_secret") == "" },
 				refuse("invalid_client", "AADSTS7000218: The request body must contain the following parameter: 'client_assertion' or 'client_secret'."))
 		}),
 		def("pkce-broken", "The right PKCE verifier is refused.", func(d *deployment) {
-			refusingIf(&d.exchanging, asksFor(grantCode), badVerifier())
+			d.exchanging.refuseIf(asksFor(grantCode), badVerifier())
 		}),
 		def("token-html", "The token endpoint answers with a web page.", intercepting(at(tokenPath), singlePageApp())),
 		def("token-missing", "The token endpoint answers 200 without an access token.",
@@ -142,14 +129,6 @@ func tokenFaults() []twist {
 				w.Header().Set("Date", time.Now().Add(-behind).UTC().Format(http.TimeFormat))
 			})
 		}),
-		def("token-key", "The token is signed with a key that is not published.", func(d *deployment) {
-			d.sign = func(c *claims) (string, error) {
-				key, err := newSigningKey()
-				if err != nil {
-					return "", err
-				}
-				return key.sign(c)
-			}
-		}),
+		def("token-key", "The token is signed with a key that is not published.", func(d *deployment) { d.sign = newSigningKey().sign }),
 	}
 }

@@ -77,7 +77,7 @@ func redirectFaults() []twist {
 			d.intercept(at(mcpPath+"/"), redirectTo(http.StatusTemporaryRedirect, mcpPath))
 		}),
 		def("login-redirect", "A sign-in gate answers 302 to its own page, not 401.", func(d *deployment) {
-			d.divert(func(v *visit) bool { return !loggedIn(v) },
+			d.divert(loggedOut,
 				with(redirectTo(http.StatusFound, d.secondOrigin+"/login?redirect_url="+url.QueryEscape(d.URL))))
 			d.intercept(at("/login"), replyHTML(http.StatusOK, "Sign in", "<h1>Sign in</h1><p>Use your company account to continue.</p>"))
 		}),
@@ -86,6 +86,8 @@ func redirectFaults() []twist {
 
 func loggedIn(v *visit) bool { return v.access != nil }
 
+func loggedOut(v *visit) bool { return v.access == nil }
+
 func anonymous(v *visit) bool { return v.access == nil && v.tokenErr == nil }
 
 func anonymousCall(v *visit) bool { return anonymous(v) && v.rpc.Method == methodCall }
@@ -93,7 +95,7 @@ func anonymousCall(v *visit) bool { return anonymous(v) && v.rpc.Method == metho
 // hideOAuth leaves no trace of a login on the MCP origin.
 func (d *deployment) hideOAuth(refusal http.HandlerFunc) {
 	d.resourceDocPaths = nil
-	d.divert(func(v *visit) bool { return !loggedIn(v) }, with(refusal))
+	d.divert(loggedOut, with(refusal))
 }
 
 func challengeFaults() []twist {

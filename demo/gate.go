@@ -35,8 +35,11 @@ type visit struct {
 	tokenErr error   // nil without a token
 }
 
-// A gate answers a visit and returns true, or lets it pass.
-type gate func(*visit) bool
+// A gate answers matching MCP requests once their token and body have been read.
+type gate struct {
+	matches func(*visit) bool
+	answer  func(*visit)
+}
 
 func (d *deployment) serveMCP(w http.ResponseWriter, r *http.Request) {
 	v := &visit{Request: r, w: w}
@@ -44,8 +47,11 @@ func (d *deployment) serveMCP(w http.ResponseWriter, r *http.Request) {
 		v.access, v.tokenErr = d.verify(token, d.originOf(r))
 	}
 	bodyErr := v.readBody()
-	if slices.ContainsFunc(d.gates, func(answers gate) bool { return answers(v) }) {
-		return
+	for _, g := range d.gates {
+		if g.matches(v) {
+			g.answer(v)
+			return
+		}
 	}
 	switch scope := d.scopeFor(v.tool); {
 	case d.needsLogin(v):

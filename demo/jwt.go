@@ -30,10 +30,7 @@ type signingKey struct {
 	private *ecdsa.PrivateKey
 }
 
-func newSigningKey() (*signingKey, error) {
-	private, err := newKey()
-	return &signingKey{strings.ToLower(rand.Text()[:8]), private}, err
-}
+func newSigningKey() *signingKey { return &signingKey{strings.ToLower(rand.Text()[:8]), newKey()} }
 
 func (k *signingKey) sign(c *claims) (string, error) {
 	key := jose.SigningKey{Algorithm: jose.ES256, Key: jose.JSONWebKey{Key: k.private, KeyID: k.id}}

@@ -15,13 +15,12 @@ type ledger struct {
 	accesses table[*access] // by the token's jti
 }
 
-func newLedger() (*ledger, error) {
-	key, err := newSigningKey()
-	l := &ledger{key: key}
+func newLedger() *ledger {
+	l := &ledger{key: newSigningKey()}
 	for _, c := range preRegistered() {
 		l.clients.put(c.ID, c)
 	}
-	return l, err
+	return l
 }
 
 // A grant is one approval. Its code and all its tokens fall with it.

@@ -2,6 +2,7 @@ package demo
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -38,7 +39,10 @@ type call[Args any] struct {
 	access *access
 }
 
-func newTool[Args any](spec mcp.Tool, scope string, run func(context.Context, call[Args]) (*mcp.CallToolResult, error)) tool {
+func newTool[Args any](name, description string, hints *mcp.ToolAnnotations, input json.RawMessage, scope string,
+	run func(context.Context, call[Args]) (*mcp.CallToolResult, error),
+) tool {
+	spec := mcp.Tool{Name: name, Description: description, Annotations: hints, InputSchema: input}
 	t := tool{Tool: spec, install: func(server *mcp.Server, l *ledger) {
 		mcp.AddTool(server, &spec, func(ctx context.Context, req *mcp.CallToolRequest, args Args) (*mcp.CallToolResult, any, error) {
 			id, _ := req.Params.Meta[accessKey].(string)

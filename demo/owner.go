@@ -15,7 +15,6 @@ func (s *Server) SetCheck(check Check) {
 	s.notes.check = check
 }
 
-// Check reports the design in use.
 func (s *Server) Check() Check {
 	s.notes.mu.Lock()
 	defer s.notes.mu.Unlock()
@@ -107,9 +106,7 @@ func (s *Server) routeOwner(mux *http.ServeMux) {
 }
 
 func (s *Server) moveAsRequested(r *http.Request) error {
-	var body struct {
-		Project string `json:"project"`
-	}
+	var body struct{ Project string }
 	if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
 		return errors.New(`the body must be JSON such as {"project":"B"}`)
 	}

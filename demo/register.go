@@ -42,8 +42,6 @@ func preRegistered() []*client {
 	}
 }
 
-func (c *client) dynamic() bool { return c.IssuedAt != 0 }
-
 func (d *deployment) register(w http.ResponseWriter, r *http.Request) *oauthError {
 	c := &client{AuthMethod: authBasic}
 	if err := json.NewDecoder(r.Body).Decode(c); err != nil {

@@ -58,11 +58,7 @@ func Start(opts Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{opts: opts, quirk: quirk, notes: newNotebook(opts)}
-	s.ledger, err = newLedger()
-	if err != nil {
-		return nil, err
-	}
+	s := &Server{opts: opts, quirk: quirk, notes: newNotebook(opts), ledger: newLedger()}
 	if fault.layout.https {
 		s.ca, err = newAuthority()
 		if err != nil {
@@ -144,7 +140,8 @@ func (s *Server) serve(listener net.Listener, site func(*deployment) http.Handle
 			}
 			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 			s.secrets.observe(r)
-			site(s.live.Load()).ServeHTTP(w, r)
+			d := s.live.Load()
+			d.throughProxies(site(d), w, r)
 		}),
 	}
 	s.servers = append(s.servers, server)

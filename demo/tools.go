@@ -50,19 +50,16 @@ func (b *notebook) tools() []tool {
 	changing := &mcp.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}
 	destructive := &mcp.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(false)}
 	byID := object(idField, `"id"`)
-	spec := func(name, description string, hints *mcp.ToolAnnotations, input json.RawMessage) mcp.Tool {
-		return mcp.Tool{Name: name, Description: description, Annotations: hints, InputSchema: input}
-	}
 	return []tool{
-		newTool(spec("list_notes", "List the ids of the notes that this connection can reach.", readOnly, object("", "")), scopeRead, b.listNotes),
-		newTool(spec("read_note", "Read a note's text and version.", readOnly, byID), scopeRead, b.readNote),
-		newTool(spec("edit_note", "Replace a note's text.", changing,
-			object(idField+","+textField+","+versionField+","+keyField, `"id","text","expected_version","idempotency_key"`)), scopeWrite, b.editNote),
-		newTool(spec("delete_note", "Delete a note for good.", destructive,
-			object(idField+","+versionField+","+keyField, `"id"`)), scopeWrite, b.deleteNote),
-		newTool(spec("run_report", "Count the notes slowly, reporting progress.", changing, object(stepsField, "")), scopeRun, b.runReport),
-		newTool(spec("share_note", "Ask who should see a note. The demo sends nothing.", changing, byID), scopeWrite, b.shareNote),
-		newTool(spec("preview_note", "Show a note as data, a thumbnail and a link.", readOnly, byID), scopeRead, b.previewNote),
+		newTool("list_notes", "List the ids of the notes that this connection can reach.", readOnly, object("", ""), scopeRead, b.listNotes),
+		newTool("read_note", "Read a note's text and version.", readOnly, byID, scopeRead, b.readNote),
+		newTool("edit_note", "Replace a note's text.", changing,
+			object(idField+","+textField+","+versionField+","+keyField, `"id","text","expected_version","idempotency_key"`), scopeWrite, b.editNote),
+		newTool("delete_note", "Delete a note for good.", destructive,
+			object(idField+","+versionField+","+keyField, `"id"`), scopeWrite, b.deleteNote),
+		newTool("run_report", "Count the notes slowly, reporting progress.", changing, object(stepsField, ""), scopeRun, b.runReport),
+		newTool("share_note", "Ask who should see a note. The demo sends nothing.", changing, byID, scopeWrite, b.shareNote),
+		newTool("preview_note", "Show a note as data, a thumbnail and a link.", readOnly, byID, scopeRead, b.previewNote),
 	}
 }
 

@@ -110,40 +110,37 @@ func under(prefix string) matcher {
 
 func atEndpoint(r *http.Request) bool { return at(mcpPath, mcpPath+"/")(r) }
 
-// intercept answers matching requests on either port before the server sees them.
-func (d *deployment) intercept(matches matcher, answer http.HandlerFunc) {
-	d.proxies = append(d.proxies, func(next http.Handler) http.Handler {
-		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if matches(r) {
-				answer(w, r)
-			} else {
-				next.ServeHTTP(w, r)
+// A proxy handles matching requests on either port before the server sees them.
+type proxy struct {
+	matches  matcher
+	handle   http.HandlerFunc
+	passesOn bool
+}
+
+// throughProxies serves a request from the outermost proxy, which was added last, inwards.
+func (d *deployment) throughProxies(site http.Handler, w http.ResponseWriter, r *http.Request) {
+	for _, p := range slices.Backward(d.proxies) {
+		if p.matches(r) {
+			p.handle(w, r)
+			if !p.passesOn {
+				return
 			}
-		})
-	})
+		}
+	}
+	site.ServeHTTP(w, r)
+}
+
+func (d *deployment) intercept(matches matcher, answer http.HandlerFunc) {
+	d.proxies = append(d.proxies, proxy{matches: matches, handle: answer})
 }
 
 // tamper changes a request, or the reply's headers, on the way in.
 func (d *deployment) tamper(matches matcher, change http.HandlerFunc) {
-	d.proxies = append(d.proxies, func(next http.Handler) http.Handler {
-		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if matches(r) {
-				change(w, r)
-			}
-			next.ServeHTTP(w, r)
-		})
-	})
+	d.proxies = append(d.proxies, proxy{matches: matches, handle: change, passesOn: true})
 }
 
-// divert answers matching MCP requests once their token and body have been read.
 func (d *deployment) divert(matches func(*visit) bool, answer func(*visit)) {
-	d.gates = append(d.gates, func(v *visit) bool {
-		if !matches(v) {
-			return false
-		}
-		answer(v)
-		return true
-	})
+	d.gates = append(d.gates, gate{matches, answer})
 }
 
 func intercepting(matches matcher, answer http.HandlerFunc) func(*deployment) {
