@@ -49,7 +49,6 @@ func For(endpoint string) (Slot, error) {
 	return Slot{account, filepath.Join(dir, service, "logins", account+".jwe")}, err
 }
 
-// Path is the slot's file.
 func (s Slot) Path() string { return s.path }
 
 // Usable finds out, before a person has gone through a login, whether it could be kept.

@@ -39,7 +39,6 @@ type Client struct {
 	greeted int // the initialize exchange that notifications/initialized has followed
 }
 
-// Request is a JSON-RPC request.
 type Request struct {
 	Method string
 	Params string // a JSON object, or empty
@@ -72,8 +71,10 @@ type message struct {
 	Error   json.RawMessage `json:"error,omitempty"`
 }
 
+func encoded[T any](value T) json.RawMessage { return json.RawMessage(wire.Encode(value)) }
+
 func (c *Client) clientInfo() json.RawMessage {
-	return json.RawMessage(wire.Encode(map[string]string{"name": "mcpwalk", "version": c.Version}))
+	return encoded(map[string]string{"name": "mcpwalk", "version": c.Version})
 }
 
 // Build makes the HTTP request for a JSON-RPC request, in the era of the chain's session.
@@ -111,16 +112,16 @@ func (c *Client) build(known chain.State, r Request, id json.RawMessage) wire.Re
 		known.Session = nil
 	case r.Method == "server/discover", known.Session == nil, known.Session.IsModern():
 		known.Session = &chain.Session{Version: chain.Modern}
-		meta["io.modelcontextprotocol/protocolVersion"] = json.RawMessage(strconv.Quote(chain.Modern))
+		meta["io.modelcontextprotocol/protocolVersion"] = encoded(chain.Modern)
 		meta["io.modelcontextprotocol/clientInfo"] = c.clientInfo()
 		meta["io.modelcontextprotocol/clientCapabilities"] = json.RawMessage(capabilities)
 		headers = mirroredHeaders(r, known.Tools)
 	}
 	if len(meta) > 0 {
-		params["_meta"] = json.RawMessage(wire.Encode(meta))
+		params["_meta"] = encoded(meta)
 	}
 	if len(params) > 0 {
-		m.Params = json.RawMessage(wire.Encode(params))
+		m.Params = encoded(params)
 	}
 	request := c.post(known, m)
 	request.Headers = append(request.Headers, headers...)

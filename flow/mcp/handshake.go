@@ -34,7 +34,6 @@ func (c *Client) Initialize(version string) Request {
 	}{version, json.RawMessage(capabilities), c.clientInfo()})}
 }
 
-// Open sends the first request.
 func (c *Client) Open(ctx context.Context, leg *wire.Leg) *chain.Exchange {
 	c.Close()
 	return c.send(ctx, leg, c.First())

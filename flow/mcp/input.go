@@ -23,7 +23,7 @@ func (c *Client) withInput(ctx context.Context, leg *wire.Leg, original string, 
 		responses[key.Str] = response
 	}
 	if len(responses) > 0 {
-		params["inputResponses"] = json.RawMessage(wire.Encode(responses))
+		params["inputResponses"] = encoded(responses)
 	}
 	if state := result.Get("requestState"); state.Exists() {
 		params["requestState"] = json.RawMessage(state.Raw)
@@ -49,7 +49,7 @@ func (c *Client) answer(ctx context.Context, leg *wire.Leg, method, params strin
 		Content map[string]json.RawMessage `json:"content,omitzero"`
 	}
 	if answer == trace.AnswerDecline || answer == trace.AnswerCancel {
-		return json.RawMessage(wire.Encode(elicited{Action: answer})), nil
+		return encoded(elicited{Action: answer}), nil
 	}
 	content := wire.Members(answer)
 	for name, property := range schema.Get("properties").ForEach {
@@ -57,5 +57,5 @@ func (c *Client) answer(ctx context.Context, leg *wire.Leg, method, params strin
 			content[name.Str] = json.RawMessage(preset.Raw)
 		}
 	}
-	return json.RawMessage(wire.Encode(elicited{"accept", content})), nil
+	return encoded(elicited{"accept", content}), nil
 }

@@ -29,13 +29,6 @@ type response struct {
 	framing parse.Framing
 }
 
-func newPending(ctx context.Context, leg *wire.Leg, id string) *pending {
-	return &pending{
-		ctx: ctx, leg: leg, id: id,
-		responses: make(chan response, 1), halts: make(chan error, 1), messages: make(chan struct{}, maxSideMessages),
-	}
-}
-
 // halted reports whether the request has met something that ends the step.
 func (p *pending) halted() bool { return len(p.halts) > 0 }
 

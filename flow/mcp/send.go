@@ -57,7 +57,10 @@ func (c *Client) Exchange(parent context.Context, leg *wire.Leg, request wire.Re
 	if request.Body == "" {
 		return leg.Do(parent, request)
 	}
-	p := newPending(parent, leg, gjson.Get(request.Body, "id").Raw)
+	p := &pending{
+		ctx: parent, leg: leg, id: gjson.Get(request.Body, "id").Raw,
+		responses: make(chan response, 1), halts: make(chan error, 1), messages: make(chan struct{}, maxSideMessages),
+	}
 	c.current.Store(p)
 	ctx, _, cancel := leg.WithTimeout(parent)
 	defer cancel()

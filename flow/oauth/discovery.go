@@ -25,7 +25,6 @@ func Find(ctx context.Context, leg *wire.Leg, purpose trace.Purpose, locations [
 	return leg.Search(purpose)
 }
 
-// Gets lists a request for each location.
 func Gets(purpose trace.Purpose, locations ...parse.Location) (requests []wire.Request) {
 	for _, location := range locations {
 		request := wire.Get(purpose, location.URL)

@@ -3,6 +3,7 @@ package scenario
 
 import (
 	"cmp"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -41,7 +42,6 @@ type step struct {
 	task
 }
 
-// Problem is something wrong at a line of the file.
 type Problem struct {
 	Line      int
 	Key, What string
@@ -261,3 +261,8 @@ func (r *reader) action(keys map[string]entry) task {
 	}
 	return action{request, r.status(keys["status"])}
 }
+
+// Example is the scenario that the demo runs.
+//
+//go:embed revocation.yaml
+var Example string

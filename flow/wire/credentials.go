@@ -25,7 +25,6 @@ func CredentialFor(token *trace.Token) Credential {
 // Bearer is a token that works for whoever has it (RFC 6750 §2.1).
 type Bearer string
 
-// Present implements Credential.
 func (b Bearer) Present(_, _ string) parse.Fields {
 	return parse.Pairs("Authorization", "Bearer "+string(b))
 }

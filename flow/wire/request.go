@@ -9,7 +9,6 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// Media types of request bodies.
 const (
 	JSON = "application/json"
 	Form = "application/x-www-form-urlencoded"
@@ -49,7 +48,6 @@ func Post(purpose trace.Purpose, url, mediaType, body string) Request {
 	return Request{Purpose: purpose, Method: http.MethodPost, URL: url, Headers: headers, Body: body}
 }
 
-// For returns the request with another purpose.
 func (r Request) For(purpose trace.Purpose) Request {
 	r.Purpose = purpose
 	return r

@@ -19,7 +19,6 @@ type Survey struct {
 	cursor int // of Follow
 }
 
-// Fold reads the latest survey from events.
 func Fold(events []trace.Event) *Survey {
 	s := &Survey{}
 	for _, e := range events {

@@ -2,6 +2,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -89,12 +90,7 @@ func index(facts []fact) map[string]fact {
 }
 
 func (f fact) within(at Change) Change {
-	if f.step != "" {
-		at.Step = f.step
-	}
-	if f.request != "" {
-		at.Request = f.request
-	}
+	at.Step, at.Request = cmp.Or(f.step, at.Step), cmp.Or(f.request, at.Request)
 	return at
 }
 

@@ -65,13 +65,13 @@ func (r reader) learned(a *chain.Attempt) []fact {
 	case (a.Step == trace.StepToken || a.Step == trace.StepRefresh) && c.Token != nil && c.Token.JWT != nil:
 		return []fact{r.members("claim ", c.Token.JWT.Claims)}
 	case a.Step == trace.StepTools && c.Tools != nil:
-		var tools []fact
+		tools := []fact{}
 		for _, tool := range c.Tools.List {
 			f := r.value("tool "+tool.Name, "listed")
 			f.parts = r.members("tool "+tool.Name+": ", tool.JSON).parts
 			tools = append(tools, f)
 		}
-		return []fact{{id: "tools", what: "tools", shown: "listed", parts: append([]fact{}, tools...)}}
+		return []fact{{id: "tools", what: "tools", shown: "listed", parts: tools}}
 	}
 	return nil
 }

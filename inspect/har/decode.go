@@ -18,10 +18,8 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// MaxSize is the largest archive that is read.
 const MaxSize = 512 << 20
 
-// ErrNotHAR says that a file is not an archive.
 var ErrNotHAR = errors.New("not a HAR file")
 
 // exchange is an entry in the log's terms.

@@ -12,7 +12,6 @@ type File struct {
 	Log Log `json:"log"`
 }
 
-// Log is the root of an archive.
 type Log struct {
 	Version string  `json:"version"`
 	Creator Creator `json:"creator"`
@@ -20,13 +19,11 @@ type Log struct {
 	Comment string  `json:"comment,omitempty"`
 }
 
-// Creator names the program that wrote the archive.
 type Creator struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
 }
 
-// Entry is one request and its response.
 type Entry struct {
 	Started  time.Time `json:"startedDateTime"`
 	Time     float64   `json:"time"`
@@ -51,7 +48,6 @@ type Head struct {
 	BodySize    int          `json:"bodySize"`
 }
 
-// Request is what was sent.
 type Request struct {
 	Method string `json:"method"`
 	URL    string `json:"url"`
@@ -60,7 +56,6 @@ type Request struct {
 	PostData PostData     `json:"postData,omitzero"`
 }
 
-// PostData is a request's body.
 type PostData struct {
 	MimeType string `json:"mimeType"`
 	Text     string `json:"text"`
@@ -76,7 +71,6 @@ type Response struct {
 	Error       string  `json:"_error,omitempty"` // as Chromium writes it
 }
 
-// Content is a response's body.
 type Content struct {
 	Size     int    `json:"size"`
 	MimeType string `json:"mimeType"`

@@ -40,7 +40,6 @@ type request []*chain.Exchange
 func (r request) first() *chain.Exchange { return r[0] }
 func (r request) last() *chain.Exchange  { return r[len(r)-1] }
 
-// attempt is an open attempt.
 type attempt struct {
 	chain.Span
 	step   trace.Step

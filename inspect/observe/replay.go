@@ -12,7 +12,6 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// ErrNoChain says that some traffic holds no part of an MCP login.
 var ErrNoChain = errors.New("no MCP request, resource metadata or authorization request")
 
 // Replay turns traffic that is over, such as an archive's, into a masked and judged log.
@@ -42,7 +41,7 @@ func findEndpoint(traffic []*chain.Exchange) string {
 	}{
 		{isRefusedMCP, requested},
 		{isMCP, requested},
-		{isResourceLookup, func(x *chain.Exchange) string { return strings.Replace(x.URL, resourcePath, "", 1) }},
+		{isResourceLookup, func(x *chain.Exchange) string { return strings.Replace(x.URL, parse.ResourcePath, "", 1) }},
 		{isAuthorization, func(x *chain.Exchange) string { return parse.Query(x.URL).Get("resource") }},
 		{isAuthorization, func(x *chain.Exchange) string { return parse.Origin(x.URL) }},
 	}

@@ -12,8 +12,6 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-const resourcePath = "/.well-known/oauth-protected-resource"
-
 // sorter says what a request is for. It follows the chain's own references, from the endpoint outwards; what they do not reach is unrelated.
 type sorter struct {
 	endpoint string
@@ -94,13 +92,12 @@ func opensStream(x *chain.Exchange) bool {
 }
 
 func isResourceLookup(x *chain.Exchange) bool {
-	return x.Method == http.MethodGet && strings.Contains(parse.URL(x.URL).Path, resourcePath)
+	return x.Method == http.MethodGet && strings.Contains(parse.URL(x.URL).Path, parse.ResourcePath)
 }
 
 func isServerLookup(x *chain.Exchange) bool {
 	path := parse.URL(x.URL).Path
-	return x.Method == http.MethodGet &&
-		(strings.Contains(path, "/.well-known/oauth-authorization-server") || strings.Contains(path, "/.well-known/openid-configuration"))
+	return x.Method == http.MethodGet && (strings.Contains(path, parse.ServerPath) || strings.Contains(path, parse.OpenIDPath))
 }
 
 func isAuthorization(x *chain.Exchange) bool {

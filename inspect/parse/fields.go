@@ -41,7 +41,6 @@ func (fs Fields) Get(name string) string {
 	return ""
 }
 
-// All returns every value of the name.
 func (fs Fields) All(name string) (values []string) {
 	for _, f := range fs {
 		if named(name)(f) {
@@ -81,7 +80,6 @@ func Form(encoded string) (fields Fields) {
 	return fields
 }
 
-// Query reads the query of a URL.
 func Query(rawURL string) Fields {
 	rawURL, _, _ = strings.Cut(rawURL, "#")
 	_, query, _ := strings.Cut(rawURL, "?")

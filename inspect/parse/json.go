@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
 )
 
-// MaxDepth is how deep JSON may nest.
 const MaxDepth = 1000
 
 // Why a text is not a JSON object.
@@ -39,20 +39,27 @@ func Object(text string) (gjson.Result, error) {
 	return gjson.Parse(text), nil
 }
 
-// TooDeep reports whether JSON nests beyond MaxDepth.
 func TooDeep(text string) bool {
-	depth := 0
-	for i := 0; i < len(text) && depth <= MaxDepth; i++ {
+	deepest, _ := Nesting(text)
+	return deepest > MaxDepth
+}
+
+// Nesting measures how deep JSON goes, and adds up the depths at which its lines would begin if it were indented.
+func Nesting(text string) (deepest, indentation int) {
+	for i, depth := 0, 0; i < len(text) && depth <= MaxDepth; i++ {
 		switch text[i] {
 		case '{', '[':
 			depth++
+			deepest, indentation = max(deepest, depth), indentation+depth
 		case '}', ']':
 			depth--
+		case ',':
+			indentation += depth
 		case '"':
 			i = StringEnd(text, i+1)
 		}
 	}
-	return depth > MaxDepth
+	return deepest, indentation
 }
 
 // StringEnd finds the quote that closes the JSON string whose content begins at from.
@@ -82,4 +89,16 @@ func Strings(list gjson.Result) (values []string) {
 		values = append(values, item.String())
 	}
 	return values
+}
+
+// HandWritten gives plain JSON for a text that may have the comments and trailing commas that people write.
+func HandWritten(text string) (string, error) {
+	if TooDeep(text) {
+		return "", ErrTooDeep
+	}
+	standard, err := hujson.Standardize([]byte(text + "\n")) // a comment on the last line needs its end
+	if err != nil {
+		return "", errors.New("it is not JSON: " + strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	return string(standard), nil
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// ErrNotRPC says that a JSON object is not a JSON-RPC message.
 var ErrNotRPC = errors.New("the body is JSON, but not a JSON-RPC message")
 
 // Message is a JSON-RPC request, notification or response. ID, Params and Result are raw JSON.
@@ -68,7 +67,6 @@ const (
 	CodeMissingCapability = -32021
 )
 
-// IsResponse reports whether the message answers a request.
 func (m Message) IsResponse() bool { return m.Result != "" || m.Error != nil }
 
 // Answers reports whether the message answers the request with this raw id.
@@ -77,7 +75,6 @@ func (m Message) Answers(id string) bool {
 	return m.IsResponse() && (m.ID == "" || gjson.Parse(m.ID).String() == gjson.Parse(id).String())
 }
 
-// RPC reads one JSON-RPC message.
 func RPC(text string) (Message, error) {
 	object, err := Object(text)
 	if err != nil {

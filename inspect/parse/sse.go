@@ -6,7 +6,6 @@ import (
 	"time"
 )
 
-// Event is one server-sent event.
 type Event struct {
 	Type string
 	Data string

@@ -68,10 +68,11 @@ type Location struct {
 	Respelled bool
 }
 
+// The paths of the well-known documents.
 const (
-	resourcePath = "/.well-known/oauth-protected-resource"
-	serverPath   = "/.well-known/oauth-authorization-server"
-	openIDPath   = "/.well-known/openid-configuration"
+	ResourcePath = "/.well-known/oauth-protected-resource"
+	ServerPath   = "/.well-known/oauth-authorization-server"
+	OpenIDPath   = "/.well-known/openid-configuration"
 )
 
 func split(raw string) (origin, path string) {
@@ -83,13 +84,13 @@ func split(raw string) (origin, path string) {
 func ResourceLocations(endpoint string) (standard, mistaken []Location) {
 	origin, path := split(endpoint)
 	if whole := pathAndQuery(endpoint); whole != path {
-		standard = append(standard, Location{URL: origin + resourcePath + whole, Form: "inserted as given", Respelled: true})
+		standard = append(standard, Location{URL: origin + ResourcePath + whole, Form: "inserted as given", Respelled: true})
 	}
 	if path != "" {
-		standard = append(standard, Location{URL: origin + resourcePath + path, Form: "path inserted"})
-		mistaken = append(mistaken, Location{URL: origin + path + resourcePath, Form: "appended"})
+		standard = append(standard, Location{URL: origin + ResourcePath + path, Form: "path inserted"})
+		mistaken = append(mistaken, Location{URL: origin + path + ResourcePath, Form: "appended"})
 	}
-	return append(standard, Location{URL: origin + resourcePath, Form: "root"}), mistaken
+	return append(standard, Location{URL: origin + ResourcePath, Form: "root"}), mistaken
 }
 
 // pathAndQuery is what follows a URL's host, without a slash that is the whole path.
@@ -109,16 +110,16 @@ func pathAndQuery(raw string) string {
 // (RFC 8414 §3.1 and §5), and where servers put it by mistake.
 func ServerLocations(issuer string) (standard, mistaken []Location) {
 	origin, path := split(issuer)
-	roots := []Location{{URL: origin + serverPath, Form: "RFC 8414"}, {URL: origin + openIDPath, Form: "OpenID"}}
+	roots := []Location{{URL: origin + ServerPath, Form: "RFC 8414"}, {URL: origin + OpenIDPath, Form: "OpenID"}}
 	if path == "" {
 		return roots, nil
 	}
 	standard = []Location{
-		{URL: origin + serverPath + path, Form: "RFC 8414, path inserted"},
-		{URL: origin + openIDPath + path, Form: "OpenID, path inserted"},
-		{URL: origin + path + openIDPath, Form: "OpenID, appended"},
+		{URL: origin + ServerPath + path, Form: "RFC 8414, path inserted"},
+		{URL: origin + OpenIDPath + path, Form: "OpenID, path inserted"},
+		{URL: origin + path + OpenIDPath, Form: "OpenID, appended"},
 	}
-	return standard, append(roots, Location{URL: origin + path + serverPath, Form: "RFC 8414, appended"})
+	return standard, append(roots, Location{URL: origin + path + ServerPath, Form: "RFC 8414, appended"})
 }
 
 // SamePlace compares two URLs, their queries and a trailing slash aside.

@@ -25,10 +25,10 @@ func (s scene) connect() lesson {
 	}
 }
 
-func (s scene) reached() passage {
+func (s scene) reached() Section {
 	x := s.attempt.Last(trace.ForMCP)
 	if x == nil || x.Response.Status == 0 {
-		return passage{}
+		return Section{}
 	}
 	r := x.Response
 	figure := rows("URL", x.URL, "address", r.Peer.Address, "TLS", r.Peer.TLS, "status", statusText(r.Status))
@@ -122,7 +122,7 @@ func (s scene) serverMetadata() lesson {
 		l.learned = say("Where each part of the login happens.",
 			rows(append(pairs, "PKCE methods", words(server.List("code_challenge_methods_supported")))...)...)
 		if server.Guessed {
-			l.learned.text = "No document was found. These are guesses: the default endpoints of 2025-03-26."
+			l.learned.Text = "No document was found. These are guesses: the default endpoints of 2025-03-26."
 		}
 	}
 	return l

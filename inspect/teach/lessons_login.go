@@ -12,13 +12,12 @@ import (
 
 func (s scene) authorize() lesson {
 	request := s.Authorization
-	page := parse.Address(request.URL)
 	l := lesson{
 		title:  "Authorize: the person says yes",
 		source: "MCP Authorization, Authorization Flow Steps; RFC 7636; RFC 8707; RFC 9207",
 		asked: say("The client opens the login page in a browser, and waits for the browser to come back to its redirect URI. "+
 			"The URL says which app asks, for which scopes, and on which MCP server (resource).",
-			rows("page", page, "client_id", request.Param("client_id"), "scope", words(strings.Fields(request.Param("scope"))),
+			rows("page", parse.Address(request.URL), "client_id", request.Param("client_id"), "scope", words(strings.Fields(request.Param("scope"))),
 				"resource", request.Param("resource"), "redirect_uri", request.Param("redirect_uri"))...),
 		why: say("The password goes to the authorization server and nowhere else. The client never sees it. " +
 			"What comes back is only a short-lived code, because a URL in a browser is easy to leak."),
@@ -102,7 +101,7 @@ func (s scene) refresh() lesson {
 	if t := s.got.Token; t != nil && s.madeHere(t.Exchange) {
 		l.learned = say("The client has a new access token. The refresh token stays the same.", s.tokenRows(t)...)
 		if t.Rotated {
-			l.learned.text = "The client has a new access token and a new refresh token. This is called rotation: the old one must not be used again."
+			l.learned.Text = "The client has a new access token and a new refresh token. This is called rotation: the old one must not be used again."
 		}
 	}
 	return l

@@ -47,7 +47,6 @@ func (s scene) tools() lesson {
 	return l
 }
 
-// ending is one of the six ways that a call can end.
 type ending struct {
 	trace.Ending
 	name, remedy, meaning, next string
@@ -87,7 +86,7 @@ func (s scene) call() lesson {
 	for _, e := range endings() {
 		mark := "  "
 		if c != nil && c.Ending == e.Ending {
-			l.asked.figure = rows("method", c.Method, "name", c.Name, "arguments", c.Arguments)
+			l.asked.Figure = rows("method", c.Method, "name", c.Name, "arguments", c.Arguments)
 			l.learned = say(e.meaning, callRows(c)...)
 			if s.ran {
 				mark, l.next = "> ", say(e.next)
@@ -123,13 +122,13 @@ func callRows(c *chain.Call) []string {
 }
 
 // answers lists the attempt's requests with their statuses, after a text on how to read them.
-func (s scene) answers(reading string) passage {
+func (s scene) answers(reading string) Section {
 	if !s.ran {
 		return say(reading)
 	}
 	done := slices.DeleteFunc(slices.Clone(s.attempt.Exchanges), func(x *chain.Exchange) bool { return !x.Done })
 	if len(done) == 0 {
-		return passage{}
+		return Section{}
 	}
 	return say(reading, firstRows(done, func(x *chain.Exchange) (string, string) {
 		if x.Purpose.Aside() {

@@ -33,7 +33,6 @@ func (p Party) String() string {
 	return [...]string{"Client", "Browser", "MCP server", "Authorization server"}[p]
 }
 
-// Arrow is one message between two parties.
 type Arrow struct {
 	From, To Party
 	Label    string

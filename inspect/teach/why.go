@@ -8,7 +8,6 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// Lesson explains one step.
 type Lesson struct {
 	Title    string
 	Source   string // the sections of the specifications that govern the step
@@ -25,16 +24,14 @@ type Section struct {
 // lesson is the five parts that every Lesson has, and any that are its own.
 type lesson struct {
 	title, source                    string
-	asked, why, learned, next, wrong passage
+	asked, why, learned, next, wrong Section
 	extra                            []Section
 }
 
-type passage struct {
-	text   string
-	figure []string
-}
+// say is a section that Why has yet to give its heading.
+func say(text string, figure ...string) Section { return Section{Text: text, Figure: figure} }
 
-func say(text string, figure ...string) passage { return passage{text, figure} }
+func (s Section) headed(heading string) Section { return Section{heading, s.Text, s.Figure} }
 
 // Why explains a step with the values of a walk and of one attempt at the step.
 // Either may be nil; values from example.com stand in for what is not known.
@@ -46,16 +43,15 @@ func Why(step trace.Step, w *chain.Walk, a *chain.Attempt) Lesson {
 	}
 	s := newScene(w, a)
 	l := write(s)
-	section := func(heading string, p passage) Section { return Section{heading, p.text, p.figure} }
-	sections := []Section{section("What is asked", l.asked), section("Why", l.why)}
+	sections := []Section{l.asked.headed("What is asked"), l.why.headed("Why")}
 	if a == nil {
-		sections = append(sections, section("What the client learns, for example", l.learned))
+		sections = append(sections, l.learned.headed("What the client learns, for example"))
 	} else {
-		sections = append(sections, section("What the client learned", learnedIn(a, l.learned)))
+		sections = append(sections, learnedIn(a, l.learned).headed("What the client learned"))
 		l.next, l.wrong = nextAfter(a, l.next), wrongIn(a, l.wrong)
 	}
 	return Lesson{l.title, l.source, slices.Concat(
-		sections, l.extra, []Section{section("What it does next", l.next), section("What goes wrong here", l.wrong)},
+		sections, l.extra, []Section{l.next.headed("What it does next"), l.wrong.headed("What goes wrong here")},
 	)}
 }
 
@@ -81,11 +77,11 @@ func writerOf(step trace.Step) func(scene) lesson {
 }
 
 // learnedIn keeps a lesson from claiming what the attempt did not get.
-func learnedIn(a *chain.Attempt, learned passage) passage {
+func learnedIn(a *chain.Attempt, learned Section) Section {
 	switch {
 	case a.Outcome == trace.Skipped && a.Summary != "":
 		return say("Nothing new: the step was skipped (" + clip(a.Summary, maxValue) + ").")
-	case learned.text != "":
+	case learned.Text != "":
 		return learned
 	case a.Outcome == trace.Running:
 		return say("Nothing yet: the step is under way.")
@@ -95,10 +91,10 @@ func learnedIn(a *chain.Attempt, learned passage) passage {
 	return say("Nothing new.")
 }
 
-func nextAfter(a *chain.Attempt, next passage) passage {
+func nextAfter(a *chain.Attempt, next Section) Section {
 	switch a.Outcome {
 	case trace.Failed:
-		next.text = "This attempt failed. When the step passes: " + next.text
+		next.Text = "This attempt failed. When the step passes: " + next.Text
 	case trace.Deferred:
 		next = say("The server turned the request down in a way that has a remedy: a login, more scopes, a new token or a new session. " +
 			"The client applies it, then sends the request again.")
@@ -106,9 +102,9 @@ func nextAfter(a *chain.Attempt, next passage) passage {
 	return next
 }
 
-func wrongIn(a *chain.Attempt, wrong passage) passage {
+func wrongIn(a *chain.Attempt, wrong Section) Section {
 	if i := slices.IndexFunc(a.Findings, trace.Finding.Stops); i >= 0 {
-		wrong.text = "In this walk: " + a.Findings[i].Cause + " In general: " + wrong.text
+		wrong.Text = "In this walk: " + a.Findings[i].Cause + " In general: " + wrong.Text
 	}
 	return wrong
 }

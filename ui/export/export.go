@@ -11,16 +11,13 @@ import (
 	"mcpwalk/ui/text"
 )
 
-// Format is one form of export.
 type Format struct {
 	Name  string
 	Write func(io.Writer, *chain.Walk) error
 }
 
-// Formats lists every form.
 var Formats = []Format{{"har", HAR}, {"curl", Script}, {"markdown", Markdown}, {"mermaid", Mermaid}, {"html", HTML}}
 
-// page collects lines.
 type page struct{ strings.Builder }
 
 func (p *page) line(parts ...string) {
@@ -35,7 +32,6 @@ func (p *page) writeTo(out io.Writer) error {
 	return err
 }
 
-// summary falls back on the number of requests.
 func summary(a *chain.Attempt) string {
 	if s := report.Summary(a); s != "" || len(a.Exchanges) == 0 {
 		return s

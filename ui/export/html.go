@@ -8,6 +8,7 @@ import (
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
@@ -69,10 +70,8 @@ func htmlFinding(p *page, f trace.Finding) {
 		open = ""
 	}
 	p.tag(`<details class="finding %s"%s><summary>%s<span>%s</span></summary><dl>`, mark.Word, open, icon(mark), f.Cause)
-	for _, item := range [][2]string{{"seen", f.Seen}, {"expected", f.Expected}} {
-		if item[1] != "" {
-			p.tag(`<dt>%s<dd>%s`, item[0], text.Clip(item[1], 2000))
-		}
+	for _, item := range parse.Pairs("seen", f.Seen, "expected", f.Expected) {
+		p.tag(`<dt>%s<dd>%s`, item.Name, text.Clip(item.Value, 2000))
 	}
 	p.tag(`</dl><p>%s</p><p class="faint">%s · %s`, report.Fix(f), f.Source, f.Rule)
 	if f.Exchange != 0 {

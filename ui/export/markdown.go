@@ -7,6 +7,7 @@ import (
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
@@ -43,10 +44,8 @@ func Markdown(out io.Writer, w *chain.Walk) error {
 func markdownFinding(p *page, f trace.Finding, evidence *chain.Exchange) {
 	p.line("\n## ", text.Severity(f.Severity).Symbol, " ", prose(f.Rule+" ("+string(f.Severity)+", "+string(f.Step)+" step)"), "\n")
 	p.line("**Cause:** ", prose(f.Cause), "\n")
-	for _, item := range [][2]string{{"Seen", f.Seen}, {"Expected", f.Expected}} {
-		if item[1] != "" {
-			p.line("- ", item[0], ": ", code(text.Clip(item[1], 2000)))
-		}
+	for _, item := range parse.Pairs("Seen", f.Seen, "Expected", f.Expected) {
+		p.line("- ", item.Name, ": ", code(text.Clip(item.Value, 2000)))
 	}
 	p.line("- ", prose(report.Fix(f)))
 	p.line("- Source: ", prose(f.Source))

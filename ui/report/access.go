@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"io"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -75,28 +76,24 @@ func statusCode(status int) string {
 	return strconv.Itoa(status)
 }
 
-// outcomeLabel spells an outcome as a scenario does.
-func outcomeLabel(outcome trace.Ending) string {
-	mark := text.Ending(outcome)
-	mark.Word = string(outcome)
-	return mark.Label()
-}
-
 // columns aligns rows of escaped cells under a faint first row.
 func columns(rows [][]string) []string {
-	widths := make([]int, len(rows[0]))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], text.Width(cell))
-		}
-	}
+	lines := aligned(rows, math.MaxInt)
+	lines[0] = text.Theme.Faint.Render(strings.TrimRight(lines[0], " "))
+	return lines
+}
+
+// aligned pads each cell to the width of its column, and adds a gap. A cell beyond widest shifts only its own row.
+func aligned(rows [][]string, widest int) []string {
 	lines := make([]string, len(rows))
-	for n, row := range rows {
-		for i, cell := range row {
-			lines[n] += text.Pad(cell, widths[i]+2)
+	for column := range rows[0] {
+		width := 0
+		for _, row := range rows {
+			width = max(width, min(text.Width(row[column]), widest))
 		}
-		lines[n] = strings.TrimRight(lines[n], " ")
+		for i, row := range rows {
+			lines[i] += text.Pad(row[column], width) + "  "
+		}
 	}
-	lines[0] = text.Theme.Faint.Render(lines[0])
 	return lines
 }

@@ -8,7 +8,6 @@ import (
 	"mcpwalk/ui/text"
 )
 
-// Changes writes the differences between two walks.
 func Changes(out io.Writer, changes []compare.Change, width int) error {
 	if len(changes) == 0 {
 		return writeSections(out, []string{text.Theme.Good.Render("✓") + " No change, apart from what always changes."})

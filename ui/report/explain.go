@@ -11,7 +11,6 @@ import (
 	"mcpwalk/ui/text"
 )
 
-// Lesson writes a step's lesson.
 func Lesson(out io.Writer, lesson teach.Lesson, width int) error {
 	sections := [][]string{styled(text.Theme.Title, paragraph(lesson.Title, width))}
 	for _, section := range lesson.Sections {
@@ -31,7 +30,6 @@ func Lesson(out io.Writer, lesson teach.Lesson, width int) error {
 	return writeSections(out, sections...)
 }
 
-// Rule writes a rule's definition.
 func Rule(out io.Writer, rule rules.Rule, width int) error {
 	where := "at any step"
 	if rule.Step != "" {

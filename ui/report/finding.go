@@ -1,10 +1,12 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 )
@@ -45,18 +47,15 @@ func contrast(seen, expected string, width int) (lines []string) {
 	room := max(width-label, 8)
 	seen, expected = text.Clip(seen, room*maxRows), text.Clip(expected, room*maxRows)
 	same, alike := firstDifference(seen, expected)
-	for _, value := range [][2]string{{"seen", seen}, {"expected", expected}} {
-		if value[1] == "" {
-			continue
-		}
-		rows := text.Wrap(value[1], room)
+	for _, side := range parse.Pairs("seen", seen, "expected", expected) {
+		rows := text.Wrap(side.Value, room)
 		if alike { // both must break at the same columns
-			rows = strings.Split(ansi.Hardwrap(value[1], room, true), "\n")
+			rows = strings.Split(ansi.Hardwrap(side.Value, room, true), "\n")
 		}
-		if alike && (value[0] == "seen") == (same == len(expected)) { // under whichever has something there
+		if alike && (side.Name == "seen") == (same == len(expected)) { // under whichever has something there
 			rows = withCaret(rows, same)
 		}
-		lines = append(lines, hang(text.Theme.Faint.Render(text.Pad("  "+value[0], label)), rows)...)
+		lines = append(lines, hang(text.Theme.Faint.Render(text.Pad("  "+side.Name, label)), rows)...)
 	}
 	return lines
 }
@@ -68,7 +67,7 @@ func withCaret(rows []string, same int) []string {
 		same -= len(rows[row])
 	}
 	caret := strings.Repeat(" ", text.Width(text.Head(rows[row], same))) + text.Theme.Bad.Bold(true).Render("^")
-	return append(append(rows[:row+1:row+1], caret), rows[row+1:]...)
+	return slices.Insert(rows, row+1, caret)
 }
 
 // firstDifference counts the bytes that a and b begin with. They are alike if their common ends make up most of them.

@@ -60,7 +60,6 @@ type Exchange struct {
 	Failure         *trace.Failure     `json:"failure,omitempty"`
 }
 
-// JSON writes the report as one object.
 func JSON(out io.Writer, w *chain.Walk) error { return WriteJSON(out, NewDocument(w)) }
 
 // WriteJSON writes an indented value. What a terminal would act on is written as \u escapes.

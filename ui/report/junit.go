@@ -86,7 +86,6 @@ type junitFailure struct {
 	Detail  string `xml:",chardata"`
 }
 
-// writeJUnit writes one test suite as JUnit XML.
 func writeJUnit(out io.Writer, suite string, cases []testCase) error {
 	seconds := func(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }
 	s := junitSuite{Name: text.Line(suite), Tests: len(cases)}

@@ -29,7 +29,15 @@ func sightings(w *chain.Walk, a *chain.Attempt, margin string, width int) (lines
 	return styled(text.Theme.Faint, lines)
 }
 
+var probeNames = map[trace.Purpose]string{
+	trace.ProbeJunkToken: "junk token", trace.ProbeSlash: "slash", trace.ProbeOrigin: "bad origin",
+	trace.ProbeAgent: "agents", trace.ProbeAuthorize: "authorization URL", trace.ProbeKeys: "signing keys",
+}
+
 func probed(w *chain.Walk, x *chain.Exchange) (topic, name string) {
+	if name := probeNames[x.Purpose]; name != "" {
+		return "probes", name
+	}
 	switch x.Purpose {
 	case trace.ProbeResource:
 		standard, mistaken := parse.ResourceLocations(w.URL)
@@ -38,24 +46,12 @@ func probed(w *chain.Walk, x *chain.Exchange) (topic, name string) {
 		return "probes", parse.URL(x.URL).Path
 	case trace.ProbeMethod:
 		return "no token", x.RPC.Method
-	case trace.ProbeJunkToken:
-		return "probes", "junk token"
 	case trace.ProbeToken:
 		return "probes", "same token on " + x.RPC.Method
-	case trace.ProbeSlash:
-		return "probes", "slash"
 	case trace.ProbeCORS:
 		if x.Method == http.MethodOptions && x.URL == w.URL { // the rules speak for the many others
 			return "probes", "CORS"
 		}
-	case trace.ProbeOrigin:
-		return "probes", "bad origin"
-	case trace.ProbeAgent:
-		return "probes", "agents"
-	case trace.ProbeAuthorize:
-		return "probes", "authorization URL"
-	case trace.ProbeKeys:
-		return "probes", "signing keys"
 	}
 	if name, isAudit := strings.CutPrefix(string(x.Purpose), "audit-"); isAudit && x.Purpose != trace.AuditSetup {
 		return "audit", strings.ReplaceAll(name, "-", " ")

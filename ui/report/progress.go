@@ -102,20 +102,21 @@ func Wire(x *chain.Exchange, limit int) []string {
 		status := strings.TrimSpace(fmt.Sprintf("%s %d %s", r.Proto, r.Status, r.Reason))
 		lines = append(lines, message("<", status, r.Headers, r.Body, limit)...)
 	}
-	remark := func(applies bool, s string) {
-		if applies {
-			lines = append(lines, "* "+text.Line(s))
-		}
+	remark := func(s string) { lines = append(lines, "* "+text.Line(s)) }
+	if r.Normalised {
+		remark("response headers normalised: their order and case are not the wire's")
 	}
-	remark(r.Normalised, "response headers normalised: their order and case are not the wire's")
 	if r.Redirect != nil {
-		remark(true, "redirect "+Decision(r))
+		remark("redirect " + Decision(r))
 	}
 	if r.Failure != nil {
-		remark(true, "failed: "+cmp.Or(r.Failure.Detail, string(r.Failure.Kind)))
+		remark("failed: " + cmp.Or(r.Failure.Detail, string(r.Failure.Kind)))
 	}
-	remark(x.Done, dotted(Timing(r.Timing), r.Peer.Address, r.Peer.TLS))
-	remark(!x.Done, "no reply was recorded")
+	if x.Done {
+		remark(dotted(Timing(r.Timing), r.Peer.Address, r.Peer.TLS))
+	} else {
+		remark("no reply was recorded")
+	}
 	return lines
 }
 

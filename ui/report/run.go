@@ -31,9 +31,9 @@ func writeRun(out io.Writer, run *access.Survey, width int) error {
 	for i, row := range run.Rows {
 		table[i+1][6] = text.Clip(access.Reason(row.Result), room)
 	}
-	lines := columns(table)
-	if len(run.Rows) == 0 {
-		lines = nil
+	var lines []string
+	if len(run.Rows) > 0 {
+		lines = columns(table)
 	}
 	mark, summary := text.Outcome(trace.Passed), fmt.Sprintf("%d of %s ended as expected.", len(run.Rows)-run.Faults(), text.Count(len(run.Rows)+len(run.Skipped), "call"))
 	if run.Faults() > 0 || run.Stopped != "" {

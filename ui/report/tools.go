@@ -16,33 +16,23 @@ func Tools(out io.Writer, w *chain.Walk, width int) error {
 	if listed == nil || len(listed.List) == 0 {
 		return writeSections(out, []string{"The server lists no tools."})
 	}
-	rows := [][4]string{{"TOOL", "EFFECT", "SCOPES", "ACCESS"}}
+	rows := [][]string{{"TOOL", "EFFECT", "SCOPES", "ACCESS"}}
 	access := map[chain.Coverage]string{}
 	for _, tool := range listed.List {
 		effect, coverage := text.Effect(tool), tool.CoveredBy(w.Token)
 		if access[coverage] == "" {
 			access[coverage] = text.Coverage(coverage).Label()
 		}
-		rows = append(rows, [4]string{text.Clip(tool.Name, longest), effect.Style.Render(effect.Word), text.Clip(strings.Join(tool.Scopes, " "), longest), access[coverage]})
+		rows = append(rows, []string{text.Clip(tool.Name, longest), effect.Style.Render(effect.Word), text.Clip(strings.Join(tool.Scopes, " "), longest), access[coverage]})
 	}
-	var widths [4]int
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], min(text.Width(cell), widestColumn))
-		}
-	}
-	lines := make([]string, len(rows))
-	for n, row := range rows {
-		for i, cell := range row {
-			row[i] = text.Pad(cell, widths[i])
-		}
+	lines := aligned(rows, widestColumn)
+	for n := range lines {
 		description := "DESCRIPTION"
 		if n > 0 {
 			description, _, _ = strings.Cut(strings.TrimSpace(listed.List[n-1].Description), "\n")
 		}
-		lines[n] = strings.Join(row[:], "  ")
-		if room := width - text.Width(lines[n]) - 2; room >= len("DESCRIPTION") {
-			lines[n] += "  " + text.Clip(strings.TrimSpace(description), room)
+		if room := width - text.Width(lines[n]); room >= len("DESCRIPTION") {
+			lines[n] += text.Clip(strings.TrimSpace(description), room)
 		}
 	}
 	lines[0] = text.Theme.Faint.Render(strings.TrimSpace(lines[0]))

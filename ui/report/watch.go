@@ -25,7 +25,9 @@ func WatchNews(out io.Writer, w *access.Watch, news access.News, width int) erro
 }
 
 func changeLine(s trace.Sample, width int) string {
-	line := fmt.Sprintf("%s  %s  %s  %s  ", text.Theme.Faint.Render(clock(s.At)), statusCode(s.Status), outcomeLabel(s.Outcome), text.Millis(s.Took))
+	mark := text.Ending(s.Outcome)
+	mark.Word = string(s.Outcome) // as a scenario spells it
+	line := fmt.Sprintf("%s  %s  %s  %s  ", text.Theme.Faint.Render(clock(s.At)), statusCode(s.Status), mark.Label(), text.Millis(s.Took))
 	aside := ""
 	if s.Wait > 0 {
 		aside = "  next in " + text.Millis(s.Wait)
@@ -70,7 +72,6 @@ func TokenLife(r trace.Result) string {
 	return fmt.Sprintf("The token lives until %s (%s more).", r.Expires.Local().Format(layout), left.Round(time.Second))
 }
 
-// WatchSummary counts a watch's calls, changes and refreshes.
 func WatchSummary(w *access.Watch) string {
 	return dotted(text.Count(w.Last.Calls, "call"), text.Count(max(0, w.Last.Changes-1), "change"), text.Count(w.Last.Refreshes, "new token"))
 }

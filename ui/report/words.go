@@ -17,38 +17,40 @@ const didNotFinish = "No error so far, but the walk did not finish the %s step."
 
 // Headline says in one sentence how the walk ended, and gives the mark that goes with it.
 func Headline(w *chain.Walk) (text.Mark, string) {
-	good, verdict, stopped := text.Outcome(trace.Passed), w.Verdict(), unfinished(w)
+	good, unsure, bad := text.Outcome(trace.Passed), text.Severity(trace.Warning), text.Outcome(trace.Failed)
+	verdict, stopped := w.Verdict(), unfinished(w)
+	askedForNoLogin := w.Challenge == nil && w.Resource == nil
 	loggedIn := w.Token != nil || w.Callback != nil
 	switch {
 	case verdict != nil && w.Interrupts(*verdict):
-		return text.Severity(trace.Warning), fmt.Sprintf(didNotFinish, verdict.Step)
+		return unsure, fmt.Sprintf(didNotFinish, verdict.Step)
 	case verdict != nil && shownAt(w, verdict) != verdict.Step && slices.Contains(trace.ChainSteps, shownAt(w, verdict)):
-		return text.Outcome(trace.Failed), fmt.Sprintf("The chain breaks at the %s step, and it shows at the %s step.", verdict.Step, shownAt(w, verdict))
+		return bad, fmt.Sprintf("The chain breaks at the %s step, and it shows at the %s step.", verdict.Step, shownAt(w, verdict))
 	case verdict != nil && slices.Contains(trace.ChainSteps, verdict.Step):
-		return text.Outcome(trace.Failed), fmt.Sprintf("The chain breaks at the %s step.", verdict.Step)
+		return bad, fmt.Sprintf("The chain breaks at the %s step.", verdict.Step)
 	case verdict != nil:
-		return text.Outcome(trace.Failed), fmt.Sprintf("The %s step found an error.", verdict.Step)
+		return bad, fmt.Sprintf("The %s step found an error.", verdict.Step)
 	case len(w.Attempts) == 0:
-		return text.Severity(trace.Warning), "Nothing was tried."
+		return unsure, "Nothing was tried."
 	case stopped != "":
-		return text.Severity(trace.Warning), fmt.Sprintf(didNotFinish, stopped)
+		return unsure, fmt.Sprintf(didNotFinish, stopped)
 	case w.Damage != "":
-		return text.Severity(trace.Warning), "No error so far, but the record ends early."
+		return unsure, "No error so far, but the record ends early."
 	case slices.ContainsFunc(w.Findings(), func(f trace.Finding) bool { return f.Severity == trace.Error }):
-		return text.Severity(trace.Warning), "The walk went on only because an error was ignored."
+		return unsure, "The walk went on only because an error was ignored."
 	case loggedIn && !w.TokenPassed():
-		return text.Severity(trace.Warning), "No error so far, but the token has not passed a request that needs one."
+		return unsure, "No error so far, but the token has not passed a request that needs one."
 	case w.Token != nil && w.Token.Source == trace.FromUser:
 		return good, "The chain holds with the given token."
 	case loggedIn:
 		return good, "The chain holds, login included."
-	case w.Session == nil && w.Challenge == nil && w.Resource == nil:
+	case w.Session == nil && askedForNoLogin:
 		return good, "No error was found. The record has no MCP request that got an answer."
-	case w.Challenge == nil && w.Resource == nil && sentCredentials(w):
+	case askedForNoLogin && sentCredentials(w):
 		return good, "The server takes the headers that were given, and asked for no other login."
-	case w.Challenge == nil && w.Resource == nil && w.Tools != nil && slices.ContainsFunc(w.Tools.List, func(t chain.Tool) bool { return !t.ReadOnly }):
+	case askedForNoLogin && w.Tools != nil && slices.ContainsFunc(w.Tools.List, func(t chain.Tool) bool { return !t.ReadOnly }):
 		return good, "This server needs no login for anything tried. Tools that may write were not tried."
-	case w.Challenge == nil && w.Resource == nil:
+	case askedForNoLogin:
 		return good, "This server needs no login: it refused no request for lack of a token."
 	case !w.Login:
 		return good, "The chain holds up to the login, which was not tried: add --login."
@@ -129,10 +131,11 @@ func Status(x *chain.Exchange) string {
 
 // Gist is an exchange on one line. It is not escaped.
 func Gist(x *chain.Exchange) string {
+	request := x.Method + " " + x.URL
 	if x.RPC.Method != "" {
-		return fmt.Sprintf("%s %s (%s) → %s", x.Method, x.URL, x.RPC.Method, Status(x))
+		request += " (" + x.RPC.Method + ")"
 	}
-	return fmt.Sprintf("%s %s → %s", x.Method, x.URL, Status(x))
+	return request + " → " + Status(x)
 }
 
 // Decision says what was done about a response's Location, and why. It is not escaped.

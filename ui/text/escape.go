@@ -18,31 +18,28 @@ func Line(s string) string { return escape(s, false) }
 func Block(s string) string { return escape(s, true) }
 
 // WriteBlock writes Block(s) without holding a copy of it.
-func WriteBlock(out io.Writer, s string) error {
-	for s != "" {
-		at, replacement, size := nextEscape(s, true)
-		for _, piece := range [2]string{s[:at], replacement} {
-			if _, err := io.WriteString(out, piece); err != nil {
-				return err
-			}
-		}
-		s = s[at+size:]
-	}
-	return nil
-}
+func WriteBlock(out io.StringWriter, s string) error { return writeEscaped(out, s, true) }
 
 func escape(s string, block bool) string {
 	if _, _, size := nextEscape(s, block); size == 0 {
 		return s
 	}
 	var out strings.Builder
+	_ = writeEscaped(&out, s, block) // A Builder never fails.
+	return out.String()
+}
+
+func writeEscaped(out io.StringWriter, s string, block bool) error {
 	for s != "" {
 		at, replacement, size := nextEscape(s, block)
-		out.WriteString(s[:at])
-		out.WriteString(replacement)
+		for _, piece := range [2]string{s[:at], replacement} {
+			if _, err := out.WriteString(piece); err != nil {
+				return err
+			}
+		}
 		s = s[at+size:]
 	}
-	return out.String()
+	return nil
 }
 
 // nextEscape finds the first size bytes that need replacing. Without any, at is len(s).

@@ -14,7 +14,7 @@ import (
 // PrettyJSON indents JSON, keeping the order of members and the spelling of values. It does not escape.
 // Invalid JSON stays as it is, and so does JSON that indenting would blow up.
 func PrettyJSON(s string) string {
-	if parse.TooDeep(s) || indentation(s) > 4*len(s)+1<<20 || !gjson.Valid(s) {
+	if deepest, indentation := parse.Nesting(s); deepest > parse.MaxDepth || indentation > 4*len(s)+1<<20 || !gjson.Valid(s) {
 		return s
 	}
 	options := pretty.Options{Indent: "  "}
@@ -22,24 +22,6 @@ func PrettyJSON(s string) string {
 		options.Width = 72
 	}
 	return strings.TrimSuffix(pretty.PrettyOptions(s, &options), "\n")
-}
-
-// indentation adds up the depths at which the lines of the indented text would begin.
-func indentation(s string) (levels int) {
-	for i, depth := 0, 0; i < len(s); i++ {
-		switch s[i] {
-		case '{', '[':
-			depth++
-			levels += depth
-		case '}', ']':
-			depth--
-		case ',':
-			levels += depth
-		case '"':
-			i = parse.StringEnd(s, i+1)
-		}
-	}
-	return levels
 }
 
 var jsonToken = sync.OnceValue(func() *regexp.Regexp {

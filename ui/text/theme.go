@@ -1,6 +1,8 @@
 package text
 
 import (
+	"image/color"
+
 	"charm.land/lipgloss/v2"
 
 	"mcpwalk/inspect/chain"
@@ -20,24 +22,26 @@ type Styles struct {
 var Theme = Styles{
 	Title:    lipgloss.NewStyle().Bold(true),
 	Faint:    lipgloss.NewStyle().Faint(true),
-	Accent:   lipgloss.NewStyle().Foreground(lipgloss.Cyan),
+	Accent:   coloured(lipgloss.Cyan),
 	Selected: lipgloss.NewStyle().Reverse(true),
-	Good:     lipgloss.NewStyle().Foreground(lipgloss.Green),
-	Warn:     lipgloss.NewStyle().Foreground(lipgloss.Yellow),
-	Bad:      lipgloss.NewStyle().Foreground(lipgloss.Red),
-	Key:      lipgloss.NewStyle().Foreground(lipgloss.Cyan),
-	String:   lipgloss.NewStyle().Foreground(lipgloss.Green),
-	Literal:  lipgloss.NewStyle().Foreground(lipgloss.Magenta),
-	StepUp:   lipgloss.NewStyle().Foreground(lipgloss.Magenta),
-	Login:    lipgloss.NewStyle().Foreground(lipgloss.Cyan),
-	Protocol: lipgloss.NewStyle().Foreground(lipgloss.BrightBlue),
+	Good:     coloured(lipgloss.Green),
+	Warn:     coloured(lipgloss.Yellow),
+	Bad:      coloured(lipgloss.Red),
+	Key:      coloured(lipgloss.Cyan),
+	String:   coloured(lipgloss.Green),
+	Literal:  coloured(lipgloss.Magenta),
+	StepUp:   coloured(lipgloss.Magenta),
+	Login:    coloured(lipgloss.Cyan),
+	Protocol: coloured(lipgloss.BrightBlue),
 }
+
+func coloured(c color.Color) lipgloss.Style { return lipgloss.NewStyle().Foreground(c) }
 
 // OnLight replaces green, yellow and cyan, which many palettes leave too pale for a light background.
 func (s Styles) OnLight() Styles {
 	const green, amber, teal = lipgloss.ANSIColor(28), lipgloss.ANSIColor(130), lipgloss.ANSIColor(30)
-	s.Accent, s.Key, s.Login = s.Accent.Foreground(lipgloss.Blue), s.Key.Foreground(lipgloss.Blue), s.Login.Foreground(teal)
-	s.Good, s.String, s.Warn = s.Good.Foreground(green), s.String.Foreground(green), s.Warn.Foreground(amber)
+	s.Accent, s.Key, s.Login = coloured(lipgloss.Blue), coloured(lipgloss.Blue), coloured(teal)
+	s.Good, s.String, s.Warn = coloured(green), coloured(green), coloured(amber)
 	return s
 }
 
@@ -48,13 +52,10 @@ type Mark struct {
 	Style  lipgloss.Style
 }
 
-// Icon is the styled symbol.
 func (m Mark) Icon() string { return m.Style.Render(m.Symbol) }
 
-// Label is the styled symbol and wording.
 func (m Mark) Label() string { return m.Style.Render(m.Symbol + " " + m.Word) }
 
-// Outcome marks how an attempt ended.
 func Outcome(outcome trace.Outcome) Mark {
 	switch outcome {
 	case trace.Running:
@@ -82,7 +83,6 @@ func Effect(tool chain.Tool) Mark {
 	return Mark{Word: "unstated", Style: Theme.Faint}
 }
 
-// Prediction marks what a host is expected to do.
 func Prediction(result hosts.Result) Mark {
 	switch result {
 	case hosts.Works:
@@ -93,7 +93,6 @@ func Prediction(result hosts.Result) Mark {
 	return Mark{Symbol: "?", Style: Theme.Faint}
 }
 
-// Severity marks a finding.
 func Severity(severity trace.Severity) Mark {
 	switch severity {
 	case trace.Error:
@@ -136,7 +135,6 @@ func Coverage(coverage chain.Coverage) Mark {
 	return mark
 }
 
-// Redirect marks the decision on a Location.
 func Redirect(redirect *trace.Redirect) Mark {
 	switch {
 	case redirect.Followed:
