@@ -186,5 +186,5 @@ func TestHARWithRedirectsThatOvertakeEachOther(t *testing.T) {
 	mcpwalk(t, "open", writeFile(t, "swapped.har", `{"log":{"entries":[`+strings.Join([]string{
 		entry(1, 1, "tools/list", "/mcp", 307, "{}"), entry(2, 2, "prompts/list", "/mcp", 307, "{}"),
 		entry(3, 2, "prompts/list", "/mcp/", 200, `{"prompts":[]}`), entry(4, 1, "tools/list", "/mcp/", 200, `{"tools":[{"name":"a"}]}`),
-	}, ",")+`]}}`)).exits(0).prints("1 listed", "prompts/list: ok")
+	}, ",")+`]}}`)).exits(0).prints("1 tool", "prompts/list: ok")
 }
