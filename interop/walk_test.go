@@ -21,7 +21,7 @@ func TestHealthyServers(t *testing.T) {
 		{"server-2", node.Server2, "2026-07-28", oidc, nil},
 		{"go-sdk-stateless", goSDK(t, oidc, true), "2026-07-28", oidc, nil},
 		{"go-sdk-sessions", goSDK(t, oidc, false), "2025-11-25", oidc, nil},
-		{"go-sdk-zitadel", goSDK(t, zitadel, true), "2026-07-28", zitadel, []string{"manual-client-only"}},
+		{"go-sdk-zitadel", goSDK(t, zitadel, true), "2026-07-28", zitadel, []string{"manual-client-only", "token-cacheable"}},
 	} {
 		run := func(t *testing.T, visits int, command string, args ...string) outcome {
 			t.Helper()
