@@ -38,11 +38,11 @@ func runTests(m *testing.M) error {
 	if out, err := exec.Command("go", "build", "-o", binary, "mcpwalk/cmd/mcpwalk").CombinedOutput(); err != nil {
 		return fmt.Errorf("building mcpwalk: %w\n%s", err, out)
 	}
-	stopNode, err := startNode()
-	if err != nil {
+	defer nodeLauncher.stop()
+	defer pythonLauncher.stop()
+	if err := startSharedServers(); err != nil {
 		return fmt.Errorf("starting the Node servers (interop/run installs them): %w", err)
 	}
-	defer stopNode()
 	stopChromium, err := startChromium()
 	if err != nil {
 		return fmt.Errorf("starting Chromium: %w", err)
@@ -96,7 +96,7 @@ type report struct {
 	}
 }
 
-type finding struct{ Rule, Severity, Cause, Seen string }
+type finding struct{ Rule, Severity, Cause, Seen, Owner, Fix string }
 
 type step struct{ Step, Outcome, Summary string }
 

@@ -4,13 +4,10 @@ package interop
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
-	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
@@ -22,33 +19,26 @@ import (
 	"github.com/zitadel/oidc/v3/pkg/oidc"
 )
 
-// node holds the URLs of what servers/main.js serves.
+// node holds the URLs of the Node servers that the tests share.
 var node struct{ Issuer, Keys, SDK1, SSE, Server2 string }
 
-func startNode() (stop func(), err error) {
-	var stderr strings.Builder
-	cmd := exec.Command("node", "servers/main.js")
-	cmd.Stderr = &stderr
-	stdin, err := cmd.StdinPipe()
+func startSharedServers() error {
+	issuer, err := nodeLauncher.launch("provider", options{})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	stdout, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
+	node.Issuer, node.Keys = issuer, issuer+"/jwks"
+	for _, server := range []struct {
+		kind, path string
+		url        *string
+	}{{"sdk1", "/mcp", &node.SDK1}, {"sse", "/sse", &node.SSE}, {"server2", "/mcp", &node.Server2}} {
+		origin, err := nodeLauncher.launch(server.kind, options{Issuer: issuer})
+		if err != nil {
+			return err
+		}
+		*server.url = origin + server.path
 	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	stop = func() {
-		stdin.Close()
-		_ = cmd.Wait()
-	}
-	if err := json.NewDecoder(stdout).Decode(&node); err != nil {
-		stop()
-		return nil, fmt.Errorf("%w\n%s", err, &stderr)
-	}
-	return stop, nil
+	return nil
 }
 
 // provider is an authorization server, as an MCP server and a person see it.

@@ -8,15 +8,15 @@ die() {
 	exit 1
 }
 
-# require CHECK NAME PACKAGE: unless the command CHECK succeeds, put conda-forge's PACKAGE in .tools/NAME and on PATH.
+# require CHECK NAME PACKAGE...: unless the command CHECK succeeds, put conda-forge's packages in .tools/NAME and on PATH.
 require() {
 	"$1" && return
 	PATH=$tools/$2/bin:$PATH
 	hash -r
 	"$1" && return
-	command -v micromamba >/dev/null || die "$2 is missing or too old. Put a recent one on PATH, or install micromamba to have $3 fetched."
-	echo "Installing $3 from conda-forge into $tools/$2" >&2
-	micromamba create --yes --quiet --prefix "$tools/$2" --override-channels --channel conda-forge "$3"
+	command -v micromamba >/dev/null || die "$2 is missing or too old. Put a recent one on PATH, or install micromamba to have ${*:3} fetched."
+	echo "Installing ${*:3} from conda-forge into $tools/$2" >&2
+	micromamba create --yes --quiet --prefix "$tools/$2" --override-channels --channel conda-forge "${@:3}"
 	hash -r
 	"$1" || die "$3 was installed, but does not run."
 }

@@ -2,14 +2,35 @@
 import { randomUUID } from 'node:crypto';
 import { exportJWK, generateKeyPair } from 'jose';
 import Provider from 'oidc-provider';
+import { createMemoryAdapter } from 'oidc-provider/lib/adapters/memory_adapter.js';
 
 export const scopes = ['notes:read', 'notes:write'];
 
-export async function provider(issuer) {
+async function newKey() {
   const { privateKey } = await generateKeyPair('RS256', { extractable: true });
-  return new Provider(issuer, {
-    jwks: { keys: [await exportJWK(privateKey)] },
-    cookies: { keys: [randomUUID()] },
+  return exportJWK(privateKey);
+}
+
+// Every provider has these, so that two with one issuer are replicas.
+const commonKey = await newKey();
+const commonStorage = createMemoryAdapter();
+const cookieKey = randomUUID();
+
+// approve stands in for the login and consent pages, and grants all that was asked for.
+async function approve(oidc, req, res) {
+  const { params } = await oidc.interactionDetails(req, res);
+  const grant = new oidc.Grant({ accountId: 'alice', clientId: params.client_id });
+  grant.addOIDCScope(params.scope);
+  grant.addResourceScope(params.resource, params.scope);
+  await oidc.interactionFinished(req, res, { login: { accountId: 'alice' }, consent: { grantId: await grant.save() } });
+}
+
+export async function provider(issuer, { approves, ownKey, ownStorage, ttl = {} }) {
+  const oidc = new Provider(issuer, {
+    adapter: ownStorage ? createMemoryAdapter() : commonStorage,
+    jwks: { keys: [ownKey ? await newKey() : commonKey] },
+    cookies: { keys: [cookieKey] },
+    ttl,
     scopes: ['openid', 'offline_access', ...scopes],
     clients: [{
       client_id: 'machine',
@@ -25,5 +46,10 @@ export async function provider(issuer) {
         getResourceServerInfo: (_, audience) => ({ audience, scope: scopes.join(' '), accessTokenFormat: 'jwt' }),
       },
     },
-  }).callback();
+  });
+  const serve = oidc.callback();
+  return (req, res) => {
+    const skipsPage = approves && req.url.startsWith('/interaction/');
+    return skipsPage ? approve(oidc, req, res).catch((error) => res.writeHead(400).end(error.message)) : serve(req, res);
+  };
 }

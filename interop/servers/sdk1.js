@@ -25,11 +25,12 @@ function connect(transport) {
   return server.connect(transport);
 }
 
-function site(endpoint, oauthMetadata) {
+function site(endpoint, oauthMetadata, { plainErrors }) {
+  const Refusal = plainErrors ? Error : InvalidTokenError;
   const app = createMcpExpressApp();
   app.use(mcpAuthMetadataRouter({ oauthMetadata, resourceServerUrl: endpoint, scopesSupported: scopes }));
   const options = {
-    verifier: verifier(oauthMetadata, endpoint, (reason) => new InvalidTokenError(reason)),
+    verifier: verifier(oauthMetadata, endpoint, (reason) => new Refusal(reason)),
     resourceMetadataUrl: getOAuthProtectedResourceMetadataUrl(endpoint),
   };
   const guard = (req, res, next) => {
@@ -39,8 +40,8 @@ function site(endpoint, oauthMetadata) {
   return { app, guard, sessions: new Map() };
 }
 
-export function streamable(endpoint, oauthMetadata) {
-  const { app, guard, sessions } = site(endpoint, oauthMetadata);
+export function streamable(endpoint, oauthMetadata, options) {
+  const { app, guard, sessions } = site(endpoint, oauthMetadata, options);
   const open = async () => {
     const transport = new StreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
@@ -55,12 +56,12 @@ export function streamable(endpoint, oauthMetadata) {
   return app.all(endpoint.pathname, guard, async (req, res) => {
     const id = req.get('mcp-session-id');
     const transport = id ? sessions.get(id) : await open();
-    await (transport ? transport.handleRequest(req, res, req.body) : res.sendStatus(404));
+    await (transport ? transport.handleRequest(req, res, req.body) : res.sendStatus(options.unknownSession ?? 404));
   });
 }
 
-export function sse(endpoint, oauthMetadata) {
-  const { app, guard, sessions } = site(endpoint, oauthMetadata);
+export function sse(endpoint, oauthMetadata, options) {
+  const { app, guard, sessions } = site(endpoint, oauthMetadata, options);
   app.get(endpoint.pathname, guard, async (_, res) => {
     const transport = new SSEServerTransport('/messages', res);
     sessions.set(transport.sessionId, transport);
