@@ -152,7 +152,7 @@ func (a *app) showSurvey(walk *chain.Walk, s *access.Survey, isSaved bool) error
 // showSavedSurvey prints what the command that saved the record did.
 func (a *app) showSavedSurvey(saved record) error {
 	walk, s := a.fold(saved), &access.Survey{}
-	for _, e := range saved.events {
+	for _, e := range saved.Events {
 		news := s.Apply(e)
 		if !a.json {
 			_ = report.WatchNews(styled(a.out), &s.Watch, news, width(a.out)) // The table's write fails too, if this does.

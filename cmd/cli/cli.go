@@ -113,8 +113,8 @@ func Command(in io.Reader, out, errOut io.Writer) *cobra.Command {
 		Args:                       rootArguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
-			case a.interactive() && !a.json:
-				return a.walkScreen(cmd.Context(), a.options, strings.Join(args, ""))
+			case a.interactive():
+				return a.walkScreen(cmd.Context(), strings.Join(args, ""))
 			case len(args) == 0 && !a.fromFile():
 				return errors.New("the start screen needs a terminal: give a URL to check, or see mcpwalk --help")
 			}

@@ -14,6 +14,7 @@ import (
 	"mcpwalk/cmd/config"
 	"mcpwalk/demo"
 	"mcpwalk/flow"
+	"mcpwalk/ui/tui"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -25,11 +26,13 @@ func (a *app) demoCommand() *cobra.Command {
 		Long:  "demo starts a notes service and its authorization server on loopback. With no terminal, it acts as check --login.",
 		Args:  between(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if a.interactive() && !a.json {
-				return a.demoScreen(cmd.Context(), a.options, server, tour)
-			}
-			if tour {
+			switch {
+			case tour && a.interactive():
+				return a.screen(cmd.Context(), demo.Options{}, nil, true)
+			case tour:
 				return errors.New("the tour needs a terminal")
+			case a.interactive():
+				return a.screen(cmd.Context(), server, func(l *launcher) (tui.Walk, error) { return l.Demo(tui.DemoSetup{}) }, false)
 			}
 			return a.withDemo(server, func(c flow.Config) error { return a.diagnose(cmd.Context(), c, checkOptions{login: true}) })
 		},

@@ -200,7 +200,7 @@ func (o *options) validate(c flow.Config) error {
 		return errors.New("--redirect-uri, or a configuration's redirectUri, must be a loopback URL, such as http://127.0.0.1:8976/callback; any other needs --authorize paste")
 	}
 	return cmp.Or(
-		oneOf("--authorize", c.Mode, flow.Browser, flow.Follow, flow.Paste),
+		oneOf("--authorize", o.mode, string(flow.Browser), string(flow.Follow), string(flow.Paste)),
 		oneOf("--grant", strings.ReplaceAll(o.grant, "_", "-"), codeGrant, machineGrant),
 		oneOf("--client-auth", c.ClientAuth, oauth.AuthNone, oauth.AuthBasic, oauth.AuthPost, oauth.AuthJWT),
 		oneOf("--protocol", c.Protocol, mcp.Versions...),
@@ -208,13 +208,9 @@ func (o *options) validate(c flow.Config) error {
 }
 
 // oneOf accepts a listed value, or none.
-func oneOf[T ~string](flag string, value T, allowed ...T) error {
+func oneOf(flag, value string, allowed ...string) error {
 	if value == "" || slices.Contains(allowed, value) {
 		return nil
 	}
-	names := make([]string, len(allowed))
-	for i, name := range allowed {
-		names[i] = string(name)
-	}
-	return fmt.Errorf("%s takes one of %s, not %q", flag, strings.Join(names, ", "), value)
+	return fmt.Errorf("%s takes one of %s, not %q", flag, strings.Join(allowed, ", "), value)
 }

@@ -1,11 +1,10 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"mcpwalk/cmd/config"
@@ -13,43 +12,32 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/flow/attended"
 	"mcpwalk/inspect/redact"
-	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui"
 )
 
-func (a *app) walkScreen(ctx context.Context, o *options, target string) error {
-	if target == "" && !o.fromFile() {
-		return a.screen(ctx, o, demo.Options{}, nil, false)
+func (a *app) walkScreen(ctx context.Context, target string) error {
+	if target == "" && !a.fromFile() {
+		return a.screen(ctx, demo.Options{}, nil, false)
 	}
-	server, err := o.find(target)
+	server, err := a.find(target)
 	if err == nil {
-		_, err = o.configFor(server) // a mistake in the flags must not cost the file that --save would replace
+		_, err = a.configFor(server) // a mistake in the flags must not cost the file that --save would replace
 	}
 	if err != nil {
 		return err
 	}
-	return a.screen(ctx, o, demo.Options{}, func(l *launcher) (tui.Walk, error) { return l.open(server) }, false)
-}
-
-func (a *app) demoScreen(ctx context.Context, o *options, server demo.Options, tour bool) error {
-	if tour {
-		return a.screen(ctx, o, demo.Options{}, nil, true)
-	}
-	return a.screen(ctx, o, server, func(l *launcher) (tui.Walk, error) { return l.Demo(tui.DemoSetup{}) }, false)
-}
-
-func (a *app) replayScreen(ctx context.Context, events []trace.Event, name, damage string) error {
-	return tui.Run(ctx, a.in, a.out, tui.Options{Replay: &tui.Replay{Events: events, Name: name, Damage: damage}})
+	return a.screen(ctx, demo.Options{}, func(l *launcher) (tui.Walk, error) { return l.open(server) }, false)
 }
 
 // screen opens with the first walk, if there is one. --save records the first walk that the screen starts.
-func (a *app) screen(ctx context.Context, o *options, server demo.Options, first func(*launcher) (tui.Walk, error), tour bool) (err error) {
+func (a *app) screen(ctx context.Context, server demo.Options, first func(*launcher) (tui.Walk, error), tour bool) (err error) {
 	saved, file, err := a.newLog(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, file.Close()) }()
-	l := &launcher{o: o, server: server, firstLog: saved}
+	l := &launcher{options: a.options, server: server}
+	l.nextLog.Store(saved)
 	options := tui.Options{Launcher: l, Tour: tour, Editing: editing.Store}
 	if first != nil {
 		walk, err := first(l)
@@ -66,24 +54,15 @@ const practiceTimeout = 5 * time.Second
 
 // launcher starts the screen's walks, with the flags of the command.
 type launcher struct {
-	o      *options
+	*options
 	server demo.Options
 
-	mu       sync.Mutex
-	firstLog *redact.Log
-	endpoint string
-}
-
-func (l *launcher) nextLog() *redact.Log {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	next := l.firstLog
-	l.firstLog = &redact.Log{}
-	return next
+	nextLog       atomic.Pointer[redact.Log]
+	firstEndpoint atomic.Pointer[string] // the one that the command's credentials belong to
 }
 
 func (l *launcher) walk(c flow.Config) tui.Walk {
-	events := l.nextLog()
+	events := l.nextLog.Swap(&redact.Log{})
 	return tui.Walk{Log: events, Walker: attended.New(c, events), Closer: io.NopCloser(nil), Reopen: func(url string) (tui.Walk, error) {
 		endpoint, err := config.Endpoint(url)
 		if err != nil {
@@ -95,20 +74,13 @@ func (l *launcher) walk(c flow.Config) tui.Walk {
 	}}
 }
 
-// firstEndpoint is the one that the command's credentials belong to: the first that it is asked about.
-func (l *launcher) firstEndpoint(endpoint string) string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.endpoint = cmp.Or(l.endpoint, endpoint)
-	return l.endpoint
-}
-
 func (l *launcher) open(server config.Server) (tui.Walk, error) {
-	c, err := l.o.configFor(server)
+	c, err := l.configFor(server)
 	if err != nil {
 		return tui.Walk{}, err
 	}
-	walk := l.walk(server.Confine(c, l.firstEndpoint(c.Endpoint)))
+	l.firstEndpoint.CompareAndSwap(nil, &c.Endpoint)
+	walk := l.walk(server.Confine(c, *l.firstEndpoint.Load()))
 	walk.Remarks = server.Remarks
 	return walk, nil
 }
@@ -127,7 +99,7 @@ func (l *launcher) Demo(setup tui.DemoSetup) (tui.Walk, error) {
 	if err != nil {
 		return tui.Walk{}, err
 	}
-	c, err := l.o.demoConfig(server)
+	c, err := l.demoConfig(server)
 	if err != nil {
 		return tui.Walk{}, errors.Join(err, server.Close())
 	}

@@ -30,7 +30,7 @@ func isTerminal[Stream any](stream Stream) bool {
 	return ok && term.IsTerminal(file.Fd())
 }
 
-func (a *app) interactive() bool { return isTerminal(a.in) && isTerminal(a.out) }
+func (a *app) interactive() bool { return isTerminal(a.in) && isTerminal(a.out) && !a.json }
 
 // styled adapts colours to what the stream can show, or removes them.
 func styled(stream io.Writer) io.Writer { return colorprofile.NewWriter(stream, os.Environ()) }

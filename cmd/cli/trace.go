@@ -21,6 +21,7 @@ import (
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/export"
 	"mcpwalk/ui/report"
+	"mcpwalk/ui/tui"
 )
 
 func (a *app) openCommand() *cobra.Command {
@@ -34,10 +35,10 @@ func (a *app) openCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if a.interactive() && !a.json {
-				return a.replayScreen(cmd.Context(), r.events, r.name, r.damage)
+			if a.interactive() {
+				return tui.Run(cmd.Context(), a.in, a.out, tui.Options{Replay: &r})
 			}
-			if len(r.events) > 0 && r.events[0].Survey != nil { // The screen's surveys begin later.
+			if len(r.Events) > 0 && r.Events[0].Survey != nil { // The screen's surveys begin later.
 				return a.showSavedSurvey(r)
 			}
 			return a.report(a.fold(r))
@@ -110,38 +111,35 @@ func (a *app) exportCommand() *cobra.Command {
 }
 
 // record is a walk from a file.
-type record struct {
-	name, damage string
-	events       []trace.Event
-}
+type record = tui.Replay
 
 // fold gives a record's walk, and warns if that is not all of it.
 func (a *app) fold(r record) *chain.Walk {
-	if r.damage != "" {
-		a.say("mcpwalk: %s: %s. Only what comes before is read.", r.name, r.damage)
+	if r.Damage != "" {
+		a.say("mcpwalk: %s: %s. Only what comes before is read.", r.Name, r.Damage)
 	}
-	walk := chain.Reduce(r.events).AsRecord()
-	walk.Damage = r.damage
+	walk := chain.Reduce(r.Events).AsRecord()
+	walk.Damage = r.Damage
 	return walk
 }
 
 // readRecord reads a trace or a HAR, whatever the file is called.
 func (a *app) readRecord(path string) (r record, err error) {
 	source := a.in
-	r.name = "standard input"
+	r.Name = "standard input"
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
 			return r, err
 		}
 		defer file.Close()
-		r.name, source = path, file
+		r.Name, source = path, file
 	}
-	r.events, r.damage, err = readEvents(source)
+	r.Events, r.Damage, err = readEvents(source)
 	if errors.Is(err, har.ErrNotHAR) {
-		return r, fmt.Errorf("%s is neither an mcpwalk trace nor a HAR file; --save FILE records a trace", r.name)
+		return r, fmt.Errorf("%s is neither an mcpwalk trace nor a HAR file; --save FILE records a trace", r.Name)
 	} else if err != nil {
-		return r, fmt.Errorf("%s: %w", r.name, err)
+		return r, fmt.Errorf("%s: %w", r.Name, err)
 	}
 	return r, nil
 }

@@ -56,10 +56,7 @@ func (w *Walker) Answer(ctx context.Context, answer string) {
 	}
 }
 
-func isStop(err error) bool {
-	_, stopped := errors.AsType[*flow.Stop](err)
-	return stopped
-}
+func isStop(err error) bool { return errors.As(err, new(*flow.Stop)) }
 
 // withoutStop drops the error of a step that failed, since its finding is not masked.
 func withoutStop(err error) error {

@@ -33,8 +33,8 @@ func (l *lobby) launch(open func() (Walk, error), then func(*workspace)) {
 	})
 }
 
-func (l *lobby) demo(setup DemoSetup) func() (Walk, error) {
-	return func() (Walk, error) { return l.launcher.Demo(setup) }
+func (l *lobby) launchDemo(setup DemoSetup, then func(*workspace)) {
+	l.launch(func() (Walk, error) { return l.launcher.Demo(setup) }, then)
 }
 
 func (l *lobby) showStart() {
@@ -45,7 +45,7 @@ func (l *lobby) showStart() {
 	d.exit, d.onCancel = "quit", l.quit
 	d.Intro = prose("mcpwalk takes the steps that a host such as Claude takes, one at a time, and names the first thing that is wrong.")
 	d.Options = []pane.Option{
-		{Heading: "No server at hand?", Label: "Start the demo", Detail: "a notes server on this machine", Pick: func() { l.launch(l.demo(DemoSetup{}), nil) }},
+		{Heading: "No server at hand?", Label: "Start the demo", Detail: "a notes server on this machine", Pick: func() { l.launchDemo(DemoSetup{}, nil) }},
 		{Label: "Take the tour", Detail: "how the login works, in about five minutes", Pick: l.startTour},
 		{Label: "Diagnose a fault", Detail: "see the symptom, then the cause", Pick: func() { l.showFaults(0) }},
 	}
@@ -104,7 +104,7 @@ func (l *lobby) showFaults(focus int) {
 
 // practise walks a broken demo, and conceals the diagnosis until the learner asks for it.
 func (l *lobby) practise(fault Fault, position int) {
-	l.launch(l.demo(DemoSetup{Fault: fault.Name, Unattended: true}), func(w *workspace) {
+	l.launchDemo(DemoSetup{Fault: fault.Name, Unattended: true}, func(w *workspace) {
 		diagnose := func() {
 			l.solved[fault.Name], w.following = true, true
 			showSummary(w)

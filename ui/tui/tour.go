@@ -49,7 +49,7 @@ func (l *lobby) tourTo(at int) {
 	case stops[at].demo == nil:
 		stops[at].arrive(l.current, at)
 	default:
-		l.launch(l.demo(*stops[at].demo), func(w *workspace) { stops[at].arrive(w, at) })
+		l.launchDemo(*stops[at].demo, func(w *workspace) { stops[at].arrive(w, at) })
 	}
 }
 

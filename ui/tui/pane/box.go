@@ -47,11 +47,9 @@ func (b Box) View(rows []string, area image.Rectangle) []string {
 		above, below = below, above
 	}
 	side, framed := style.Render("│"), []string{edge(style, "╭", b.Title, above, "╮", width)}
-	for i := range area.Dy() - 2 {
-		row := ""
-		if i < len(rows) {
-			row = rows[i]
-		}
+	inside := make([]string, max(0, area.Dy()-2))
+	copy(inside, rows)
+	for _, row := range inside {
 		framed = append(framed, side+Fit(row, width-2)+side)
 	}
 	return append(framed, edge(style, "╰", b.Footer, below, "╯", width))

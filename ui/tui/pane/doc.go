@@ -136,7 +136,7 @@ func (d *Doc) Scroll(rows int) {
 
 // Jump goes to the start or to the end.
 func (d *Doc) Jump(toEnd bool) {
-	d.at = (spot{})
+	d.at = spot{}
 	if toEnd {
 		d.at = d.endOf(len(d.lines) - 1)
 	}
