@@ -69,7 +69,10 @@ func (r remedies) answer(ctx context.Context, a *attempt, c chain.Conclusion) ch
 	case ctx.Err() != nil && call.Ending == trace.CallFailed:
 		c.Halt = &trace.Halt{Kind: trace.HaltCancelled}
 		return c
-	case refused && a.step != trace.StepSession && (a.edit.NoToken || a.edit.Headers.Has("Authorization")):
+	case refused && (a.edit.NoToken || a.edit.Headers.Has("Authorization")):
+		if a.step == trace.StepSession && a.State().Session == nil {
+			return c // Nothing can follow without a session.
+		}
 		return c.Accepted("refused, as edited")
 	case refused && a.request.NoLogin && !mayRefresh:
 		return c.Accepted("")
@@ -77,8 +80,7 @@ func (r remedies) answer(ctx context.Context, a *attempt, c chain.Conclusion) ch
 		return withholdResend(a, c)
 	case refused && r.agenda.forbidsLogin() && !mayRefresh:
 		r.agenda.tasks = nil
-		c = c.Deferred()
-		c.Ended = trace.Ended{Outcome: trace.Deferred, Summary: "refused, and no login is wanted"}
+		c.Ended, c.Halt = trace.Ended{Outcome: trace.Deferred, Summary: "refused, and no login is wanted"}, nil
 		return c
 	case c.Remedy == chain.LogIn:
 		return r.logIn(a, c)

@@ -21,6 +21,7 @@ import (
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
+	"mcpwalk/internal/mock"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -62,8 +63,7 @@ func (r *rig) must(err error) {
 }
 
 func (r *rig) walk() *chain.Walk {
-	events, _ := r.log.Since(0)
-	return chain.Reduce(events)
+	return chain.Reduce(r.log.Events())
 }
 
 // callTakes wants a read to succeed, by way of these steps.
@@ -252,5 +252,15 @@ func TestFormOfAnUnrecordedCallReachesTheLog(t *testing.T) {
 	r.must(err)
 	if a := r.walk().Latest(trace.StepCall); len(a.Exchanges) != 2 || a.Outcome != trace.Passed {
 		t.Errorf("recorded %d exchanges, and the outcome %q", len(a.Exchanges), a.Outcome)
+	}
+}
+
+func TestSessionRetriedWithoutTheTokenLeadsToNoLogin(t *testing.T) {
+	server := mock.New(t)
+	r := newRig(t, demo.Options{}, func(c *flow.Config) { c.Endpoint = server.URL + "/mcp" })
+	r.must(r.Run(t.Context()))
+	r.must(errors.Join(r.Retry(t.Context(), trace.StepSession, trace.Edit{NoToken: true}), r.Run(t.Context())))
+	if logins := len(server.Seen("/authorize")); logins != 1 {
+		t.Errorf("logged in %d times", logins)
 	}
 }

@@ -86,7 +86,7 @@ func (r *run) finish() (*chain.Walk, error) {
 }
 
 func (r *run) events() []trace.Event {
-	events, _ := r.log.Since(0)
+	events := r.log.Events()
 	return events
 }
 

@@ -87,7 +87,7 @@ func (w *Walker) StepThrough(ctx context.Context, step trace.Step) error {
 
 // eventsOf returns what some work has added to the log.
 func (w *Walker) eventsOf(work func() error) ([]trace.Event, error) {
-	before, _ := w.log.Since(0)
+	before := w.log.Events()
 	err := work()
 	events, _ := w.log.Since(len(before))
 	return events, err

@@ -61,7 +61,7 @@ func (s *Scenario) Run(ctx context.Context, server survey.Server, person Person)
 
 func (r *runner) takeSteps(ctx context.Context, steps []step) trace.Conclusion {
 	for _, step := range steps {
-		before, _ := r.Log.Since(0)
+		before := r.Log.Events()
 		err := step.run(ctx, r, step.line)
 		if ctx.Err() != nil {
 			err = errors.New("the run was interrupted")
@@ -79,7 +79,7 @@ func (r *runner) takeSteps(ctx context.Context, steps []step) trace.Conclusion {
 
 // recordFindings words the misses as findings, which is what exports and diffs show.
 func recordFindings(log *redact.Log) {
-	events, _ := log.Since(0)
+	events := log.Events()
 	run := access.Fold(events)
 	var findings []trace.Finding
 	for _, row := range run.Rows {
@@ -256,7 +256,7 @@ func (a action) run(ctx context.Context, r *runner, _ int) error {
 		return errors.New("not sent: the request holds an MCP token, and the owner's action needs a credential of its own")
 	}
 
-	before, _ := r.Log.Since(0)
+	before := r.Log.Events()
 	leg := r.actions.Leg(chain.NewRecorder(r.Log).Begin(trace.Began{Step: trace.StepAction}), trace.Edit{})
 	id := leg.Do(ctx, request).ID
 	events, _ := r.Log.Since(len(before))

@@ -26,7 +26,7 @@ func Conclude(ctx context.Context, log *redact.Log, err error) {
 	var conclusion trace.Conclusion
 	if err != nil {
 		conclusion = trace.Conclusion{Stopped: err.Error(), Interrupted: ctx.Err() != nil}
-		if events, _ := log.Since(0); len(access.Fold(events).Cells) == 0 { // The refusals in a grid's cells are not the cause.
+		if events := log.Events(); len(access.Fold(events).Cells) == 0 { // The refusals in a grid's cells are not the cause.
 			conclusion.Verdict = chain.Reduce(events).Verdict()
 		}
 	}
@@ -62,7 +62,7 @@ func (l Login) Call(ctx context.Context, request flow.Request, keep func(*chain.
 			return unrecorded == nil
 		}
 	}
-	before, _ := l.Log.Since(0)
+	before := l.Log.Events()
 	reply.exchange, _ = l.Walker.Call(ctx, request) // The log has why it stopped.
 	if x := unrecorded; x != nil {
 		reply.Result = trace.Result{At: x.At, Took: x.Response.Timing.Total, Outcome: x.Call.Ending, Status: x.Call.Status}

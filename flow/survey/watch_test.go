@@ -40,7 +40,7 @@ func watchAt(t *testing.T, url string, count int) (seen access.Watch, recorded i
 	defer walker.Close()
 	survey.Login{Walker: walker, Log: log}.Watch(t.Context(), mcp.ToolCall("read", ""), survey.Schedule{Count: count})
 	survey.Conclude(t.Context(), log, nil)
-	events, _ := log.Since(0)
+	events := log.Events()
 	seen = access.Fold(events).Watch
 	if most := 30 + 8*len(seen.Changes); len(events) > most {
 		t.Errorf("%d calls left %d events, want at most %d", count, len(events), most)
@@ -96,7 +96,7 @@ func TestALiveViewCountsCallsThatTheLogDoesNotKeep(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		if gjson.GetBytes(body, "method").Str == "tools/call" {
 			seen.Follow(&log.Log, nil)
-			events, _ := log.Since(0)
+			events := log.Events()
 			calls, lengths = append(calls, seen.Watch.Last.Calls), append(lengths, len(events))
 		}
 		w.Header().Set("Content-Type", wire.JSON)

@@ -87,8 +87,7 @@ func (w *world) do(r wire.Request) *chain.Exchange {
 }
 
 func (w *world) exchanges() []*chain.Exchange {
-	events, _ := w.log.Since(0)
-	return chain.Reduce(events).Exchanges
+	return chain.Reduce(w.log.Events()).Exchanges
 }
 
 func (w *world) seen() ([]*http.Request, []string) {

@@ -145,7 +145,7 @@ func (w *Walk) concludeSession(a *Attempt, x *Exchange) Conclusion {
 		return Passed(w.Session.Version + ", " + w.Session.Kind())
 	}
 	if offered := x.OfferedVersions(); len(offered) > 0 {
-		return Halted(trace.HaltVersion, strings.Join(offered, ", "))
+		return Skipped("none: the server offers " + strings.Join(offered, ", ")) // Only the client knows whether it speaks one.
 	}
 	return w.readEnding(a, x, Halted(trace.HaltReply, ""))
 }

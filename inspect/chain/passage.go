@@ -10,7 +10,7 @@ import (
 // TokenPassed reports whether the token of the latest login has got through a request that needs one.
 // A public handshake, list or tool takes any token, and so shows nothing.
 func (w *Walk) TokenPassed() bool {
-	gate := w.gate()
+	served := w.servedWithoutToken()
 	for _, a := range slices.Backward(w.Attempts) {
 		if a.Login != w.login {
 			continue
@@ -19,7 +19,7 @@ func (w *Walk) TokenPassed() bool {
 			return false
 		}
 		for _, x := range a.Exchanges {
-			if carriesToken(a, x) && gotThrough(a, x) && gate.guards(x.Call) {
+			if carriesToken(a, x) && gotThrough(a, x) && w.needsToken(x.Call, served) {
 				return true
 			}
 		}
@@ -44,41 +44,25 @@ func gotThrough(a *Attempt, x *Exchange) bool {
 	return x.Call.Ending == trace.CallOK || accepted && (!a.Own || a.State.isBoundToFail(x.Call))
 }
 
-// gate is what the requests without a token have shown of where the server wants one.
-type gate struct {
-	tools         *Tools
-	total         bool            // the handshake is refused, and so nothing is public
-	refusedMethod map[string]bool // at least once
-	servedTool    map[string]bool // the latest time
-}
-
-func (w *Walk) gate() gate {
-	g := gate{tools: w.Tools, refusedMethod: map[string]bool{}, servedTool: map[string]bool{}}
+// servedWithoutToken lists the tools whose latest call without a token was not refused.
+func (w *Walk) servedWithoutToken() map[string]bool {
+	served := map[string]bool{}
 	for _, x := range w.Exchanges {
-		if x.Call == nil || x.Headers.Has("Authorization") {
-			continue
-		}
-		method, refused := x.RPC.Method, x.Call.Challenge != nil
-		if method == "tools/call" {
-			g.servedTool[x.Call.Name] = x.Call.Ending == trace.CallOK || !refused && w.Challenge == nil
-		}
-		if refused {
-			opens := method == "server/discover" || method == "initialize" || x.Purpose == trace.ForStream
-			g.refusedMethod[method] = true
-			g.total = g.total || opens && !x.Purpose.Aside()
+		if x.Call != nil && x.RPC.Method == "tools/call" && !x.Headers.Has("Authorization") {
+			served[x.Call.Name] = x.Call.Ending == trace.CallOK || w.Challenge == nil
 		}
 	}
-	return g
+	return served
 }
 
-// guards takes a tool to need a token, unless it says that it does not or has been served without one.
-func (g gate) guards(call *Call) bool {
-	if g.total {
+// needsToken takes a tool to need a token, unless it says that it does not or has been served without one.
+func (w *Walk) needsToken(call *Call, served map[string]bool) bool {
+	if w.Gates("initialize") || w.Gates("") { // The handshake is refused, and so nothing is public.
 		return true
 	}
 	if call.Method != "tools/call" {
-		return g.refusedMethod[call.Method]
+		return w.Gates(call.Method)
 	}
-	tool, _ := g.tools.Find(call.Name)
-	return tool.CoveredBy(nil) != Open && !g.servedTool[call.Name]
+	tool, _ := w.Tools.Find(call.Name)
+	return tool.CoveredBy(nil) != Open && !served[call.Name]
 }

@@ -66,7 +66,7 @@ func (r *Recorder) append(e trace.Event) {
 	r.log.Append(r.forSharing(e))
 }
 
-// Chain returns what is known now, secrets included.
+// State returns what is known now, secrets included.
 func (r *Recorder) State() State {
 	r.mu.Lock()
 	defer r.mu.Unlock()

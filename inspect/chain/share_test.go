@@ -37,7 +37,7 @@ func newTape() tape {
 }
 
 func (t tape) last() trace.Event {
-	events, _ := t.log.Since(0)
+	events := t.log.Events()
 	return events[len(events)-1]
 }
 
@@ -130,7 +130,7 @@ func TestAnOwnCallLeavesNoContentAndKeepsItsEnding(t *testing.T) {
 		span.Append(trace.Event{Message: &trace.Message{Exchange: id, JSON: `{"jsonrpc":"2.0","method":"notifications/message","params":{"data":"` + core + `"}}`}})
 		live := span.Response(trace.Response{ID: id, Status: 200, Body: body, Headers: parse.Pairs("Content-Type", mediaType)})
 
-		events, _ := log.Since(0)
+		events := log.Events()
 		saved, _ := json.Marshal(events)
 		logged := chain.Reduce(events).Exchange(id)
 		if strings.Contains(string(saved), core) || logged.Call.Ending != live.Call.Ending || logged.Call.Reply.Framing != live.Call.Reply.Framing {
@@ -182,8 +182,7 @@ func TestMaskingNeverChangesHowAReplyIsJudged(t *testing.T) {
 		id := tape.span.Request(trace.Request{Purpose: trace.ForMCP, Body: `{"jsonrpc":"2.0","id":1234,"method":"tools/call"}`})
 		live := tape.span.Response(trace.Response{ID: id, Status: 200, Body: body, Headers: parse.Pairs("Content-Type", mediaType)})
 
-		events, _ := tape.log.Since(0)
-		if logged := chain.Reduce(events).Exchange(id); logged.Call == nil || logged.Call.Ending != live.Call.Ending {
+		if logged := chain.Reduce(tape.log.Events()).Exchange(id); logged.Call == nil || logged.Call.Ending != live.Call.Ending {
 			t.Fatalf("%s was %s, but became %s, which is %+v", body, live.Call.Ending, logged.Response.Body, logged.Call)
 		}
 	})

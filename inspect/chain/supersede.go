@@ -34,11 +34,16 @@ func (w *Walk) end(a *Attempt, outcome trace.Outcome) {
 		a.Call.Ending, a.Call.failure = trace.CallFailed, "the server still asks for input"
 	}
 	if outcome == trace.Failed {
-		w.failures[stepOf(a)] = append(w.failures[stepOf(a)], a)
+		failed := stepOf(a)
+		if w.Foreign && a.Halt != nil && a.Halt.Kind != trace.HaltReply {
+			failed = topicOf(a) // A scope that one call lacks is not made good by another call.
+		}
+		w.failures[failed] = append(w.failures[failed], a)
 	}
 	// Another client's next try is often a fallback, which would bury the cause, so it counts only if it passes.
 	if w.Foreign && outcome == trace.Passed {
 		w.supersede(stepOf(a))
+		w.supersede(topicOf(a))
 	}
 	if a.Why == trace.WhyRetry || a.Why == trace.WhyNewLogin {
 		w.retried = a.ID

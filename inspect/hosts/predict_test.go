@@ -66,8 +66,7 @@ func (s story) walk() *chain.Walk {
 		s.more(span)
 	}
 	span.End(trace.Ended{Outcome: trace.Passed}, func(*chain.Walk, *chain.Attempt) []trace.Finding { return []trace.Finding{s.finding} })
-	events, _ := log.Since(0)
-	return chain.Reduce(events)
+	return chain.Reduce(log.Events())
 }
 
 func stop(rule string) trace.Finding { return trace.Finding{Rule: rule, Severity: trace.Error} }

@@ -24,7 +24,7 @@ func Replay(traffic []*chain.Exchange, decide RedirectRule) ([]trace.Event, erro
 		}
 		observer.Close()
 	}
-	events, _ := log.Since(0)
+	events := log.Events()
 	if len(events) == 0 {
 		return nil, fmt.Errorf("%w among its %d entries", ErrNoChain, len(traffic))
 	}

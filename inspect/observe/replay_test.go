@@ -97,6 +97,9 @@ func read(content string) ([]trace.Event, string, error) {
 
 func TestFindsTheChainAndItsFault(t *testing.T) {
 	const whole = "connect challenge resource-metadata server-metadata authorize token call"
+	lacksScope := entry("POST "+endpoint, strings.Replace(call, "list_notes", "edit_note", 1), 403, "", "Authorization: Bearer "+jwt(endpoint),
+		`<WWW-Authenticate: Bearer error="insufficient_scope", scope="write"`)
+	offersOlder := entry("POST "+endpoint, `{"jsonrpc":"2.0","id":1,"method":"server/discover"}`, 200, `{"jsonrpc":"2.0","id":1,"result":{"supportedVersions":["2025-11-25"]}}`)
 	bodiless, unreachable := healthy(), healthy()[:4]
 	for i := range bodiless {
 		bodiless[i].Response.Content.Text = ""
@@ -110,6 +113,8 @@ func TestFindsTheChainAndItsFault(t *testing.T) {
 	}{
 		"healthy":               {healthy(), whole, "", ""},
 		"refused, then retried": {append(login("account", 401, ""), healthy()[3:7]...), whole + " resource-metadata server-metadata authorize", trace.StepToken, "wrong-audience"},
+		"a scope stays missing": {slices.Insert(healthy(), 11, lacksScope), whole + " call", trace.StepCall, "insufficient-scope"},
+		"ends after discovery":  {[]har.Entry{offersOlder}, "connect session", "", ""},
 		"only the browser":      {healthy()[6:10], "authorize", "", ""},
 		"never came back":       {healthy()[6:9], "authorize", trace.StepAuthorize, "no-callback"},
 		"saved without content": {bodiless, "connect challenge resource-metadata authorize token call", "", ""},

@@ -74,8 +74,7 @@ func (s *script) authorize(outcome trace.Outcome, answer string, hops func()) {
 }
 
 func (s *script) walk() *chain.Walk {
-	events, _ := s.log.Since(0)
-	return chain.Reduce(events)
+	return chain.Reduce(s.log.Events())
 }
 
 func login() *script {

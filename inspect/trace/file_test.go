@@ -54,7 +54,7 @@ func TestSaveWritesAsTheWalkGoes(t *testing.T) {
 		t.Fatal(err)
 	}
 	recorder.Begin(trace.Began{Step: trace.StepConnect})
-	want, _ := log.Since(0)
+	want := log.Events()
 	if got, damage := loadFile(t, path); !reflect.DeepEqual(got, want) || damage == "" {
 		t.Errorf("while open: %v, damage %q", got, damage)
 	}

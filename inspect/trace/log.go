@@ -33,6 +33,12 @@ func (l *Log) Live(cursor int) (events []Event, held Event, more <-chan struct{}
 	return slices.Clip(l.events[cursor:]), l.held, l.grown
 }
 
+// Events returns all events so far.
+func (l *Log) Events() []Event {
+	events, _ := l.Since(0)
+	return events
+}
+
 // Listen hands over every event, past and future, in order. The flow waits for
 // the listener, so it suits a file or a stream; a screen uses Since.
 func (l *Log) Listen(listener func(Event)) {

@@ -34,8 +34,7 @@ func markedUpWalk() *chain.Walk {
 	span.End(trace.Ended{Summary: markup}, func(*chain.Walk, *chain.Attempt) []trace.Finding {
 		return []trace.Finding{{Step: markup, Rule: markup, Severity: trace.Error, Cause: markup, Seen: markup, Fix: markup, Source: markup, Exchange: id}}
 	})
-	events, _ := log.Since(0)
-	return chain.Reduce(events)
+	return chain.Reduce(log.Events())
 }
 
 func TestRemoteTextStaysText(t *testing.T) {

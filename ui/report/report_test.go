@@ -84,8 +84,7 @@ func listing(log *redact.Log, word string, tools int) *chain.Walk {
 		}
 		return found
 	})
-	events, _ := log.Since(0)
-	return chain.Reduce(events)
+	return chain.Reduce(log.Events())
 }
 
 func TestRemoteTextStaysText(t *testing.T) {

@@ -115,7 +115,7 @@ func (s *screen) idle() *screen {
 	return s.waitFor(func() error {
 		waiting := 0
 		if w := s.shell.current; w != nil && !w.isReplay() {
-			events, _ := w.Log.Since(0)
+			events := w.Log.Events()
 			atWork := w.job != nil && (w.job == s.cancelled || w.Question == nil && !w.watching())
 			if atWork || w.cursor < len(events) {
 				return errors.New("the walk is still under way")
@@ -240,6 +240,6 @@ func (s *screen) read(id string) *screen {
 
 // replayed opens the log so far as a saved walk.
 func (s *screen) replayed() *screen {
-	events, _ := s.shell.current.Log.Since(0)
+	events := s.shell.current.Log.Events()
 	return open(s.t, Options{Replay: &Replay{Events: events, Name: "walk.jsonl"}})
 }

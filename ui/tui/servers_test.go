@@ -85,7 +85,7 @@ type promptWalker struct {
 }
 
 func (w promptWalker) Answer(ctx context.Context, answer string) {
-	before, _ := w.log.Since(0)
+	before := w.log.Events()
 	w.Walker.Answer(ctx, answer)
 	for ctx.Err() == nil {
 		events, grown := w.log.Since(len(before))

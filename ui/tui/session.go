@@ -72,7 +72,7 @@ func (w *workspace) start(name string, work func(context.Context) error) {
 		if err == nil {
 			err = work(ctx)
 		}
-		events, _ := w.Log.Since(0)
+		events := w.Log.Events()
 		return continuation(func() {
 			started.end = len(events)
 			w.endJobOnceShown()

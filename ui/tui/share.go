@@ -102,6 +102,5 @@ func write(log *redact.Log, path string, overwrite bool) error {
 	if err != nil {
 		return err
 	}
-	events, _ := log.Since(0)
-	return errors.Join(export.Formats[format].Write(file, chain.Reduce(events).AsRecord()), file.Close())
+	return errors.Join(export.Formats[format].Write(file, chain.Reduce(log.Events()).AsRecord()), file.Close())
 }

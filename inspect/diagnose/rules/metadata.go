@@ -84,7 +84,7 @@ func metadataRules() []Rule {
 		ID:      "metadata-not-json",
 		Summary: "A metadata document is not a JSON object.",
 		Fix:     "Write the document with a JSON encoder: no comments, trailing commas or double encoding.",
-		Needs:   needs{haltedOnReply, is2xx}, Expected: "a JSON object",
+		Needs:   needs{haltedOnReply, is2xx}, Expected: "a JSON object with the metadata",
 		Check: func(e *evidence) *match {
 			m := showReply(e)
 			_, err := parse.Object(e.Response.Body)

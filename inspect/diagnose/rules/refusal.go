@@ -146,17 +146,7 @@ func acceptedElsewhere(e *evidence) bool {
 
 // workedBefore holds when the refused token has passed a request that gets 401 without one.
 func workedBefore(e *evidence) bool {
-	gated := map[string]bool{}
-	for _, x := range e.Walk.Exchanges {
-		if x.Response.Status == 401 && !x.Headers.Has("Authorization") {
-			gated[x.RPC.Method] = true
-		}
-	}
-	gated["initialize"] = gated["initialize"] || gated["server/discover"]
-	return slices.ContainsFunc(e.Walk.Exchanges, func(x *exchange) bool {
-		passed := x.OK() && x.Call != nil && x.Call.Challenge == nil
-		return passed && gated[x.RPC.Method] && x.Headers.Get("Authorization") == e.Headers.Get("Authorization")
-	})
+	return e.Proven != "" && e.Proven == e.PresentedToken()
 }
 
 func tokenExpired(e *evidence) *match {

@@ -75,8 +75,7 @@ func confirmOnly(_ context.Context, question trace.Question) (string, error) {
 }
 
 func (r *rig) readLog() {
-	events, _ := r.log.Since(0)
-	r.walk = chain.Reduce(events)
+	r.walk = chain.Reduce(r.log.Events())
 }
 
 // walking makes the case one walk towards the goal. Why it stopped is in the log, so errors are dropped.
