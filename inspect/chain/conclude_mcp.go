@@ -144,8 +144,8 @@ func (w *Walk) concludeSession(a *Attempt, x *Exchange) Conclusion {
 	if w.Session != nil && w.Session.Exchange == x.ID {
 		return Passed(w.Session.Version + ", " + w.Session.Kind())
 	}
-	if offered := x.OfferedVersions(); len(offered) > 0 {
-		return Skipped("none: the server offers " + strings.Join(offered, ", ")) // Only the client knows whether it speaks one.
+	if x.Call != nil && x.Call.Ending == trace.CallOK {
+		return Skipped("none: no version was agreed")
 	}
 	return w.readEnding(a, x, Halted(trace.HaltReply, ""))
 }

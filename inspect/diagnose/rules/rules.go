@@ -39,13 +39,10 @@ var All = sync.OnceValue(func() []Rule {
 
 var engine = sync.OnceValue(func() *diagnose.Engine { return diagnose.New(All()) })
 
-// Diagnose applies the rules to an attempt that is about to end.
-func Diagnose(w *chain.Walk, a *chain.Attempt) diagnose.Diagnosis {
-	return engine().Diagnose(diagnose.Gather(w, a))
+// Judge applies the rules to an attempt that is about to end.
+func Judge(w *chain.Walk, a *chain.Attempt) []trace.Finding {
+	return engine().Diagnose(diagnose.Gather(w, a)).Findings
 }
-
-// Judge is Diagnose without the rivals.
-func Judge(w *chain.Walk, a *chain.Attempt) []trace.Finding { return Diagnose(w, a).Findings }
 
 // Reported is a finding of a rule that the flow reports by itself, on an exchange if there is one.
 func Reported(id, cause string, exchangeID int) trace.Finding {
