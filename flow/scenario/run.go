@@ -100,7 +100,7 @@ func recordFindings(log *redact.Log) {
 		findings = append(findings, rules.Reported("scenario-stopped", "The run stopped at "+run.Stopped, 0))
 	}
 	span := chain.NewRecorder(log).Begin(trace.Began{Step: trace.StepScenario})
-	span.End(trace.Ended{Outcome: trace.Passed, Summary: summary}, func(*chain.Walk, *chain.Attempt) []trace.Finding { return findings })
+	span.Finish(chain.Passed(summary), func(*chain.Walk, *chain.Attempt) []trace.Finding { return findings })
 }
 
 func callNames(steps []step) (names []string) {

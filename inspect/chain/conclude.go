@@ -61,14 +61,6 @@ func (s Span) Conclude() (c Conclusion) {
 	return c
 }
 
-// Finish records the conclusion and has the attempt judged. It returns the findings.
-func (s Span) Finish(c Conclusion, judge Judge) []trace.Finding {
-	if c.Halt != nil {
-		s.Append(trace.Event{Halt: c.Halt})
-	}
-	return s.End(c.Ended, judge)
-}
-
 func (w *Walk) conclude(a *Attempt) Conclusion {
 	switch a.Step {
 	case trace.StepResourceMetadata:

@@ -169,9 +169,12 @@ func (r *Recorder) Exchange(id int) *Exchange {
 // Judge applies rules to an attempt, as the diagnosis does.
 type Judge func(*Walk, *Attempt) []trace.Finding
 
-// End judges the attempt and closes it: as Failed if it halted or an error stands, else as given.
+// Finish records the conclusion, has the attempt judged and closes it: as Failed if it halted or an error stands.
 // It returns the attempt's findings.
-func (s Span) End(ended trace.Ended, judge Judge) []trace.Finding {
+func (s Span) Finish(c Conclusion, judge Judge) []trace.Finding {
+	if c.Halt != nil {
+		s.Append(trace.Event{Halt: c.Halt})
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	attempt := s.walk.Attempt(s.ID)
@@ -180,9 +183,9 @@ func (s Span) End(ended trace.Ended, judge Judge) []trace.Finding {
 		s.append(trace.Event{Attempt: s.ID, Finding: &f})
 	}
 	if attempt.Halt != nil || slices.ContainsFunc(findings, trace.Finding.Stops) {
-		ended.Outcome = trace.Failed
+		c.Outcome = trace.Failed
 	}
-	s.append(trace.Event{Attempt: s.ID, Ended: &ended})
+	s.append(trace.Event{Attempt: s.ID, Ended: &c.Ended})
 	return findings
 }
 

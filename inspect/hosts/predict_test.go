@@ -65,7 +65,7 @@ func (s story) walk() *chain.Walk {
 	if s.more != nil {
 		s.more(span)
 	}
-	span.End(trace.Ended{Outcome: trace.Passed}, func(*chain.Walk, *chain.Attempt) []trace.Finding { return []trace.Finding{s.finding} })
+	span.Finish(chain.Passed(""), func(*chain.Walk, *chain.Attempt) []trace.Finding { return []trace.Finding{s.finding} })
 	return chain.Reduce(log.Events())
 }
 

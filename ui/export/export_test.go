@@ -31,7 +31,7 @@ func markedUpWalk() *chain.Walk {
 	headers := parse.Fields{{Name: markup, Value: markup}, {Name: "X-Note", Value: markup}}
 	id := span.Request(trace.Request{Purpose: trace.ForToken, Method: markup, URL: "https://auth.example/token", Headers: headers, Body: markup})
 	span.Response(trace.Response{ID: id, Status: 400, Reason: markup, Headers: headers, Body: markup})
-	span.End(trace.Ended{Summary: markup}, func(*chain.Walk, *chain.Attempt) []trace.Finding {
+	span.Finish(chain.Conclusion{Ended: trace.Ended{Summary: markup}}, func(*chain.Walk, *chain.Attempt) []trace.Finding {
 		return []trace.Finding{{Step: markup, Rule: markup, Severity: trace.Error, Cause: markup, Seen: markup, Fix: markup, Source: markup, Exchange: id}}
 	})
 	return chain.Reduce(log.Events())

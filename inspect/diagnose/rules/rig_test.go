@@ -124,7 +124,7 @@ func recorded(step trace.Step, response trace.Response) setup {
 			span := record.Begin(trace.Began{Step: step})
 			response.ID = span.Request(trace.Request{Purpose: trace.ForMCP, Method: "POST", URL: endpoint, Body: `{"jsonrpc":"2.0","id":1,"method":"ping"}`})
 			span.Response(response)
-			span.End(trace.Ended{}, rules.Judge)
+			span.Finish(chain.Passed(""), rules.Judge)
 			r.readLog()
 		}
 	}
