@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by interop/run and .ci/run.
+# Sourced by interop/run, interop/clients/run and .ci/run.
 
 tools=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.tools
 
@@ -19,4 +19,23 @@ require() {
 	micromamba create --yes --quiet --prefix "$tools/$2" --override-channels --channel conda-forge "${@:3}"
 	hash -r
 	"$1" || die "$3 was installed, but does not run."
+}
+
+find_chromium() {
+	local name
+	for name in "${CHROMIUM:-}" chromium chromium-browser google-chrome '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome'; do
+		CHROMIUM=$(command -v "$name") && export CHROMIUM && return
+	done
+}
+
+install_from_debian() {
+	local as_root=(env)
+	((EUID == 0)) || as_root=(sudo -n env)
+	command -v apt-get >/dev/null && "${as_root[@]}" apt-get update -qq &&
+		"${as_root[@]}" DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "$1"
+}
+
+require_chromium() {
+	find_chromium || { install_from_debian chromium && find_chromium; } ||
+		die 'Chromium is missing. Install it, or set CHROMIUM to the path of Chromium or Chrome.'
 }
