@@ -20,6 +20,10 @@ type task struct {
 	trigger    trigger // of a refresh
 }
 
+func (t task) isEdited() bool {
+	return t.edit.NoToken || len(t.edit.Headers)+len(t.edit.Params) > 0 || t.request.Edited
+}
+
 // trigger is what led to a refresh.
 type trigger int
 
@@ -40,9 +44,10 @@ type agenda struct {
 }
 
 type stoppage struct {
-	task   task
-	err    error
-	halted bool // the step gave nothing to go on with
+	attempt *attempt
+	cure    []trace.Change // what an experiment has found to get past it
+	err     error
+	halted  bool // the step gave nothing to go on with
 }
 
 // budget counts the remedies that were tried for one request, so that none can loop.

@@ -23,20 +23,23 @@ type browser struct {
 	*link
 	scopes   *scopes
 	listener *oauth.Listener
+
+	lastRedirectURI string
 }
 
 // redirectURI opens the callback's port, unless no browser will come to it.
 func (b *browser) redirectURI() (string, error) {
 	switch {
 	case b.config.ClientCredentials:
-		return "", nil
 	case b.config.RedirectURI != "" && b.config.Mode != Browser:
-		return b.config.RedirectURI, nil
+		b.lastRedirectURI = b.config.RedirectURI
+	default:
+		if err := b.listen(b.config.RedirectURI); err != nil {
+			return "", err
+		}
+		b.lastRedirectURI = b.listener.RedirectURI
 	}
-	if err := b.listen(b.config.RedirectURI); err != nil {
-		return "", err
-	}
-	return b.listener.RedirectURI, nil
+	return b.lastRedirectURI, nil
 }
 
 func (b *browser) listen(redirectURI string) (err error) {
@@ -63,7 +66,7 @@ func (b *browser) preview(task) []trace.Note {
 func (b *browser) authorize(ctx context.Context, a *attempt) chain.Conclusion {
 	known := a.State()
 	authorization := oauth.NewAuthorization(known, wire.Fields(b.scopes.recordParams(a)))
-	authorization.URL = wire.WithQuery(authorization.URL, a.TakeParams())
+	authorization.URL = wire.WithQuery(authorization.URL, append(b.changed(trace.ChangeParameter, trace.ForBrowser), a.TakeParams()...))
 	authorization.Mode = string(b.config.Mode)
 	a.Learn(trace.Facts{Authorization: authorization})
 	if !parse.Secure(authorization.URL) {

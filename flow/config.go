@@ -42,10 +42,13 @@ type Config struct {
 	Protocol string
 	Goal     Goal
 	Name     string // of this login, where a run has several
-	Probes   bool   // run the side probes beside the walk
-	NoStepUp bool
-	Ignore   []string // rule ids
-	Secrets  []string // further values to mask, such as a key in the endpoint's path
+	Probes   bool   // run the side probes beside the walk, and experiments on a failure
+	// Disposable says that nobody will use the login after this run, so its client may be deleted and its tokens spent.
+	Disposable bool
+	Flags      []string // for the record
+	NoStepUp   bool
+	Ignore     []string // rule ids
+	Secrets    []string // further values to mask, such as a key in the endpoint's path
 
 	Mode              Mode
 	ClientCredentials bool // that grant, in place of the browser

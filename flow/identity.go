@@ -17,9 +17,14 @@ type identity struct {
 	scopes  *scopes
 	browser *browser
 
-	id, secret string   // the user's own credentials
-	boundTo    string   // the one issuer that they go to
+	credentials
 	registered []string // the scopes that the client registered with
+}
+
+// credentials are the user's own.
+type credentials struct {
+	id, secret string
+	boundTo    string // the one issuer that they go to
 }
 
 // kind says how to get a client id, in the specification's order. With none, the person must be asked.
@@ -38,7 +43,7 @@ func (i *identity) kind() trace.Identity {
 // fits reports whether the next authorization can use the client as it is.
 func (i *identity) fits() bool {
 	known := i.State()
-	if !i.gotThrough(trace.StepRegister) || known.Client.Issuer != known.Issuer.URL {
+	if known.Client == nil || !i.gotThrough(trace.StepRegister) || known.Client.Issuer != known.Issuer.URL {
 		return false // A kept login's client does not count, as its callback port is long closed.
 	}
 	return len(i.registered) == 0 || len(chain.Without(i.scopes.wanted, i.registered)) == 0
@@ -69,7 +74,7 @@ func (i *identity) register(ctx context.Context, a *attempt) chain.Conclusion {
 	switch client.Identity {
 	case trace.Registered:
 		i.registered = i.scopes.toRegister()
-		a.Do(ctx, i.registration(redirectURI))
+		i.registrations.add(a.Do(ctx, i.registration(redirectURI)), i.config.Disposable)
 		return a.Conclude()
 	case trace.MetadataDocument:
 		client.ID = i.config.ClientMetadataURL

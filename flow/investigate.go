@@ -48,19 +48,12 @@ func (l *link) probesOfToken(known chain.State, refused *chain.Exchange) []wire.
 
 func (l *link) probesOfPath(known chain.State, failed *chain.Exchange) (probes []wire.Request) {
 	origin, path := parse.Origin(failed.URL), parse.URL(failed.URL).EscapedPath()
-	for _, other := range slices.Compact([]string{"/mcp", strings.TrimSuffix(path, "/") + "/mcp", otherSlash(path)}) {
+	for _, other := range slices.Compact([]string{"/mcp", strings.TrimSuffix(path, "/") + "/mcp", parse.OtherSlash(path)}) {
 		if other != path && len(other) > 1 {
 			probes = append(probes, l.discoverAt(origin+other, trace.ProbePath, known.Token))
 		}
 	}
 	return probes
-}
-
-func otherSlash(path string) string {
-	if bare, ok := strings.CutSuffix(path, "/"); ok {
-		return bare
-	}
-	return path + "/"
 }
 
 // discoverAt is server/discover, which opens no session in any era. The token may be nil.

@@ -10,6 +10,7 @@ import (
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose/rules"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
@@ -20,20 +21,50 @@ type link struct {
 	record  *chain.Recorder
 	wire    *wire.Client
 	mcp     *mcp.Client
-	ignored sync.Map // rule ids; the probes read it too
+	ignored *sync.Map      // rule ids; the probes read it too
+	changes []trace.Change // of a trial, or that get a check past a fault
+
+	registrations *registrations
 }
 
 func newLink(config Config, log *redact.Log) *link {
-	l := &link{config: config, record: chain.NewRecorder(log)}
+	l := &link{config: config, record: chain.NewRecorder(log), ignored: new(sync.Map), registrations: new(registrations)}
 	l.record.Login = config.Name
 	for _, rule := range config.Ignore {
 		l.ignored.Store(rule, true)
 	}
 	config.AllowPrivate = func() bool { return rules.AllowPrivate(l.ignores) }
 	l.wire = wire.NewClient(config.Config)
-	l.mcp = &mcp.Client{Endpoint: config.Endpoint, Version: config.Version, Protocol: config.Protocol, Elicit: l.ask}
+	l.change(nil)
 	config.declareSecrets(&log.Secrets)
 	return l
+}
+
+// change sets how the walk differs from its settings. The legs apply what concerns single requests.
+func (l *link) change(changes []trace.Change) {
+	l.changes = changes
+	for _, change := range changes {
+		switch change.Kind {
+		case trace.ChangeRedirectURI:
+			l.config.RedirectURI = change.To
+		case trace.ChangeProtocol:
+			l.config.Protocol = change.To
+		}
+	}
+	if l.mcp == nil {
+		l.mcp = &mcp.Client{Endpoint: l.config.Endpoint, Version: l.config.Version, Elicit: l.ask}
+	}
+	l.mcp.Protocol = l.config.Protocol
+}
+
+// changed lists the changes of a kind to the requests of a purpose.
+func (l *link) changed(kind trace.ChangeKind, in trace.Purpose) (fields parse.Fields) {
+	for _, change := range l.changes {
+		if change.Kind == kind && change.In == in {
+			fields = append(fields, parse.Field{Name: change.Name, Value: change.To})
+		}
+	}
+	return fields
 }
 
 // State is what the walk knows now, secrets included.
@@ -74,9 +105,10 @@ type attempt struct {
 }
 
 func (l *link) begin(record *chain.Recorder, t task) *attempt {
-	edited := t.edit.NoToken || len(t.edit.Headers)+len(t.edit.Params) > 0 || t.request.Edited
-	span := record.Begin(trace.Began{Step: t.step, Why: t.why, Edited: edited, Own: t.request.own})
-	return &attempt{l.wire.Leg(span, t.edit), t}
+	span := record.Begin(trace.Began{Step: t.step, Why: t.why, Edited: t.isEdited(), Own: t.request.own})
+	leg := l.wire.Leg(span, t.edit)
+	leg.Changes = l.changes
+	return &attempt{leg, t}
 }
 
 // end has the attempt judged. It returns a Stop for the first error that stands.

@@ -97,22 +97,23 @@ func (p *prober) finish(abandon bool) {
 	_ = p.end(r.attempt, conclusion) // A probe never decides the path.
 }
 
-// outwait pauses after a step that met a rate limit, since the probes' burst may be what tripped it.
-// It reports whether the step should be tried again.
-func (p *prober) outwait(ctx context.Context, a *attempt) bool {
+// pauseFor says how long to wait before a step that met a rate limit is tried again, since the probes' burst may be what tripped it.
+func (p *prober) pauseFor(a *attempt) (pause time.Duration, worthIt bool) {
 	const shortest, longest = 2 * time.Second, 5 * time.Second
-	mayHaveRun := a.step == trace.StepCall && !changesNothing(a.request.Method, a.request.Tool(), p.State().Tools)
-	if !p.config.Probes || p.paused || mayHaveRun {
-		return false
+	if !p.config.Probes || p.paused {
+		return 0, false
 	}
+	mayHaveRun := a.step == trace.StepCall && !changesNothing(a.request.Method, a.request.Tool(), p.State().Tools)
 	limited := rateLimited(a)
 	asked, _ := access.RetryAfter(limited)
-	if limited == nil || asked > longest {
-		return false
-	}
+	return max(asked, shortest), limited != nil && asked <= longest && !mayHaveRun
+}
+
+// outwait pauses without probes. It reports whether the time has passed.
+func (p *prober) outwait(ctx context.Context, pause time.Duration) bool {
 	p.paused = true
 	p.finish(false)
-	return Sleep(ctx, max(asked, shortest))
+	return wire.Sleep(ctx, pause)
 }
 
 // rateLimited returns the attempt's exchange that met a rate limit, or nil.
@@ -158,7 +159,7 @@ func (r *probeRound) probeEndpoint() {
 		sendFirst(trace.ProbeAgent, "User-Agent", agent.UserAgent)
 	}
 	if other := parse.URL(endpoint); len(other.Path) > 1 {
-		other.Path, other.RawPath = otherSlash(other.Path), ""
+		other.Path, other.RawPath = parse.OtherSlash(other.Path), ""
 		r.send(r.discoverAt(other.String(), trace.ProbeSlash, nil))
 	}
 }

@@ -136,7 +136,7 @@ func (r remedies) stepUp(a *attempt, c chain.Conclusion) chain.Conclusion {
 		c.Halt = &trace.Halt{Kind: trace.HaltLoginLimit}
 	default:
 		r.agenda.spent.authorizations++
-		r.scopes.want(union(a.State().Token.AskedFor(), c.Exchange.Call.Needed()))
+		r.scopes.want(chain.Union(a.State().Token.AskedFor(), c.Exchange.Call.Needed()))
 		r.thenAgain(a, r.agenda.steps.login(trace.StepAuthorize, "step-up")...)
 		return c.Deferred()
 	}

@@ -49,9 +49,9 @@ func (w *Walker) Retry(ctx context.Context, step trace.Step, edit trace.Edit) er
 
 // retry plans a step again, and lets the tasks that a stoppage held up follow it.
 func (g *agenda) retry(step trace.Step, known chain.State) {
-	failed := g.stopped != nil && g.stopped.task.step == step
-	if g.stopped != nil && g.stopped.task.step != trace.StepCall { // A call that failed may have run, so only its own retry repeats it.
-		g.first(g.stopped.task)
+	failed := g.stopped != nil && g.stopped.attempt.step == step
+	if g.stopped != nil && g.stopped.attempt.step != trace.StepCall { // A call that failed may have run, so only its own retry repeats it.
+		g.first(g.stopped.attempt.task)
 	}
 	g.replace(g.tasks...)
 	switch {
@@ -100,14 +100,14 @@ func (w *Walker) Ignore() error {
 	}
 	w.ignored.Store(rule, true)
 	w.record.Append(trace.Event{Ignored: &trace.Ignored{Rule: rule}})
-	w.record.Read(func(walk *chain.Walk) { stopped.err = firstStop(walk.Latest(stopped.task.step).Findings) })
+	w.record.Read(func(walk *chain.Walk) { stopped.err = firstStop(walk.Latest(stopped.attempt.step).Findings) })
 	switch {
 	case stopped.halted:
 		w.agenda.stopped = nil
-		w.agenda.first(stopped.task)
+		w.agenda.first(stopped.attempt.task)
 	case stopped.err == nil:
 		w.agenda.stopped = nil
-		w.accept(stopped.task)
+		w.accept(stopped.attempt.task)
 	}
 	return nil
 }

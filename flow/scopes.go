@@ -33,7 +33,7 @@ func (s *scopes) choose() (scopes []string, from string) {
 	case carriesOver && s.config.Scopes != nil:
 		return s.former, "--scope, and any step-up since"
 	case carriesOver:
-		return union(s.former, known.Challenge.Scopes()), "the former login, and the challenge"
+		return chain.Union(s.former, known.Challenge.Scopes()), "the former login, and the challenge"
 	case s.config.Scopes != nil:
 		return *s.config.Scopes, "--scope"
 	case len(known.Challenge.Scopes()) > 0:
@@ -60,11 +60,7 @@ func (s *scopes) toRegister() []string {
 	if len(wanted) == 0 || slices.ContainsFunc(wanted, unlisted) {
 		return nil
 	}
-	return slices.DeleteFunc(union(wanted, cmp.Or(known.Resource, &chain.Resource{}).Scopes), unlisted)
-}
-
-func union(scopes, more []string) []string {
-	return slices.Concat(scopes, chain.Without(more, scopes))
+	return slices.DeleteFunc(chain.Union(wanted, cmp.Or(known.Resource, &chain.Resource{}).Scopes), unlisted)
 }
 
 // grantParams lists the parameters that say what the token is for, each with its origin.

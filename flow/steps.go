@@ -77,19 +77,28 @@ func (s steps) chainTo(last trace.Step) (names []trace.Step) {
 }
 
 // route plans the steps from first to last. It starts earlier if something that they need is not done.
-func (s steps) route(first, last trace.Step, why string) (route []task) {
-	started := false
-	for _, name := range s.chainTo(last) {
-		step := s[name]
-		omitted := step.omitted != nil && step.omitted()
-		done := step.done != nil && step.done()
-		started = started || name == first || !done && !omitted
-		if started && !omitted {
-			route = append(route, task{step: name, why: why})
+func (s steps) route(first, last trace.Step, why string) []task {
+	for _, name := range s.chainTo(first) {
+		done := s[name].done != nil && s[name].done()
+		if !done && !s.omits(name) {
+			return s.between(name, last, why)
 		}
 	}
-	return route
+	return s.between(first, last, why)
 }
+
+// between plans the steps from first to last, and no other.
+func (s steps) between(first, last trace.Step, why string) (tasks []task) {
+	names := s.chainTo(last)
+	for _, name := range names[slices.Index(names, first):] {
+		if !s.omits(name) {
+			tasks = append(tasks, task{step: name, why: why})
+		}
+	}
+	return tasks
+}
+
+func (s steps) omits(name trace.Step) bool { return s[name].omitted != nil && s[name].omitted() }
 
 // login plans a login from a step on.
 func (s steps) login(first trace.Step, why string) []task {

@@ -3,7 +3,6 @@ package flow
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/wire"
@@ -121,7 +120,7 @@ func (s stopwatch) measure(ctx context.Context, what timed, t task, n int) acces
 			timing.Stopped = fmt.Sprintf("the server answered %d and asks to wait %s", x.Response.Status, wait)
 		case asked:
 			refusals, timing.Waited = refusals+1, timing.Waited+wait
-			Sleep(ctx, wait)
+			wire.Sleep(ctx, wait)
 		case x == nil || x.Response.Failure != nil:
 			timing.Stopped = "the request failed: " + answer
 		case taken > 0 && answer != first:
@@ -148,13 +147,4 @@ func describeAnswer(x *chain.Exchange) string {
 		return fmt.Sprintf("%d %s", x.Response.Status, x.Call.Ending)
 	}
 	return fmt.Sprint(x.Response.Status)
-}
-
-// Sleep reports whether the time passed before the context ended.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -53,14 +53,19 @@ func (t *tokens) canRefresh() bool {
 }
 
 // caller is the client at the server that gave the token.
-func (t *tokens) caller() oauth.Caller {
-	return oauth.Caller{Server: t.login.Server, Client: t.login.Client, Key: t.config.ClientKey}
+func (t *tokens) caller() oauth.Caller { return t.callerAt(t.login.Server, *t.login.Client) }
+
+func (t *tokens) callerAt(server *trace.Server, client trace.Client) oauth.Caller {
+	for _, method := range t.changed(trace.ChangeAuthMethod, trace.ForToken) {
+		client.AuthMethod = method.Value
+	}
+	return oauth.Caller{Server: server, Client: &client, Key: t.config.ClientKey}
 }
 
 // grant is the request for the first token of a login. The params are for client credentials.
 func (t *tokens) grant(params func() []trace.Note) (wire.Request, error) {
 	known := t.State()
-	caller := oauth.Caller{Server: known.Server, Client: known.Client, Key: t.config.ClientKey}
+	caller := t.callerAt(known.Server, *known.Client)
 	if t.config.ClientCredentials {
 		return caller.Grant(oauth.MachineGrant(params()))
 	}

@@ -41,16 +41,9 @@ type Request struct {
 
 // New plans a walk and records its start. Nothing is sent before Step or Run.
 func New(config Config, log *redact.Log) *Walker {
-	l := newLink(config, log)
-	w := &Walker{link: l, drafts: drafts{record: l.record}, prober: prober{link: l}, conversation: &conversation{link: l}, scopes: &scopes{link: l}}
-	w.browser = &browser{link: l, scopes: w.scopes}
-	w.identity = &identity{link: l, scopes: w.scopes, browser: w.browser, id: config.ClientID, secret: config.ClientSecret}
-	w.tokens = &tokens{link: l, scopes: w.scopes, given: config.Token}
-	w.agenda = &agenda{steps: w.declareSteps()}
-	w.remedies = remedies{link: l, agenda: w.agenda, scopes: w.scopes, tokens: w.tokens}
-
+	w := assemble(newLink(config, log))
 	w.record.Append(trace.Event{Start: &trace.Start{
-		URL: config.Endpoint, Version: config.Version, Protocol: config.Protocol, Login: config.Goal != Discovery, Machine: config.ClientCredentials,
+		URL: config.Endpoint, Version: config.Version, Protocol: config.Protocol, Login: config.Goal != Discovery, Machine: config.ClientCredentials, Flags: config.Flags,
 	}})
 	if config.Goal == OnDemand {
 		w.tokens.startWithKnown()
@@ -59,6 +52,16 @@ func New(config Config, log *redact.Log) *Walker {
 		w.agenda.replace(slices.Concat([]task{{step: trace.StepConnect}}, login, []task{{step: trace.StepSession}, {step: trace.StepTools}})...)
 	}
 	w.announce()
+	return w
+}
+
+func assemble(l *link) *Walker {
+	w := &Walker{link: l, drafts: drafts{record: l.record}, prober: prober{link: l}, conversation: &conversation{link: l}, scopes: &scopes{link: l}}
+	w.browser = &browser{link: l, scopes: w.scopes}
+	w.identity = &identity{link: l, scopes: w.scopes, browser: w.browser, credentials: credentials{id: l.config.ClientID, secret: l.config.ClientSecret}}
+	w.tokens = &tokens{link: l, scopes: w.scopes, given: l.config.Token}
+	w.agenda = &agenda{steps: w.declareSteps()}
+	w.remedies = remedies{link: l, agenda: w.agenda, scopes: w.scopes, tokens: w.tokens}
 	return w
 }
 
@@ -96,6 +99,11 @@ func (w *Walker) step(ctx context.Context) error {
 	w.prober.startBeside(ctx, t)
 
 	conclusion := w.remedies.apply(ctx, a, w.agenda.steps[t.step].perform(ctx, a))
+	pause, mayOutwait := w.prober.pauseFor(a)
+	var cure []trace.Change
+	if conclusion.Halt != nil && w.config.Probes && !mayOutwait {
+		cure = w.experiment(ctx, a, conclusion)
+	}
 	err := w.end(a, conclusion)
 	if conclusion.Outcome == trace.Deferred && len(w.agenda.tasks) == 0 {
 		w.conversation.last = conclusion.Exchange // No login is wanted, so the refusal of the handshake stands for the call's.
@@ -106,12 +114,12 @@ func (w *Walker) step(ctx context.Context) error {
 	switch {
 	case err == nil:
 		w.accept(t)
-	case w.prober.outwait(ctx, a):
+	case mayOutwait && w.prober.outwait(ctx, pause):
 		t.why = "after a pause"
 		w.agenda.first(t)
 		return nil
 	default:
-		w.agenda.stopped = &stoppage{task: t, err: err, halted: conclusion.Halt != nil}
+		w.agenda.stopped = &stoppage{attempt: a, cure: cure, err: err, halted: conclusion.Halt != nil}
 		w.prober.finish(t.step == trace.StepConnect || ctx.Err() != nil)
 	}
 	return err
@@ -221,6 +229,7 @@ func (w *Walker) FreePort() { w.browser.stopListening() }
 func (w *Walker) Close() {
 	w.prober.finish(true)
 	w.conversation.close()
+	w.deleteClients()
 	w.FreePort()
 	w.wire.CloseIdleConnections()
 }

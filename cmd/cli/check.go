@@ -45,7 +45,7 @@ func (a *app) diagnose(ctx context.Context, c flow.Config, check checkOptions) e
 	if err := cmp.Or(err, a.checkJUnit(check.junit)); err != nil {
 		return err
 	}
-	c.Probes, c.Goal = true, flow.Discovery
+	c.Probes, c.Disposable, c.Goal = true, true, flow.Discovery
 	if check.login || c.Token != "" {
 		c.Goal, c.NoStepUp = flow.Whole, c.NoStepUp || !check.login
 	}
@@ -54,7 +54,7 @@ func (a *app) diagnose(ctx context.Context, c flow.Config, check checkOptions) e
 		return err
 	}
 	walker := r.walker(c)
-	holds := walker.Run(ctx) == nil && walker.Verify(ctx) == nil
+	holds := walker.Check(ctx) == nil
 	var timings []access.Timing
 	if holds && check.repeat.times > 0 {
 		timings = walker.TimeLegs(ctx, check.repeat.times)

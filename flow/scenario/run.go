@@ -232,7 +232,7 @@ type wait time.Duration
 
 func (w wait) run(ctx context.Context, r *runner, _ int) error {
 	r.tell("waiting %s", time.Duration(w))
-	flow.Sleep(ctx, time.Duration(w))
+	wire.Sleep(ctx, time.Duration(w))
 	return nil
 }
 

@@ -68,7 +68,7 @@ func (l Login) callPatiently(ctx context.Context, request flow.Request, keep fun
 		case wait > access.MaxRetryAfter || try == tries:
 			return result, fmt.Errorf("the server answered %d and asks to wait %s", result.Status, wait)
 		}
-		if awake := flow.Sleep(ctx, wait); !awake {
+		if awake := wire.Sleep(ctx, wait); !awake {
 			return result, ctx.Err()
 		}
 	}

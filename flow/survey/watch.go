@@ -7,6 +7,7 @@ import (
 
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
+	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
@@ -41,7 +42,7 @@ func (l Login) Watch(ctx context.Context, request mcp.Request, schedule Schedule
 		if sample.Calls == schedule.Count || schedule.For > 0 && wait > time.Until(end) {
 			return
 		}
-		flow.Sleep(ctx, wait)
+		wire.Sleep(ctx, wait)
 	}
 }
 

@@ -22,6 +22,8 @@ import (
 type Leg struct {
 	chain.Span
 	*Client
+	// Changes apply to each request but the probes. They come from an experiment.
+	Changes    []trace.Change
 	edit       trace.Edit
 	paramsUsed atomic.Bool
 }
@@ -43,7 +45,8 @@ func (l *Leg) TakeParams() parse.Fields {
 // A failure is part of the exchange.
 func (l *Leg) Do(ctx context.Context, r Request) *chain.Exchange {
 	if !r.Purpose.Aside() {
-		r = r.WithParams(l.TakeParams())
+		keepPace(ctx, l.Changes)
+		r = r.Changed(l.Changes).WithParams(l.TakeParams())
 		if l.edit.NoToken {
 			r.Credential = nil
 		}

@@ -65,6 +65,9 @@ func (c *Call) Needed() []string { return c.Challenge.Scopes() }
 // Missing lists the needed scopes that were not granted.
 func (c *Call) Missing() []string { return Without(c.Needed(), c.Granted) }
 
+// Union returns the scopes, and after them those of more that are not among them.
+func Union(scopes, more []string) []string { return slices.Concat(scopes, Without(more, scopes)) }
+
 // Without returns the scopes that are not among the others.
 func Without(scopes, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(scopes), func(s string) bool { return slices.Contains(others, s) })

@@ -20,7 +20,8 @@ type Exchange struct {
 	RPC      parse.Message // the request's body, if it is JSON-RPC
 	Call     *Call         // how the JSON-RPC request ended; nil until it has, and for a followed redirect
 
-	BodyMissing bool // the archive that it comes from was saved without the reply's body
+	Experiments []trace.Experiment // in an archive of mcpwalk's own, those of which it is the trial
+	BodyMissing bool               // the archive that it comes from was saved without the reply's body
 }
 
 // PresentedToken is the access token that the request presents, if any.

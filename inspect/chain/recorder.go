@@ -27,6 +27,7 @@ type Recorder struct {
 	altered  map[int]bool    // the open attempts in whose bodies something was masked
 
 	parent *Recorder // of a draft
+	isFork bool
 	held   []trace.Event
 	shown  bool // the draft has asked the person something, so it can hold nothing back
 }
@@ -57,7 +58,7 @@ func (r *Recorder) append(e trace.Event) {
 	r.walk.Apply(e)
 	if r.parent != nil {
 		r.held = append(r.held, e)
-		r.shown = r.shown || e.Question != nil
+		r.shown = r.shown || e.Question != nil && !r.isFork
 		if r.shown {
 			r.release()
 		}
@@ -86,6 +87,34 @@ func (r *Recorder) Draft() *Recorder {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return &Recorder{Login: r.Login, log: r.log, parent: r, walk: Walk{Start: r.walk.Start, State: r.walk.State, login: r.Login}}
+}
+
+// Fork returns a recorder for a trial. Its events reach the log only through TakeTrial.
+func (r *Recorder) Fork() *Recorder {
+	fork := r.Draft()
+	fork.isFork = true
+	return fork
+}
+
+// TakeTrial records a fork's exchanges in this attempt, as requests that only gather evidence.
+func (s Span) TakeTrial(fork *Recorder) {
+	for _, e := range fork.held {
+		if e.Request != nil {
+			e.Request.Purpose = e.Request.Purpose.InTrial()
+		}
+		if e.Request != nil || e.Response != nil {
+			s.Append(e)
+		}
+	}
+}
+
+// Suppose lends out the attempt as it would be with a halt.
+func (s Span) Suppose(halt *trace.Halt, read func(*Walk, *Attempt)) {
+	s.Read(func(w *Walk) {
+		halted := *w.Attempt(s.ID)
+		halted.Halt = halt
+		read(w, &halted)
+	})
 }
 
 // Keep records what a draft holds.
@@ -148,10 +177,10 @@ func (s Span) Response(response trace.Response) *Exchange {
 	s.Append(trace.Event{Response: &response})
 	x, known := s.Exchange(response.ID), s.State()
 	var facts trace.Facts
-	switch {
-	case x.Purpose == trace.ForToken:
+	switch x.Purpose {
+	case trace.ForToken:
 		facts.Token = readToken(x, known)
-	case x.Purpose == trace.ForRegister:
+	case trace.ForRegister:
 		facts.Client = ReadClient(x, cmp.Or(known.Issuer, &trace.Issuer{}).URL)
 	}
 	s.Learn(facts)

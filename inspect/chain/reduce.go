@@ -116,6 +116,10 @@ func (w *Walk) advance(a *Attempt, e trace.Event) {
 		a.Halt = e.Halt
 	case e.Finding != nil:
 		a.Findings = append(a.Findings, *e.Finding)
+	case e.Experiment != nil && len(e.Experiment.Changes) > 0:
+		a.Experiments = append(a.Experiments, *e.Experiment)
+	case e.WentOn != nil:
+		a.WentOn = true
 	case e.Ended != nil:
 		w.end(a, e.Ended.Outcome)
 		if data := e.Ended.Verbatim; data != nil {

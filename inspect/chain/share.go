@@ -16,7 +16,7 @@ func (r *Recorder) forSharing(e trace.Event) trace.Event {
 	if isToolCall && (!attempt.isUsersCall() || exchange.Purpose.Aside()) {
 		r.ownCalls[plainID(exchange.RPC.ID)] = true
 	}
-	shared := r.log.Secrets.MaskEvent(r.withoutOwnContent(e, attempt, exchange), exchange.Purpose)
+	shared := r.log.Secrets.MaskEvent(r.withoutOwnContent(e, attempt, exchange), exchange.Purpose.Plain())
 	if bodyOf(shared) != bodyOf(e) {
 		r.altered[e.Attempt] = true
 	}

@@ -22,7 +22,7 @@ func (w *Walk) supersedeAtStart(a *Attempt) {
 
 func (w *Walk) supersede(step topic) {
 	for _, a := range w.failures[step] {
-		a.Superseded = true
+		a.Superseded = !a.WentOn
 	}
 	delete(w.failures, step)
 }
@@ -100,7 +100,7 @@ func (w *Walk) outdate(about topic, newer *Attempt) {
 // by itself is not: it has another token or session, and what the first one met can be met again.
 func (w *Walk) replaces(newer, older *Attempt) bool {
 	switch {
-	case newer.Edited && !older.Edited:
+	case newer.Edited && !older.Edited, older.WentOn:
 		return false
 	case newer.Step != older.Step:
 		return older.ID < w.retried && grantDiffers(older.State.Token, newer.State.Token)

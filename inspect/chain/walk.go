@@ -42,6 +42,8 @@ type Attempt struct {
 	Messages    []trace.Message // notifications and requests from the server
 	Notes       []trace.Note
 	Findings    []trace.Finding
+	Experiments []trace.Experiment
+	WentOn      bool // check went past its error, which therefore stands
 	Halt        *trace.Halt
 	Call        *Call // the last JSON-RPC request of the chain that the attempt made
 	State       State // as the attempt left it

@@ -60,7 +60,7 @@ func (engine *Engine) apply(e *Evidence) (findings []trace.Finding) {
 	for i := range engine.rules {
 		rule := &engine.rules[i]
 		explained := cause != nil && rule.Severity == trace.Error && rule.depth() < cause.depth()
-		if explained || !rule.looksAt(e.Step) {
+		if explained || !rule.looksAt(e.Step) || !rule.admits(e.Cure) {
 			continue
 		}
 		match := rule.match(e)

@@ -26,6 +26,8 @@ type Evidence struct {
 	Status        int
 	Answer        string // its reply on one line
 
+	Cure *trace.Experiment // the one that has got past the halt, if any has
+
 	Words string // what the server said for itself on a halted attempt
 	Said  string // Words in lower case
 }
@@ -36,6 +38,9 @@ func Gather(w *chain.Walk, a *chain.Attempt) *Evidence {
 	e := &Evidence{
 		State: w.State, Walk: w, Attempt: a, Step: a.Step,
 		Exchange: x, Address: parse.Address(x.URL), Host: parse.URL(x.URL).Host, Status: x.Response.Status,
+	}
+	if i := slices.IndexFunc(a.Experiments, func(x trace.Experiment) bool { return x.Cure }); i >= 0 {
+		e.Cure = &a.Experiments[i]
 	}
 	words := Words(x)
 	e.Answer = answer(x, words)

@@ -26,6 +26,14 @@ type Rule struct {
 	Safeguard       bool // it keeps credentials or the browser safe, so it cannot be ignored
 	GuardsAddresses bool // ignoring it lifts mcpwalk's refusal to dial a private address
 
+	// Basis is how the cause is known when no experiment confirms it. The default is Observed.
+	Basis    trace.Basis
+	Suspects []trace.Suspect // of a suspected cause
+	// ConfirmedBy accepts the changes that prove this rule by getting past the halt. Once a change has, no other error is considered.
+	ConfirmedBy func(trace.Change) bool
+	// Harmless holds when check can go on past the error, at no risk to a credential.
+	Harmless Fact
+
 	At    []trace.Step // the attempts to look at; empty for those at Step, or else for all
 	Needs []Fact       // tested in order, so each may rely on those before it
 
@@ -68,6 +76,8 @@ type Match struct {
 	Cause, Seen, Expected string
 	Fix, TryURL           string
 	Hints                 vendors.Hints
+	Basis                 trace.Basis
+	Suspects              []trace.Suspect
 }
 
 // Family gives rules what they leave empty and the shared rule has. Its needs come before their own.
@@ -78,6 +88,7 @@ func Family(shared Rule, rules []Rule) []Rule {
 		r.Severity = cmp.Or(r.Severity, shared.Severity, trace.Error)
 		r.Owner = cmp.Or(r.Owner, shared.Owner)
 		r.Source = cmp.Or(r.Source, shared.Source)
+		r.Basis = cmp.Or(r.Basis, shared.Basis)
 		r.Layer = cmp.Or(r.Layer, shared.Layer)
 		r.Expected = cmp.Or(r.Expected, shared.Expected)
 		r.Safeguard = r.Safeguard || shared.Safeguard
@@ -133,6 +144,14 @@ func (r *Rule) Finding(e *Evidence, m Match) trace.Finding {
 		Expected: cmp.Or(m.Expected, r.Expected),
 		Fix:      cmp.Or(m.Hints.Into(m.Fix), r.Advice()),
 		Exchange: cmp.Or(m.Exchange, e.Exchange).ID,
+		Basis:    cmp.Or(m.Basis, r.Basis, trace.Observed), Suspects: m.Suspects,
+		Harmless: r.Harmless != nil && r.Harmless(e),
+	}
+	if f.Basis == trace.Suspected && f.Suspects == nil {
+		f.Suspects = r.Suspects
+	}
+	if f.Severity == trace.Error && e.Halt.Kind != "" {
+		addExperiments(e, &f, m.Basis)
 	}
 	if r.Amend != nil {
 		r.Amend(e, &f)

@@ -4,6 +4,7 @@ package har
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -50,7 +51,9 @@ func Decode(r io.Reader) (traffic []*chain.Exchange, damage string, err error) {
 			damage = fmt.Sprintf("entry %d is truncated or damaged", i+1)
 			break
 		}
-		exchanges = append(exchanges, readEntry(entry))
+		if !entry.Get("_workaround").Bool() { // It would pass for the client's own recovery.
+			exchanges = append(exchanges, readEntry(entry))
+		}
 	}
 	if damage == "" && !gjson.Valid(content.String()) {
 		damage = fmt.Sprintf("the JSON is truncated or damaged, after %d entries", len(exchanges))
@@ -110,6 +113,7 @@ func readEntry(entry gjson.Result) *exchange {
 	}
 	if purpose := trace.Purpose(entry.Get("comment").Str); purpose.Aside() { // from mcpwalk's own export
 		x.Purpose, x.Step = purpose, trace.Step(entry.Get("_step").Str)
+		_ = json.Unmarshal([]byte(entry.Get("_experiments").Raw), &x.Experiments) // Most have none.
 	}
 	if jwt := entry.Get("_jwt"); jwt.IsObject() {
 		x.jwt = &parse.JWT{Header: jwt.Get("header").Str, Claims: jwt.Get("claims").Str}

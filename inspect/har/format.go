@@ -35,8 +35,10 @@ type Entry struct {
 	Comment  string    `json:"comment,omitempty"`
 
 	// These are mcpwalk's additions.
-	Step trace.Step `json:"_step,omitempty"`
-	JWT  *parse.JWT `json:"_jwt,omitempty"` // what the granted token said, which its mask no longer shows
+	Step        trace.Step         `json:"_step,omitempty"`
+	Experiments []trace.Experiment `json:"_experiments,omitempty"` // of which this is the trial
+	Workaround  bool               `json:"_workaround,omitempty"`  // sent after check had gone past a fault
+	JWT         *parse.JWT         `json:"_jwt,omitempty"`         // what the granted token said, which its mask no longer shows
 }
 
 // Head is what requests and responses have in common.

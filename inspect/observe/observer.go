@@ -3,6 +3,7 @@
 package observe
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -119,6 +120,9 @@ func (o *Observer) seeProbe(x *chain.Exchange) {
 	default:
 		x.Response.Redirect = o.decide(x.Method, x.URL, x.Response.Status, location, 0)
 	}
+	if x.Step == trace.StepAuthorize {
+		o.endVisit(false)
+	}
 	sender := o.open
 	if i := slices.IndexFunc(o.beside, func(a *attempt) bool { return a.step == x.Step }); i >= 0 {
 		sender = o.beside[i]
@@ -126,8 +130,13 @@ func (o *Observer) seeProbe(x *chain.Exchange) {
 		sender = o.begin(x.Step, x.At)
 		o.beside = append(o.beside, sender)
 	}
-	if sender != nil {
-		o.write(sender, x)
+	if sender == nil {
+		return
+	}
+	trial := o.write(sender, x)
+	for _, experiment := range x.Experiments {
+		experiment.Control, experiment.Trial = cmp.Or(sender.latest, trial).ID, trial.ID
+		sender.Append(trace.Event{Experiment: &experiment})
 	}
 }
 

@@ -110,12 +110,12 @@ func (o *Observer) endVisit(redeemed bool) {
 			a.Append(trace.Event{Question: &trace.Question{Kind: trace.AskBrowser, Prompt: "The person was on this page.", URL: v.pages[i-1].URL}})
 			a.Append(trace.Event{At: x.At.UTC(), Answered: &trace.Answered{}})
 		}
-		o.write(a, x)
+		a.latest = o.write(a, x)
 	}
 	a.Learn(trace.Facts{Callback: v.pages.last().ReadCallback()})
 	if redeemed && !v.reachedCallback() {
 		o.finish(a, chain.Skipped("the archive lacks the callback"))
 	} else {
-		o.finish(a, a.Conclude())
+		o.open = a
 	}
 }

@@ -127,3 +127,11 @@ func SamePlace(a, b string) bool {
 	path := func(raw string) string { return strings.TrimSuffix(URL(raw).Path, "/") }
 	return Origin(a) == Origin(b) && path(a) == path(b)
 }
+
+// OtherSlash adds a trailing slash, or takes it away.
+func OtherSlash(path string) string {
+	if bare, ok := strings.CutSuffix(path, "/"); ok {
+		return bare
+	}
+	return path + "/"
+}

@@ -72,7 +72,7 @@ func (s *Secrets) maskByPlace(at place, text string) string {
 }
 
 func (s *Secrets) maskRequest(r *trace.Request) {
-	if strings.Contains(r.Body, "grant_type=") || r.Purpose == trace.ForToken || r.Purpose == trace.ForRevoke {
+	if strings.Contains(r.Body, "grant_type=") || r.Purpose.Plain() == trace.ForToken || r.Purpose == trace.ForRevoke {
 		r.Body = s.MaskDocument(TokenRequest, r.Body)
 	} else {
 		r.Body = s.MaskText(Arguments, r.Body)

@@ -28,6 +28,9 @@ type Event struct {
 	Ended    *Ended    `json:"ended,omitempty"`
 	Ignored  *Ignored  `json:"ignored,omitempty"`
 
+	Experiment *Experiment `json:"experiment,omitempty"`
+	WentOn     *WentOn     `json:"went_on,omitempty"`
+
 	Survey     *Survey     `json:"survey,omitempty"`
 	Row        *Row        `json:"row,omitempty"`
 	Cell       *Result     `json:"cell,omitempty"` // the next one, row by row
@@ -38,12 +41,13 @@ type Event struct {
 
 // Start opens a walk.
 type Start struct {
-	URL      string `json:"url"`
-	Version  string `json:"version,omitempty"`  // of mcpwalk
-	Protocol string `json:"protocol,omitempty"` // the only MCP version to try
-	Login    bool   `json:"login,omitempty"`    // the walk may register and authorize
-	Machine  bool   `json:"machine,omitempty"`  // the client credentials grant: no browser
-	Foreign  bool   `json:"foreign,omitempty"`  // another client's traffic, read from a HAR
+	URL      string   `json:"url"`
+	Version  string   `json:"version,omitempty"`  // of mcpwalk
+	Protocol string   `json:"protocol,omitempty"` // the only MCP version to try
+	Login    bool     `json:"login,omitempty"`    // the walk may register and authorize
+	Machine  bool     `json:"machine,omitempty"`  // the client credentials grant: no browser
+	Flags    []string `json:"flags,omitempty"`    // of the command, as far as they bear on the walk and hold no secret
+	Foreign  bool     `json:"foreign,omitempty"`  // another client's traffic, read from a HAR
 }
 
 // Plan is what the flow will do next.
@@ -143,43 +147,3 @@ type Edit struct {
 	Params  parse.Fields // of the form, the JSON body (values that are JSON count as such) or else the query
 	NoToken bool
 }
-
-// Severity says what a finding means for the walk.
-type Severity string
-
-// Severities. An error in a step of the chain stops it.
-const (
-	Error   Severity = "error"
-	Warning Severity = "warning"
-	Info    Severity = "note"
-)
-
-// Owner is whose fault a finding is.
-type Owner string
-
-// Owners, worded to follow "Fix, on the".
-const (
-	MCPServer  Owner = "MCP server"
-	AuthServer Owner = "authorization server"
-	Proxy      Owner = "proxy"
-	Settings   Owner = "client settings"
-)
-
-// Finding is a rule's judgement of some evidence.
-type Finding struct {
-	Step     Step     `json:"step"`
-	Rule     string   `json:"rule" mask:"never"`
-	Severity Severity `json:"severity"`
-	Cause    string   `json:"cause"`
-	Seen     string   `json:"seen,omitempty"`
-	Expected string   `json:"expected,omitempty"`
-	Owner    Owner    `json:"owner"`
-	Fix      string   `json:"fix"`
-	TryURL   string   `json:"try_url,omitempty"` // where the endpoint seems to be instead
-	Source   string   `json:"source" mask:"never"`
-	Exchange int      `json:"exchange,omitempty"` // the evidence
-	Ignored  bool     `json:"ignored,omitempty"`
-}
-
-// Stops reports whether the finding is an error that the user has not waved through.
-func (f Finding) Stops() bool { return f.Severity == Error && !f.Ignored }

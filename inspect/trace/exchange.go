@@ -13,17 +13,18 @@ type Purpose string
 
 // Requests of the chain.
 const (
-	ForMCP      Purpose = "mcp"               // a JSON-RPC POST
-	ForStream   Purpose = "stream"            // a GET for an event stream
-	ForResource Purpose = "resource-metadata" // RFC 9728
-	ForServer   Purpose = "server-metadata"   // RFC 8414 or OpenID discovery
-	ForRegister Purpose = "register"          // RFC 7591
-	ForBrowser  Purpose = "browser"           // a hop of the authorization, made by mcpwalk or seen in a HAR
-	ForCallback Purpose = "callback"          // the browser's request to mcpwalk's listener
-	ForToken    Purpose = "token"             // any grant
-	ForRevoke   Purpose = "revoke"
-	ForEnd      Purpose = "end-session"
-	ForAction   Purpose = "action"
+	ForMCP        Purpose = "mcp"               // a JSON-RPC POST
+	ForStream     Purpose = "stream"            // a GET for an event stream
+	ForResource   Purpose = "resource-metadata" // RFC 9728
+	ForServer     Purpose = "server-metadata"   // RFC 8414 or OpenID discovery
+	ForRegister   Purpose = "register"          // RFC 7591
+	ForBrowser    Purpose = "browser"           // a hop of the authorization, made by mcpwalk or seen in a HAR
+	ForCallback   Purpose = "callback"          // the browser's request to mcpwalk's listener
+	ForToken      Purpose = "token"             // any grant
+	ForRevoke     Purpose = "revoke"
+	ForUnregister Purpose = "unregister" // RFC 7592
+	ForEnd        Purpose = "end-session"
+	ForAction     Purpose = "action"
 )
 
 // Requests that only gather evidence: as side probes, or within an attempt that has failed.
@@ -52,9 +53,9 @@ const (
 	AuditScope    Purpose = "audit-missing-scope"
 )
 
-// Aside reports whether the request is a probe or part of an audit.
+// Aside reports whether the request is a probe, a trial or part of an audit.
 func (p Purpose) Aside() bool {
-	return strings.HasPrefix(string(p), "probe-") || strings.HasPrefix(string(p), "audit-")
+	return strings.HasPrefix(string(p), "probe-") || strings.HasPrefix(string(p), "audit-") || p != p.Plain()
 }
 
 // Request is one HTTP request. Every redirect hop is a request of its own.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"io"
+	"math"
 	"net"
 
 	"mcpwalk/inspect/chain"
@@ -17,8 +18,19 @@ import (
 func HAR(out io.Writer, w *chain.Walk) error {
 	_, headline := report.Headline(w)
 	log := har.Log{Version: "1.2", Creator: har.Creator{Name: "mcpwalk", Version: w.Version}, Entries: []har.Entry{}, Comment: headline}
+	experiments := map[int][]trace.Experiment{}
+	pastFault := math.MaxInt
+	for _, a := range w.Attempts {
+		for _, experiment := range a.Experiments {
+			experiments[experiment.Trial] = append(experiments[experiment.Trial], experiment)
+		}
+		if a.WentOn && a.Halt != nil {
+			pastFault = min(pastFault, a.ID)
+		}
+	}
 	for _, x := range w.Exchanges {
 		e := entry(x)
+		e.Experiments, e.Workaround = experiments[x.ID], x.Attempt > pastFault
 		if token := w.Attempt(x.Attempt).State.Token; token != nil && token.Exchange == x.ID {
 			e.JWT = token.JWT
 		}

@@ -77,7 +77,7 @@ func (p *chainPage) row(i, width int) string {
 func (p *chainPage) newest() int {
 	verdict := when(p.guide().showsVerdict, p.Verdict())
 	for i, row := range slices.Backward(p.steps) {
-		if a := row.attempt; a != nil && (verdict == nil || !a.Superseded && slices.Contains(a.Findings, *verdict)) {
+		if a := row.attempt; a != nil && (verdict == nil || !a.Superseded && slices.ContainsFunc(a.Findings, verdict.Is)) {
 			return i
 		}
 	}

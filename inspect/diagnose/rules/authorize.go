@@ -16,14 +16,18 @@ func authorizeRules() []Rule {
 	shared := Rule{Step: trace.StepAuthorize, Owner: trace.AuthServer, Source: "RFC 6749 §4.1.2.1", Check: showReply}
 	return family(shared, []Rule{{
 		ID: "scope-required", Owner: trace.MCPServer, Source: mcpAuth + ", Scope Selection Strategy",
-		Summary: "The authorization server wants a scope, and nothing told the client which.",
-		Fix:     "Put scope in the challenge and scopes_supported in the resource metadata. Meanwhile pass --scope.",
-		Needs:   needs{askedNoScope, either(both(refused, mentions("scope")), deniedUnasked)}, Explains: ids{"scope-rejected"},
+		Basis:       trace.Stated,
+		ConfirmedBy: changeTo("scope"),
+		Summary:     "The authorization server wants a scope, and nothing told the client which.",
+		Fix:         "Put scope in the challenge and scopes_supported in the resource metadata. Meanwhile pass --scope.",
+		Needs:       needs{askedNoScope, either(both(refused, mentions("scope")), deniedUnasked)}, Explains: ids{"scope-rejected"},
 	}, {
 		ID: "loopback-port", Source: "RFC 8252 §7.3",
-		Summary: "The loopback redirect URI is refused over its port, which native clients choose anew each time.",
-		Fix:     "Ignore the port for 127.0.0.1 and localhost. Meanwhile pass the registered one with --redirect-uri.",
-		Needs:   needs{refused, loopbackPortRefused}, Explains: ids{"redirect-uri-mismatch"},
+		Basis:       trace.Stated,
+		ConfirmedBy: changeOf(trace.ChangeRedirectURI),
+		Summary:     "The loopback redirect URI is refused over its port, which native clients choose anew each time.",
+		Fix:         "Ignore the port for 127.0.0.1 and localhost. Meanwhile pass the registered one with --redirect-uri.",
+		Needs:       needs{refused, loopbackPortRefused}, Explains: ids{"redirect-uri-mismatch"},
 	}, {
 		ID: "no-connection", Source: "Auth0's documentation on third-party applications",
 		Summary: "A newly registered client has no connection that users could sign in with.",
@@ -36,6 +40,7 @@ func authorizeRules() []Rule {
 		Needs:   needs{refused, mentions("client"), sentClientDocument}, Explains: ids{"client-unknown"},
 	}, {
 		ID:      "client-unknown",
+		Basis:   trace.Stated,
 		Summary: "The authorization endpoint does not know the client.",
 		Fix:     "Keep registrations in storage that all instances share and that survives a restart. If a host has saved a lost client, remove and add the server there.",
 		Needs:   needs{refused, saysClientUnknown}, Outranks: ids{"access-denied"},
@@ -53,6 +58,7 @@ func authorizeRules() []Rule {
 		Needs:   needs{func(e *evidence) bool { return e.Callback.Params().Get("error") == "access_denied" }}, Expected: "a code",
 	}, {
 		ID: "authorization-refused", Fallback: true,
+		Basis:   trace.Stated,
 		Summary: "The authorization server refuses the request.",
 		Fix:     "Read its words above. Likely causes: a grant or response type that the client may not use, a parameter that it requires (--param adds one), or a policy on the user.",
 		Needs:   needs{halted, either(is4xx, both(haltedOnReply, calledBack))}, Explains: ids{"no-callback"}, Outranks: ids{"csp-blocks-callback"},

@@ -55,9 +55,10 @@ func callbackRules() []Rule {
 		},
 	}, {
 		ID: "callback-post", Source: "RFC 9700 §4.12", Hints: vendors.Send303,
-		Summary: "The consent form is answered with 307, so the browser posts the form to the callback. Hosts answer 405.",
-		Fix:     "Redirect with 303 {hints}.",
-		Needs:   needs{calledBack},
+		Harmless: always,
+		Summary:  "The consent form is answered with 307, so the browser posts the form to the callback. Hosts answer 405.",
+		Fix:      "Redirect with 303 {hints}.",
+		Needs:    needs{calledBack},
 		Check: func(e *evidence) *match {
 			if e.Callback.Method == "GET" {
 				return nil

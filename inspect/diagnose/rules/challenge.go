@@ -22,6 +22,7 @@ func unchallengedRules() []Rule {
 	shared := Rule{Step: trace.StepChallenge, Owner: trace.MCPServer, Source: mcpErrors, At: mcpSteps, Layer: diagnose.Admission, Expected: bearer401}
 	return family(shared, []Rule{{
 		ID: "challenge-not-401", Hints: vendors.Send401,
+		Basis:   trace.Stated,
 		Summary: "A request without a token is refused with another status than 401, so no client starts a login.",
 		Fix:     `Answer 401 with WWW-Authenticate: Bearer resource_metadata="…" {hints}. If the block is by address or by API key, check the proxy, or pass the key with -H.`,
 		Needs:   needs{haltedOnReply, not(hadToken), wantsLogin}, Explains: ids{"login-as-tool-error"},

@@ -29,9 +29,11 @@ func claimRules() []Rule {
 		Outranks: ids{"wrong-audience"}, Check: clockSkew,
 	}, {
 		ID: "wrong-audience", Source: "RFC 8707 §2", Hints: vendors.SetAudience,
-		Summary:  "The token's audience is not this MCP server.",
-		Fix:      setAudience,
-		Outranks: ids{"token-issuer"}, Check: wrongAudience,
+		Basis:       trace.Stated,
+		ConfirmedBy: func(c trace.Change) bool { return changeTo("resource")(c) || changeTo("audience")(c) },
+		Summary:     "The token's audience is not this MCP server.",
+		Fix:         setAudience,
+		Outranks:    ids{"token-issuer"}, Check: wrongAudience,
 	}, {
 		ID: "token-issuer", Source: "RFC 9068 §4", Hints: vendors.SetIssuer,
 		Summary:  "The token's iss is not the issuer that the MCP server trusts.",
@@ -59,9 +61,11 @@ func claimRules() []Rule {
 		Outranks: ids{"scope-as-401"}, Check: badSignature,
 	}, {
 		ID: "opaque-token", Source: "RFC 9068 §2", Hints: vendors.IssueJWT,
-		Summary: "The token is opaque or encrypted, and the MCP server seems to expect a signed JWT.",
-		Fix:     "Make the server recognise the resource {hints}, or have the MCP server introspect tokens.",
-		Needs:   needs{tokenIsOwn, not(blamesAccount), either(publishesKeys, mentions("jwt", "jws", "malformed", "segments"))},
+		Basis:       trace.Stated,
+		ConfirmedBy: func(c trace.Change) bool { return changeTo("resource")(c) || changeTo("audience")(c) },
+		Summary:     "The token is opaque or encrypted, and the MCP server seems to expect a signed JWT.",
+		Fix:         "Make the server recognise the resource {hints}, or have the MCP server introspect tokens.",
+		Needs:       needs{tokenIsOwn, not(blamesAccount), either(publishesKeys, mentions("jwt", "jws", "malformed", "segments"))},
 		Check: func(e *evidence) *match {
 			if sentJWT(e) != nil {
 				return nil

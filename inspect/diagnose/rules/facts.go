@@ -75,3 +75,5 @@ func noted(notes []trace.Note, name string) (value string, ok bool) {
 	}
 	return notes[i].Value, true
 }
+
+func always(*evidence) bool { return true }

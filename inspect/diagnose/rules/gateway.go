@@ -19,15 +19,18 @@ func gatewayRules() []Rule {
 		Cause: "The server refuses the host name {host}.",
 	}, {
 		ID: "bot-block", Owner: trace.Proxy, Source: "RFC 9110 §15.5.4", Hints: vendors.BotRules,
-		Summary: "A CDN or a firewall blocks clients that are not browsers.",
-		Fix:     "Exempt the MCP, well-known and OAuth paths from bot rules {hints}. Blocks by source address cannot be seen from here: check the CDN's log.",
-		Needs:   needs{blockedByCDN}, Explains: ids{"rate-limited", "session-cap", "bad-gateway"},
+		Basis:       trace.Stated,
+		ConfirmedBy: func(c trace.Change) bool { return c.Name == "User-Agent" },
+		Summary:     "A CDN or a firewall blocks clients that are not browsers.",
+		Fix:         "Exempt the MCP, well-known and OAuth paths from bot rules {hints}. Blocks by source address cannot be seen from here: check the CDN's log.",
+		Needs:       needs{blockedByCDN}, Explains: ids{"rate-limited", "session-cap", "bad-gateway"},
 		Cause: "A CDN or firewall blocked the request to {url} before it reached the application.", Expected: "the application's own answer",
 	}, {
 		ID: "rate-limited", Source: "RFC 6585 §4",
-		Summary: "The server answers 429. That is a failure, never a sign that a document is absent.",
-		Fix:     "Wait, or raise the limit. A hosted client sends all its users' requests from a few addresses.",
-		Needs:   needs{status(429)}, Outranks: ids{"header-too-large"},
+		ConfirmedBy: changeOf(trace.ChangePace),
+		Summary:     "The server answers 429. That is a failure, never a sign that a document is absent.",
+		Fix:         "Wait, or raise the limit. A hosted client sends all its users' requests from a few addresses.",
+		Needs:       needs{status(429)}, Outranks: ids{"header-too-large"},
 		Cause: "{url} is rate limited.",
 		Check: func(e *evidence) *match {
 			if wait := e.Response.Headers.Get("Retry-After"); wait != "" {
@@ -82,6 +85,7 @@ func gatewayRules() []Rule {
 		},
 	}, {
 		ID: "proxy-refused", Owner: trace.Proxy, Source: "RFC 9110 §15.5.4", At: slices.Concat(mcpSteps, oauthSteps), Fallback: true,
+		Basis:   trace.Stated,
 		Summary: "The 403 is the proxy's own page, so the application probably never saw the request.",
 		Fix:     "Read the proxy's error log. Look for a rule on the source address, the method or the path, or a filter on loopback URLs in a query or a body.",
 		Needs:   needs{status(403), proxyAnswered},

@@ -19,19 +19,25 @@ func grantRules() []Rule {
 		Fix:     "Exempt it from the application's login and CSRF middleware.",
 		Needs:   needs{haltedOnReply, either(asksForBearer, mentions("csrf"))}, Outranks: ids{"client-type"}, Expected: "a token",
 	}, {
-		ID: "client-type", Source: "RFC 6749 §2.1", Hints: vendors.ClientType,
+		ID: "client-type", Source: "RFC 6749 §2.1", Hints: vendors.ClientType, ConfirmedBy: changeTo("token_endpoint_auth_method"),
+		Basis:   trace.Stated,
 		Summary: "The server and the client disagree on whether this client has a secret.",
 		Fix:     "Register it as a public (native) client without a secret, or as a web client and pass --client-secret {hints}.",
 		Needs:   needs{refused, either(missesSecret, says(vendors.PublicClient))}, Explains: ids{"client-auth-method", "client-rejected"},
 		Check: showAuthMethod("The token endpoint does not take this client as the type that it acted as (auth method %s)."),
 	}, {
 		ID: "client-auth-method", Source: "RFC 6749 §2.3.1",
+		Basis: trace.Stated,
+		ConfirmedBy: func(c trace.Change) bool {
+			return c.Kind == trace.ChangeAuthMethod || changeTo("token_endpoint_auth_method")(c)
+		},
 		Summary: "The token endpoint refuses the client's authentication, although registration has just issued it.",
 		Fix:     "Accept the method that the registration reply names; better, accept both Basic and a secret in the body, and do not demand client_id in the body beside Basic. Meanwhile register the other with --client-auth.",
 		Needs:   needs{clientRefused, sentIssuedSecret}, Explains: ids{"client-rejected"},
 		Check: showAuthMethod("The token endpoint refuses %s, the method that the client was registered with."),
 	}, {
 		ID: "client-rejected", Owner: trace.Settings, Source: "RFC 6749 §5.2",
+		Basis:   trace.Stated,
 		Summary: "The token endpoint does not accept the client or its credentials.",
 		Fix:     "Check the id and the secret (its value, not its id, and not expired). If they are right, try the other method with --client-auth.",
 		Needs:   needs{clientRefused}, Outranks: ids{"pkce-rejected"},
@@ -50,6 +56,7 @@ func grantRules() []Rule {
 		Needs:   needs{haltedOnReply, refused}, Explains: ids{"code-rejected"}, Outranks: ids{"grant-unsupported"}, Check: pkceRejected,
 	}, {
 		ID: "grant-unsupported", Source: "RFC 6749 §5.2",
+		Basis:   trace.Stated,
 		Summary: "The client may not use this grant, or the endpoint did not read the form.",
 		Fix:     "Allow the grant for the client. Make sure that the endpoint parses application/x-www-form-urlencoded, not only JSON.",
 		Needs:   needs{refused, either(both(haltedOnReply, status(415, 422)), mentions("unauthorized_client", "grant_type"))}, Outranks: ids{"code-rejected"},
@@ -58,11 +65,13 @@ func grantRules() []Rule {
 		},
 	}, {
 		ID: "code-rejected", Step: trace.StepToken, Source: "RFC 6749 §4.1.3", At: steps{trace.StepToken},
+		Basis:   trace.Stated,
 		Summary: "The token endpoint refuses the authorization code.",
 		Fix:     "A code works once, and for a minute or so: after a pause, retry the step for a new one. If it fails at once, keep codes in storage that all instances share, and check the PKCE and redirect_uri comparisons.",
 		Needs:   needs{refused, mentions("invalid_grant")},
 	}, {
 		ID: "refresh-rejected", Step: trace.StepRefresh, Source: "RFC 6749 §6", At: steps{trace.StepRefresh}, Fallback: true,
+		Basis:   trace.Stated,
 		Summary: "The refresh token is refused.",
 		Fix:     "If it was just issued, check that refresh tokens are stored and allowed for this client. Otherwise it has expired, was revoked, or was used by a second process after rotation: allow a short reuse window.",
 		Needs:   needs{is4xx}, Expected: "a new token",
@@ -74,6 +83,7 @@ func grantRules() []Rule {
 		},
 	}, {
 		ID: "token-refused", Step: trace.StepToken, Source: "RFC 6749 §5.2", At: steps{trace.StepToken}, Fallback: true,
+		Basis:   trace.Stated,
 		Summary: "The token endpoint refuses the request.",
 		Fix:     "Read its words above. Likely causes: a parameter that it requires or does not know, or a body parser that expects JSON.",
 		Needs:   needs{haltedOnReply, is4xx}, Expected: "a token",

@@ -60,6 +60,7 @@ func metadataRules() []Rule {
 		Cause: "{url} is failing.", Expected: "200 with a JSON document",
 	}, {
 		ID: "metadata-protected", Source: "RFC 9728 §3",
+		Basis:   trace.Stated,
 		Summary: "The metadata itself is behind the login.",
 		Fix:     "Exempt /.well-known/ from authentication, and from rules that deny paths with a leading dot.",
 		Needs:   needs{haltedOnReply, status(401, 403)}, Outranks: ids{"metadata-is-html"},

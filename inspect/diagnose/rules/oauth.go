@@ -43,17 +43,21 @@ func endpointRules() []Rule {
 func parameterRules() []Rule {
 	return family(Rule{Owner: trace.AuthServer, At: requestSteps, Needs: needs{refused}}, []Rule{{
 		ID: "resource-rejected", Source: "RFC 8707 §2", Hints: vendors.RegisterAPI,
-		Summary: "The authorization server does not know the resource.",
-		Fix:     "Register that exact URL as an API {hints}. To try without it, pass --resource none.",
-		Needs:   needs{says(vendors.BadResource)}, Outranks: ids{"scope-required"},
+		Basis:       trace.Stated,
+		ConfirmedBy: changeTo("resource"),
+		Summary:     "The authorization server does not know the resource.",
+		Fix:         "Register that exact URL as an API {hints}. To try without it, pass --resource none.",
+		Needs:       needs{says(vendors.BadResource)}, Outranks: ids{"scope-required"},
 		Check: func(e *evidence) *match {
 			return &match{Cause: "The authorization server does not know the resource " + orNone(sent(e, "resource")) + ".", Seen: e.Answer}
 		},
 	}, {
 		ID: "scope-rejected", Source: "RFC 6749 §3.3",
-		Summary: "The authorization server refuses a scope that was asked for.",
-		Fix:     "Let this client have the scope (registered clients often get a narrower default), or stop advertising it. To ask for less, pass --scope.",
-		Needs:   needs{says(vendors.BadScope)}, Outranks: ids{"loopback-port"},
+		Basis:       trace.Stated,
+		ConfirmedBy: changeTo("scope"),
+		Summary:     "The authorization server refuses a scope that was asked for.",
+		Fix:         "Let this client have the scope (registered clients often get a narrower default), or stop advertising it. To ask for less, pass --scope.",
+		Needs:       needs{says(vendors.BadScope)}, Outranks: ids{"loopback-port"},
 		Check: func(e *evidence) *match {
 			scope := sent(e, "scope")
 			m := &match{Cause: fmt.Sprintf("The authorization server refuses the scopes %q.", scope), Seen: e.Answer}
@@ -65,6 +69,7 @@ func parameterRules() []Rule {
 		},
 	}, {
 		ID: "redirect-uri-mismatch", Source: "RFC 6749 §3.1.2.4",
+		Basis:   trace.Stated,
 		Summary: "The redirect URI is not one that the client has on file.",
 		Fix:     "Register the client's callback, not the MCP server's URL, or pass the registered one with --redirect-uri. localhost and 127.0.0.1 differ, and some servers compare the port.",
 		Needs:   needs{says(vendors.BadRedirectURI)}, Outranks: ids{"no-connection", "token-endpoint-protected"},

@@ -27,9 +27,10 @@ func refusalRules() []Rule {
 		Needs:   needs{acceptedElsewhere}, Explains: ids{"token-unsteady"}, Outranks: ids{"refusal-cached"}, Expected: properDenial,
 	}, {
 		ID: "refusal-cached", Owner: trace.Proxy, Source: "RFC 9111 §3",
-		Summary:  "The refusal comes from a cache, so the server never saw the token.",
-		Fix:      "Turn off caching for the MCP path, and send Cache-Control: no-store with a 401.",
-		Explains: ids{"authorization-header-lost", "token-ignored"},
+		ConfirmedBy: changeOf(trace.ChangeCacheKey),
+		Summary:     "The refusal comes from a cache, so the server never saw the token.",
+		Fix:         "Turn off caching for the MCP path, and send Cache-Control: no-store with a 401.",
+		Explains:    ids{"authorization-header-lost", "token-ignored"},
 		Check: func(e *evidence) *match {
 			for _, header := range e.Response.Headers {
 				if strings.Contains(strings.ToLower(header.Name), "cache") && strings.HasPrefix(strings.ToLower(header.Value), "hit") {
@@ -40,6 +41,7 @@ func refusalRules() []Rule {
 		},
 	}, {
 		ID: "authorization-header-lost", Owner: trace.Proxy, Source: "RFC 6750 §2.1", Hints: vendors.PassToken,
+		Basis:   trace.Stated,
 		Summary: "The server answers a request with a token as if it had none.",
 		Fix:     "Forward the Authorization header {hints}, and let no inner redirect drop it.",
 		Needs:   needs{says(vendors.NoToken)}, Explains: ids{"token-ignored"}, Outranks: ids{"token-expired"},
@@ -51,16 +53,20 @@ func refusalRules() []Rule {
 		Explains: ids{"clock-skew", "token-unsteady"}, Check: tokenExpired,
 	}, {
 		ID: "scope-as-401", Owner: trace.AuthServer, Source: mcpErrors,
-		Summary:  "The refused token lacks the scope that the challenge names.",
-		Fix:      `Let the client and the user have the scope. On the MCP server, answer a missing scope with 403 and error="insufficient_scope", so that clients step up.`,
-		Outranks: ids{"token-unsteady"}, Check: scopeAs401,
+		Basis:       trace.Stated,
+		ConfirmedBy: changeTo("scope"),
+		Summary:     "The refused token lacks the scope that the challenge names.",
+		Fix:         `Let the client and the user have the scope. On the MCP server, answer a missing scope with 403 and error="insufficient_scope", so that clients step up.`,
+		Outranks:    ids{"token-unsteady"}, Check: scopeAs401,
 	}, {
 		ID: "token-unsteady", Owner: trace.MCPServer, Source: mcpTokens,
+		Basis:   trace.Stated,
 		Summary: "The server refuses a token that it accepted a moment ago.",
 		Fix:     "Give all instances the same token store and keys. Check that using a token does not spend it, and that every route has the same verifier.",
 		Needs:   needs{not(blamesAccount), workedBefore}, Outranks: ids{"token-ignored"},
 	}, {
 		ID: "token-ignored", Owner: trace.Proxy, Source: "RFC 6750 §3.1",
+		Basis:   trace.Stated,
 		Summary: "A good token, a made-up one and none at all get the very same answer.",
 		Fix:     forwardHeader + " If it does arrive, have the server say what is wrong in error_description.",
 		Needs:   needs{tokenIsOwn, either(tokenUnread, flawlessYetRefused)}, Outranks: ids{"opaque-token"},
@@ -73,6 +79,7 @@ func refusalRules() []Rule {
 		},
 	}, {
 		ID: "token-rejected", Owner: trace.MCPServer, Source: mcpTokens, Fallback: true,
+		Basis:   trace.Stated,
 		Summary: "The MCP server refuses the token, and nothing in the token explains it.",
 		Fix:     "Read the verifier's log. Compare its issuer, audience, algorithms and required claims with the token, and check that it can reach the keys or the introspection endpoint.",
 		Check: func(e *evidence) *match {

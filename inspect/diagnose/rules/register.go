@@ -32,20 +32,24 @@ func registerRules() []Rule {
 		},
 	}, {
 		ID: "redirect-uri-rejected", Source: "RFC 7591 §3.2.2",
-		Summary: "Registration refuses the redirect URI.",
-		Fix:     "Allow loopback redirect URIs for native clients (RFC 8252 §7.3), and each host's callback. To try another, pass --redirect-uri.",
-		Needs:   needs{haltedOnReply, is4xx, mentions("redirect")}, Outranks: ids{"registration-closed"}, Expected: registered,
+		Basis:       trace.Stated,
+		ConfirmedBy: changeOf(trace.ChangeRedirectURI),
+		Summary:     "Registration refuses the redirect URI.",
+		Fix:         "Allow loopback redirect URIs for native clients (RFC 8252 §7.3), and each host's callback. To try another, pass --redirect-uri.",
+		Needs:       needs{haltedOnReply, is4xx, mentions("redirect")}, Outranks: ids{"registration-closed"}, Expected: registered,
 		Check: func(e *evidence) *match {
 			return &match{Cause: "Registration refuses the redirect URI " + gjson.Get(e.Body, "redirect_uris.0").Str + ".", Seen: e.Answer}
 		},
 	}, {
 		ID: "registration-closed", Source: "RFC 7591 §3", Hints: vendors.OpenRegistration,
+		Basis:    trace.Stated,
 		Summary:  "Registration is advertised, but open only to approved clients or with an initial access token.",
 		Fix:      "Allow anonymous registration {hints}, or get a client from the vendor and pass --client-id.",
 		Needs:    needs{haltedOnReply, is4xx, either(status(401, 403), mentions("disabled", "not enabled", "unapproved"))},
 		Explains: ids{"endpoint-dead"}, Expected: registered,
 	}, {
 		ID: "registration-rejected", Source: "RFC 7591 §3.2.2", Fallback: true,
+		Basis:   trace.Stated,
 		Summary: "Registration refuses the client's metadata, such as its grant types or its auth method.",
 		Fix:     "Register the part that the server supports and say so in the reply, rather than demanding one exact set: hosts differ in what they ask for.",
 		Needs:   needs{haltedOnReply, status(400, 422)}, Expected: registered,

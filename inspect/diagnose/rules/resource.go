@@ -54,6 +54,7 @@ func resourceRules() []Rule {
 	shared := Rule{Step: trace.StepResourceMetadata, Owner: trace.MCPServer, Source: "RFC 9728 §3.3", Needs: needs{resourceKnown}}
 	return family(shared, []Rule{{
 		ID: "resource-missing", Source: "RFC 9728 §2",
+		Harmless: always,
 		Summary:  "The resource metadata has no resource field.",
 		Fix:      `Add "resource" with the endpoint's full URL.`,
 		Explains: ids{"resource-other-origin"},
@@ -79,6 +80,7 @@ func resourceRules() []Rule {
 		Needs:   needs{resourceIs(otherPathOrQuery)}, Outranks: ids{"resource-fragment"}, Check: showOtherResource,
 	}, {
 		ID: "resource-fragment", Source: "RFC 8707 §2",
+		Harmless: always,
 		Summary:  "The resource has a fragment, which authorization servers must refuse.",
 		Fix:      "Remove the # and what follows it.",
 		Outranks: ids{"no-authorization-server"},

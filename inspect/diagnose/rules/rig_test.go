@@ -83,6 +83,7 @@ func walking(goal flow.Goal, act func(*rig, *flow.Walker)) setup {
 	return func(r *rig) {
 		r.run = func() {
 			r.config.Goal, r.config.Probes = goal, goal != flow.OnDemand
+			r.config.Disposable = r.config.Probes
 			walker := flow.New(r.config, &r.log)
 			act(r, walker)
 			walker.Close()
@@ -94,7 +95,7 @@ func walking(goal flow.Goal, act func(*rig, *flow.Walker)) setup {
 // checking does what the check command does, and then more if the walk holds.
 func checking(goal flow.Goal, more func(*rig, *flow.Walker)) setup {
 	return walking(goal, func(r *rig, walker *flow.Walker) {
-		if walker.Run(r.ctx) == nil && walker.Verify(r.ctx) == nil && more != nil {
+		if walker.Check(r.ctx) == nil && more != nil {
 			more(r, walker)
 		}
 	})

@@ -56,6 +56,7 @@ func rpcRules() []Rule {
 		Needs:   needs{haltedOnReply, invalidResult(chain.ErrAsksNothing)},
 	}, {
 		ID: "request-refused", Owner: trace.MCPServer, Source: "JSON-RPC 2.0 §5.1", Fallback: true,
+		Basis:   trace.Stated,
 		Summary: "The server answers the handshake or the tool list with an error.",
 		Fix:     "Read its words above and its log. To try another era, pass --protocol.",
 		Needs:   needs{haltedOnReply, answeredInRPC, not(is5xx), func(e *evidence) bool { return e.Response.Failure == nil }},

@@ -33,7 +33,7 @@ var All = sync.OnceValue(func() []Rule {
 		unchallengedRules(), challengeRules(), metadataRules(), pointerRules(), resourceRules(), issuerRules(), serverRules(),
 		registerRules(), endpointRules(), callbackRules(), parameterRules(), authorizeRules(), grantRules(), tokenRules(),
 		refusalRules(), claimRules(), scopeRules(), streamRules(), sessionRules(), rpcRules(), toolRules(),
-		probeRules(), auditRules(), scenarioRules(), lastResortRules(),
+		probeRules(), auditRules(), scenarioRules(), experimentRules(), lastResortRules(),
 	)
 })
 

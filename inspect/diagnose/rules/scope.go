@@ -32,6 +32,7 @@ func scopeRules() []Rule {
 		Check:   stepUpStuck,
 	}, {
 		ID: "request-forbidden", Owner: trace.MCPServer, Fallback: true,
+		Basis:   trace.Stated,
 		Summary: "A request that every client needs gets 403 even with a token, and no challenge names a scope.",
 		Fix:     `Read the server's log. Likely causes: a guard on the Host or Origin header, a firewall rule, a user without access, a bad token (send 401 then), or a missing scope (send error="insufficient_scope" then).`,
 		Needs:   needs{haltedOnReply, hadToken, status(403)},

@@ -92,9 +92,10 @@ func serverRules() []Rule {
 		},
 	}, {
 		ID: "pkce-unlisted", Source: mcpSecurity, Hints: vendors.UnlistedPKCE,
-		Summary: "The metadata has no code_challenge_methods_supported, and clients must then refuse to go on.",
-		Fix:     `Serve metadata that lists ["S256"]. If the server does S256 without listing it {hints}, go on with --ignore pkce-unlisted.`,
-		Needs:   needs{usesBrowser}, Explains: ids{"pkce-unsupported"},
+		Harmless: always,
+		Summary:  "The metadata has no code_challenge_methods_supported, and clients must then refuse to go on.",
+		Fix:      `Serve metadata that lists ["S256"]. If the server does S256 without listing it {hints}, go on with --ignore pkce-unlisted.`,
+		Needs:    needs{usesBrowser}, Explains: ids{"pkce-unsupported"},
 		Check: func(e *evidence) *match {
 			if len(e.Server.List("code_challenge_methods_supported")) > 0 {
 				return nil

@@ -10,6 +10,7 @@ import (
 func streamRules() []Rule {
 	return family(Rule{Owner: trace.MCPServer, At: mcpSteps, Layer: diagnose.Framing}, []Rule{{
 		ID: "sse-event-unfinished", Source: "HTML, Server-sent events",
+		Harmless: always,
 		Summary:  "No blank line closes the event that holds the response. Clients must discard such an event, so they wait until they time out.",
 		Fix:      "End each event with a blank line: write two line feeds after the data, then flush.",
 		Outranks: ids{"sse-event-name"}, Expected: "a blank line after the data",
@@ -26,6 +27,7 @@ func streamRules() []Rule {
 		},
 	}, {
 		ID: "sse-event-name", Source: "HTML, Server-sent events; MCP 2024-11-05 Transports, HTTP with SSE",
+		Harmless: always,
 		Summary:  "The response comes in an event that is not named message. The TypeScript and Go SDKs skip such an event, so they never get the response.",
 		Fix:      "Send event: message, or no event line at all.",
 		Outranks: ids{"stream-not-resumed"}, Expected: "event: message",

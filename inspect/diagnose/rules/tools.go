@@ -21,9 +21,10 @@ func toolRules() []Rule {
 	shared := Rule{Step: trace.StepTools, Severity: trace.Warning, Owner: trace.MCPServer, Source: "MCP Tools, Data Types"}
 	return family(shared, []Rule{{
 		ID: "tool-list-invalid", Severity: trace.Error, Source: "MCP Tools",
-		Summary: "The result of tools/list has no tools array.",
-		Fix:     `Answer {"tools": [...]}, with an empty array if there are none.`,
-		Needs:   needs{finished, callSucceeded, not(hasTools)},
+		Harmless: always,
+		Summary:  "The result of tools/list has no tools array.",
+		Fix:      `Answer {"tools": [...]}, with an empty array if there are none.`,
+		Needs:    needs{finished, callSucceeded, not(hasTools)},
 		Check: func(e *evidence) *match {
 			result := e.Call.Reply.Result
 			if gjson.Get(result, "tools").IsArray() {

@@ -22,6 +22,7 @@ func lastResortRules() []Rule {
 		Needs:   needs{haltedBy(trace.HaltSettings)}, Explains: ids{"server-error"}, Check: showHalt,
 	}, {
 		ID: "server-error", Source: "RFC 9110 §15.6",
+		Basis:   trace.Stated,
 		Summary: "The server answers with a 5xx.",
 		Fix:     "Find this request in the server's log.",
 		Needs:   needs{is5xx},
@@ -38,6 +39,7 @@ func lastResortRules() []Rule {
 		},
 	}, {
 		ID: "unexpected-reply", Source: "RFC 9110 §15", At: slices.Concat(trace.ChainSteps, steps{trace.StepRevoke, trace.StepAudit}), Fallback: true,
+		Basis:   trace.Stated,
 		Summary: "The step failed in a way that no other rule knows.",
 		Fix:     "Read the server's words above and its log. Likely causes: a proxy rule on this path or method, a missing header (-H adds one), or a request that the server parses more strictly than the specification.",
 		Cause:   "{method} {url} did not give what the step needs.", Expected: "a successful reply", Check: showReply,
