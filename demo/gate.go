@@ -2,7 +2,6 @@ package demo
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -53,7 +52,7 @@ func (d *deployment) serveMCP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	switch scope := d.scopeFor(v.tool); {
+	switch scope := d.scopeFor(v); {
 	case d.needsLogin(v):
 		d.askForLogin(v, http.StatusUnauthorized)
 	case bodyErr != nil:
@@ -66,7 +65,7 @@ func (d *deployment) serveMCP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (d *deployment) needsLogin(v *visit) bool {
-	return v.access == nil && (v.tokenErr != nil || v.rpc.Method == methodCall || d.protectAll)
+	return v.access == nil && (v.tokenErr != nil || v.rpc.Method == methodCall || d.protectAll || d.scopeFor(v) != "")
 }
 
 // readBody decodes the message as the SDK will, and puts the body back for it.
@@ -85,22 +84,38 @@ func (v *visit) readBody() error {
 	if request, ok := message.(*jsonrpc.Request); ok {
 		v.rpc = *request
 	}
-	if v.rpc.Method == methodCall && v.access != nil {
+	needsCaller := slices.Contains([]string{methodCall, methodRead, methodPrompt, methodComplete}, v.rpc.Method)
+	if needsCaller && v.access != nil {
 		body, err = v.stampCall()
 		if err != nil {
-			return errors.New("tools/call needs params with the name of a tool")
+			return err
 		}
 	}
 	v.Body, v.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	return nil
 }
 
-// stampCall notes which tool is called, and returns the call with its caller in _meta.
+// param reads a string in the request's params, or returns "" if there is none at that path.
+func (v *visit) param(path ...string) (text string) {
+	value := v.rpc.Params
+	for _, name := range path {
+		var members map[string]json.RawMessage
+		_ = json.Unmarshal(value, &members)
+		value = members[name]
+	}
+	_ = json.Unmarshal(value, &text)
+	return text
+}
+
+// stampCall notes which tool is called, if any, and returns the request with its caller in _meta.
 func (v *visit) stampCall() ([]byte, error) {
 	var params, meta map[string]json.RawMessage // maps, because structs match keys in any case
 	unread := json.Unmarshal(v.rpc.Params, &params)
-	if err := cmp.Or(unread, json.Unmarshal(params["name"], &v.tool)); err != nil {
-		return nil, err
+	if v.rpc.Method == methodCall && json.Unmarshal(params["name"], &v.tool) != nil {
+		return nil, errors.New("tools/call needs params with the name of a tool")
+	}
+	if unread != nil || params == nil {
+		return nil, errors.New(v.rpc.Method + " needs params")
 	}
 	if err := json.Unmarshal(params["_meta"], &meta); err != nil || meta == nil {
 		meta = map[string]json.RawMessage{}
@@ -135,7 +150,11 @@ func (d *deployment) askForLogin(v *visit, status int) {
 }
 
 func (d *deployment) askForScope(v *visit, scope string) {
-	problem := refuse("insufficient_scope", "This tool needs the scope "+scope)
+	subject := "request"
+	if v.rpc.Method == methodCall {
+		subject = "tool"
+	}
+	problem := refuse("insufficient_scope", "This "+subject+" needs the scope "+scope)
 	v.turnAway(http.StatusForbidden, d.challenge(v.Request, scope, problem), problem.Description)
 }
 

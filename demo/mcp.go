@@ -8,12 +8,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-const (
-	guideURI = "notes://guide"
-	guide    = "Call list_notes first. The owner decides which projects a connection can reach. " +
-		"An edit needs the note's current version and a fresh idempotency key."
-)
-
 // A tool is an SDK tool with the securitySchemes field that the SDK lacks.
 type tool struct {
 	mcp.Tool
@@ -45,8 +39,7 @@ func newTool[Args any](name, description string, hints *mcp.ToolAnnotations, inp
 	spec := mcp.Tool{Name: name, Description: description, Annotations: hints, InputSchema: input}
 	t := tool{Tool: spec, install: func(server *mcp.Server, l *ledger) {
 		mcp.AddTool(server, &spec, func(ctx context.Context, req *mcp.CallToolRequest, args Args) (*mcp.CallToolResult, any, error) {
-			id, _ := req.Params.Meta[accessKey].(string)
-			caller := l.accesses.get(id)
+			caller := l.callerOf(req.Params.Meta)
 			if caller == nil {
 				return nil, nil, errInvalidToken
 			}
@@ -65,18 +58,33 @@ func (d *deployment) tool(name string) *tool {
 	return nil
 }
 
-func (d *deployment) scopeFor(name string) string {
-	if t := d.tool(name); t != nil {
+// callerOf finds the caller that the gate has named in a request, or returns nil.
+func (l *ledger) callerOf(meta mcp.Meta) *access {
+	id, _ := meta[accessKey].(string)
+	return l.accesses.get(id)
+}
+
+// scopeFor is the scope that a request needs, if it needs one.
+func (d *deployment) scopeFor(v *visit) string {
+	switch t := d.tool(v.tool); {
+	case t != nil:
 		return t.scope
+	case v.rpc.Method == methodRead:
+		return scopeToRead(v.param("uri"))
+	case v.rpc.Method == methodPrompt && v.param("name") == reviewPrompt,
+		v.rpc.Method == methodComplete && v.param("argument", "name") == "id":
+		return scopeRead
 	}
 	return ""
 }
 
 func (s *Server) newMCPServer() *mcp.Server {
+	library := &library{notes: s.notes, ledger: s.ledger}
 	opts := &mcp.ServerOptions{
-		Instructions: guide,
-		Capabilities: &mcp.ServerCapabilities{ // no list ever changes
-			Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}, Prompts: &mcp.PromptCapabilities{},
+		Instructions: guide, CompletionHandler: library.complete,
+		Capabilities: &mcp.ServerCapabilities{
+			Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{ListChanged: true}, Prompts: &mcp.PromptCapabilities{},
+			Logging: &mcp.LoggingCapabilities{}, //nolint:staticcheck // Clients of every era can still ask for logs.
 		},
 	}
 	if s.opts.Era == March || s.opts.Era == SSE {
@@ -86,9 +94,10 @@ func (s *Server) newMCPServer() *mcp.Server {
 	for _, t := range s.notes.tools() {
 		t.install(server, s.ledger)
 	}
-	server.AddResource(&mcp.Resource{URI: guideURI, Name: "guide", Description: "How to use these tools.", MIMEType: "text/plain"}, readGuide)
-	server.AddPrompt(&mcp.Prompt{Name: "summarize_notes", Description: "Summarize every note within reach."}, summaryPrompt)
-	server.AddReceivingMiddleware(s.declareSchemes)
+	library.server = server
+	library.addResources()
+	library.addPrompts()
+	server.AddReceivingMiddleware(s.declareSchemes, library.announce)
 	return server
 }
 
@@ -105,13 +114,4 @@ func (s *Server) declareSchemes(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		return result, err
 	}
-}
-
-func readGuide(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
-	return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: guideURI, MIMEType: "text/plain", Text: guide}}}, nil
-}
-
-func summaryPrompt(context.Context, *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
-	ask := &mcp.TextContent{Text: "List my notes, read each one, and summarize them in three lines."}
-	return &mcp.GetPromptResult{Messages: []*mcp.PromptMessage{{Role: "user", Content: ask}}}, nil
 }

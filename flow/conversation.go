@@ -3,20 +3,13 @@ package flow
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net/http"
 	"slices"
 	"time"
 
 	"mcpwalk/flow/mcp"
-	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
-)
-
-const (
-	maxTools = 100_000
-	maxPages = 1_000
 )
 
 var listTools = mcp.Request{Method: "tools/list"}
@@ -83,40 +76,17 @@ func (c *conversation) previewTools(task) []trace.Note {
 	return c.mcp.Preview(c.State(), listTools, "every page")
 }
 
-func (c *conversation) listTools(ctx context.Context, a *attempt) chain.Conclusion {
-	request, cursors, received := listTools, map[string]bool{}, 0
-	for {
-		x, err := c.mcp.Send(ctx, a.Leg, request)
-		if err != nil {
-			return haltedBy(err)
-		}
-		received += len(x.Response.Body)
-		switch tools := a.State().Tools; {
-		case x.Call.Ending != trace.CallOK:
-			return a.Conclude()
-		case len(tools.List) > maxTools:
-			return chain.Halted(trace.HaltLimit, fmt.Sprintf("%d tools", maxTools))
-		case !tools.More:
-			return a.Conclude()
-		case cursors[tools.Next]:
-			return chain.Halted(trace.HaltLimit, "one use of each cursor")
-		case tools.Pages >= maxPages:
-			return chain.Halted(trace.HaltLimit, fmt.Sprintf("%d pages of tools", maxPages))
-		case received > 2*wire.MaxReply:
-			return chain.Halted(trace.HaltLimit, fmt.Sprintf("%d MiB of tool pages", 2*wire.MaxReply>>20))
-		default:
-			cursors[tools.Next] = true
-			request.Params = wire.Encode(map[string]string{"cursor": tools.Next})
-		}
-	}
-}
-
 func (c *conversation) previewCall(t task) []trace.Note {
 	return c.mcp.Preview(c.State(), t.request.Request, "your request")
 }
 
 func (c *conversation) call(ctx context.Context, a *attempt) chain.Conclusion {
 	request := a.request.Request
+	if request.AllPages {
+		last, conclusion := c.fetchPages(ctx, a, request)
+		c.last = last
+		return conclusion
+	}
 	tools := cmp.Or(a.State().Tools, &chain.Tools{})
 	if i := slices.IndexFunc(tools.Rejected, func(tool chain.Tool) bool { return tool.Name == request.Tool() }); i >= 0 {
 		return chain.Halted(trace.HaltInvalidTool, tools.Rejected[i].Invalid.Error())

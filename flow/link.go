@@ -116,7 +116,7 @@ func (l *link) end(a *attempt, c chain.Conclusion) error {
 	findings := a.Finish(c, func(walk *chain.Walk, judged *chain.Attempt) []trace.Finding {
 		findings := rules.Judge(walk, judged)
 		for i, f := range findings {
-			findings[i].Ignored = c.Halt == nil && l.ignores(f.Rule) // A halted step has nothing to go on with.
+			findings[i].Ignored = c.Halt == nil && (l.ignores(f.Rule) || a.optional && f.Severity == trace.Error) // A halted step has nothing to go on with.
 		}
 		return findings
 	})

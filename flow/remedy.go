@@ -13,6 +13,8 @@ import (
 
 const maxAuthorizations = 3 // for one request
 
+const whySchemas = "for the call's schemas"
+
 var newSession = task{step: trace.StepSession, why: "session lost", reopens: true}
 
 // remedies decides whether to take the remedy for a refusal, and plans it.
@@ -42,6 +44,9 @@ func (r remedies) anticipate() {
 	case mayMirror && known.Tools == nil && !spent.listed:
 		spent.listed = true
 		r.agenda.first(task{step: trace.StepTools, why: "for the call's headers", optional: true})
+	case next.request.Checked && next.request.Tool() != "" && known.Tools == nil && !spent.listed:
+		spent.listed = true
+		r.agenda.first(task{step: trace.StepTools, why: whySchemas, optional: true})
 	}
 }
 
@@ -84,6 +89,8 @@ func (r remedies) answer(ctx context.Context, a *attempt, c chain.Conclusion) ch
 		return c
 	case c.Remedy == chain.LogIn:
 		return r.logIn(a, c)
+	case c.Remedy == chain.StepUp && a.why == whySchemas:
+		return c // The call does without the list, which is not worth a person's consent.
 	case c.Remedy == chain.StepUp:
 		return r.stepUp(a, c)
 	case mayRenew:
@@ -108,7 +115,7 @@ func (r remedies) answer(ctx context.Context, a *attempt, c chain.Conclusion) ch
 // thenAgain plans a remedy and then the refused task. The session step that follows stands in for connect.
 func (r remedies) thenAgain(a *attempt, remedy ...task) {
 	if a.step != trace.StepConnect {
-		r.agenda.first(task{step: a.step, request: a.request, edit: a.edit})
+		r.agenda.first(task{step: a.step, request: a.request, edit: a.edit, optional: a.optional})
 	}
 	r.agenda.first(remedy...)
 }

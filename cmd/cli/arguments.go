@@ -15,6 +15,7 @@ import (
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/schema"
 	"mcpwalk/inspect/trace"
 )
 
@@ -46,7 +47,8 @@ func asObject(written string) (string, error) {
 
 // toolArguments are a call's arguments as the command line gives them.
 type toolArguments struct {
-	members map[string]json.RawMessage // from --args and KEY:=JSON
+	members map[string]json.RawMessage // from --args
+	values  parse.Fields               // KEY:=JSON
 	texts   parse.Fields               // KEY=VALUE, whose type is the schema's to say
 }
 
@@ -65,7 +67,7 @@ func (a *app) readArguments(object string, pairs []string) (toolArguments, error
 		case isJSON && !json.Valid([]byte(value)):
 			return arguments, fmt.Errorf("what follows %s:= is not JSON", name)
 		case isJSON:
-			arguments.members[name] = json.RawMessage(value)
+			arguments.values = append(arguments.values, parse.Field{Name: name, Value: value})
 		default:
 			arguments.texts = append(arguments.texts, parse.Field{Name: name, Value: value})
 		}
@@ -80,17 +82,29 @@ func listTools(ctx context.Context, walker *flow.Walker) error {
 	return walker.Do(ctx, trace.StepTools)
 }
 
-// call makes the request. It lists the tools first only if a value, such as 42, could be a string or not.
+// needSchema reports whether a value, such as 42, could be a string or not, or a key could nest.
+func (t toolArguments) needSchema() bool {
+	isJSON := func(f parse.Field) bool { return json.Valid([]byte(f.Value)) }
+	hasDot := func(f parse.Field) bool { return strings.Contains(f.Name, ".") }
+	return slices.ContainsFunc(t.texts, isJSON) || slices.ContainsFunc(slices.Concat(t.values, t.texts), hasDot)
+}
+
+// call makes the request. It lists the tools first only if the arguments cannot be read without their schema.
 func (t toolArguments) call(ctx context.Context, walker *flow.Walker, name string) (mcp.Request, error) {
-	ambiguous := slices.ContainsFunc(t.texts, func(f parse.Field) bool { return json.Valid([]byte(f.Value)) })
-	if ambiguous {
+	if t.needSchema() {
 		if err := listTools(ctx, walker); err != nil {
 			return mcp.Request{}, err
 		}
 	}
 	tool, _ := walker.State().Tools.Find(name)
-	for _, f := range t.texts {
-		t.members[f.Name] = parse.Argument(tool.Schema, f.Name, f.Value)
+	for i, f := range slices.Concat(t.values, t.texts) {
+		path, value := schema.Path(tool.Schema, f.Name), json.RawMessage(f.Value)
+		if i >= len(t.values) {
+			value = parse.ArgumentAt(tool.Schema, path, f.Value)
+		}
+		if err := schema.Set(t.members, path, value); err != nil {
+			return mcp.Request{}, fmt.Errorf("%s: %w", f.Name, err)
+		}
 	}
 	return mcp.ToolCall(name, wire.Encode(t.members)), nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"math"
 	"strings"
 
@@ -36,8 +37,9 @@ func (a *app) callCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.send(ctx, c, repeat, func(walker *flow.Walker) (mcp.Request, error) {
-			return arguments.call(ctx, walker, args[0])
+		return a.send(ctx, c, repeat, report.Result, func(walker *flow.Walker) (flow.Request, error) {
+			request, err := arguments.call(ctx, walker, args[0])
+			return flow.Request{Request: request, Checked: true}, err
 		})
 	})
 }
@@ -50,7 +52,7 @@ func (a *app) requestCommand() *cobra.Command {
 	var object string
 	cmd := &cobra.Command{
 		Use:     "request URL METHOD",
-		Short:   "Send any other MCP request, such as resources/list",
+		Short:   "Send any other MCP request, such as ping",
 		Example: `  mcpwalk request https://notes.example/mcp resources/read --params '{"uri":"notes://help"}'`,
 	}
 	cmd.Flags().StringVar(&object, "params", "", "the parameters as an object: `JSON`, @FILE or - for stdin")
@@ -62,14 +64,17 @@ func (a *app) requestCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.send(ctx, c, repetition{}, func(*flow.Walker) (mcp.Request, error) {
-			return mcp.Request{Method: args[0], Params: params}, nil
+		return a.send(ctx, c, repetition{}, report.Result, func(*flow.Walker) (flow.Request, error) {
+			return flow.Request{Request: mcp.Request{Method: args[0], Params: params}}, nil
 		})
 	})
 }
 
+// resultWriter writes a result for a terminal, or for a pipe.
+type resultWriter func(out io.Writer, call *chain.Call, terminal bool) error
+
 // send makes one request, with whatever login it needs, and reports how it ended.
-func (a *app) send(ctx context.Context, c flow.Config, repeat repetition, build func(*flow.Walker) (mcp.Request, error)) error {
+func (a *app) send(ctx context.Context, c flow.Config, repeat repetition, write resultWriter, build func(*flow.Walker) (flow.Request, error)) error {
 	r, err := a.start(ctx, true)
 	if err != nil {
 		return err
@@ -80,20 +85,20 @@ func (a *app) send(ctx context.Context, c flow.Config, repeat repetition, build 
 		_, err = r.repeatable(ctx, walker, request.Tool(), repeat)
 	}
 	if err == nil {
-		_, err = walker.Call(ctx, flow.Request{Request: request}) // The log has the result.
+		_, err = walker.Call(ctx, request) // The log has the result.
 	}
 	var timings []access.Timing
 	if err == nil && repeat.times > 0 {
-		timings = append(timings, walker.TimeCall(ctx, request, repeat.times))
+		timings = append(timings, walker.TimeCall(ctx, request.Request, repeat.times))
 	}
 	walk, unsaved := r.finish()
 	if misuse(err) != nil {
 		return err
 	}
-	return cmp.Or(unsaved, a.showCall(walk, timings))
+	return cmp.Or(unsaved, a.showCall(walk, timings, write))
 }
 
-func (a *app) showCall(walk *chain.Walk, timings []access.Timing) (err error) {
+func (a *app) showCall(walk *chain.Walk, timings []access.Timing, write resultWriter) (err error) {
 	attempt := cmp.Or(walk.Latest(trace.StepCall), &chain.Attempt{})
 	call := attempt.Result()
 	switch {
@@ -102,16 +107,23 @@ func (a *app) showCall(walk *chain.Walk, timings []access.Timing) (err error) {
 	case a.json:
 		err = report.CallJSON(a.out, walk, call)
 	case call != nil && walk.Verdict() == nil && (call.Ending == trace.CallOK || call.Ending == trace.CallIsError):
-		err = report.Result(a.out, call, isTerminal(a.out))
+		err = write(a.out, call, isTerminal(a.out))
 	}
 	a.tellIfWithheld(attempt)
+	if errors.Is(err, report.ErrBadBlob) {
+		a.say("The output is not whole: %v. --json shows it as it came.", err)
+		return exitBroken
+	}
+	return cmp.Or(err, a.closeCall(walk, call))
+}
+
+// closeCall tells what went wrong with a call, which may be nil, and gives the exit code.
+func (a *app) closeCall(walk *chain.Walk, call *chain.Call) error {
 	if call != nil && call.Ending != trace.CallOK && (walk.Verdict() == nil || call.Ending == trace.CallNeedsScope) {
 		a.tell(append([]string{""}, report.Ending(call, walk.Tools, width(a.errOut))...)...)
 	}
 	broken := a.tellVerdict(walk)
 	switch {
-	case err != nil:
-		return err
 	case call == nil:
 		return broken
 	case call.Ending == trace.CallNeedsScope:

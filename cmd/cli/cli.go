@@ -128,6 +128,7 @@ func Command(in io.Reader, out, errOut io.Writer) *cobra.Command {
 	root.SetFlagErrorFunc(usage)
 	root.AddCommand(
 		check, a.toolsCommand(), a.callCommand(), a.requestCommand(), a.tokenCommand(), a.loginCommand(), a.logoutCommand(),
+		a.resourcesCommand(), a.readCommand(), a.promptsCommand(), a.promptCommand(),
 		a.runCommand(), a.gridCommand(), a.watchCommand(), a.openCommand(), a.diffCommand(), a.exportCommand(),
 		a.demoCommand(), a.explainCommand(),
 	)

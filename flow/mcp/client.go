@@ -44,6 +44,8 @@ type Request struct {
 	Params string // a JSON object, or empty
 	// Listen opens a legacy session's GET stream while the request is out: some servers ask their questions there.
 	Listen bool
+	// AllPages has the walk follow the cursors of a list. Only List sets it.
+	AllPages bool
 }
 
 // ToolCall is a tools/call request. Arguments is a JSON object, or empty.

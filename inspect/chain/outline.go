@@ -96,6 +96,14 @@ func outlineOf(result gjson.Result) string {
 	return objectOf(members)
 }
 
+// HasContent reports whether a result is the tool's whole answer, and not a question, a task or a record's outline of one.
+func (c *Call) HasContent() bool {
+	const longestOutline = 4096
+	result := c.Reply.Result
+	isOutline := len(result) < longestOutline && strings.Contains(result, ` bytes, not kept]"}]`)
+	return !isOutline && c.ResultType != InputRequired && !gjson.Get(result, "task.taskId").Exists()
+}
+
 func membersOf(object gjson.Result, names ...string) (members []string) {
 	for _, name := range names {
 		if member := object.Get(name); member.Exists() {

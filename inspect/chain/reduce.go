@@ -124,6 +124,7 @@ func (w *Walk) advance(a *Attempt, e trace.Event) {
 		w.end(a, e.Ended.Outcome)
 		if data := e.Ended.Verbatim; data != nil {
 			a.listed = verbatimTools(a, data.Tools)
+			a.givenListing = verbatimListing(a, data.Entries)
 		}
 	}
 }
@@ -171,6 +172,8 @@ func (w *Walk) answer(a *Attempt, x *Exchange, reply parse.Message, unread error
 		if a.Step != trace.StepCall { // a single page that the user asked for is not the list
 			w.Tools = w.Tools.withPage(x, w.Session.IsModern())
 		}
+	default:
+		w.takePage(x)
 	}
 }
 

@@ -26,7 +26,8 @@ type State struct {
 	Tools         *Tools
 	Proven        string // the latest access token that was let through; a 401 on it means that it has gone stale
 
-	gated []string // the methods that were refused without a token
+	listings [len(listKinds)]*Listing
+	gated    []string // the methods that were refused without a token
 }
 
 // Gates reports whether the server has refused a method to a request without a token. No method is the GET for a stream.

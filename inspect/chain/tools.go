@@ -14,9 +14,7 @@ import (
 type Tools struct {
 	List     []Tool
 	Rejected []Tool // left out for a bad x-mcp-header, as 2026-07-28 demands
-	Pages    int
-	More     bool
-	Next     string // the cursor of the page to come
+	Paging
 }
 
 // Tool is one entry of tools/list.
@@ -90,18 +88,17 @@ func (t *Tools) withPage(x *Exchange, modern bool) *Tools {
 	if t != nil && gjson.Get(x.RPC.Params, "cursor").Exists() {
 		*next = *t
 	}
-	next.Pages++
-	next.More, next.Next = false, ""
+	var cursor gjson.Result
 	for key, value := range gjson.Parse(x.Call.Reply.Result).ForEach {
 		if key.Str == "nextCursor" {
-			next.Next = value.String()
-			next.More = next.Next != "" || modern && value.Type == gjson.String // earlier servers end a list with ""
+			cursor = value
 		} else if key.Str == "tools" && value.IsArray() {
 			for _, entry := range value.ForEach {
 				next.add(readTool(entry), modern)
 			}
 		}
 	}
+	next.Paging = next.turn(cursor, modern)
 	return next
 }
 

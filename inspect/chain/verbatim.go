@@ -19,6 +19,11 @@ func dataOf(a *Attempt) (data trace.Verbatim) {
 	if a.Step != trace.StepCall {
 		return data
 	}
+	if listing := a.listing(); listing != nil {
+		for _, entry := range listing.Entries {
+			data.Entries = append(data.Entries, entry.JSON)
+		}
+	}
 	data.Request = a.Asked()
 	if a.Call != nil && slices.Contains([]trace.Ending{trace.CallOK, trace.CallIsError, trace.CallRPCError}, a.Call.Ending) {
 		data.Reply, data.Ending = a.Call.Reply, a.Call.Ending
@@ -31,7 +36,7 @@ func verbatimTools(a *Attempt, entries []string) *Tools {
 	if a.State.Tools == nil || entries == nil {
 		return nil
 	}
-	tools := &Tools{Pages: a.State.Tools.Pages, More: a.State.Tools.More, Next: a.State.Tools.Next}
+	tools := &Tools{Paging: a.State.Tools.Paging}
 	for _, entry := range entries {
 		tools.add(readTool(gjson.Parse(entry)), a.State.Session.IsModern())
 	}

@@ -50,9 +50,10 @@ type Attempt struct {
 	Superseded  bool  // the step was tried again, and what this attempt found has no bearing any more
 	Interrupted bool  // the person stopped it; see AsRecord
 
-	before  State // as the attempt found it
-	askedAt time.Time
-	listed  *Tools // as the server gave them, if the record has masks in them
+	before       State // as the attempt found it
+	askedAt      time.Time
+	listed       *Tools   // as the server gave them, if the record has masks in them
+	givenListing *Listing // likewise
 }
 
 // Reduce folds events into a Walk.

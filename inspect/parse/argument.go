@@ -14,16 +14,33 @@ import (
 // Argument turns what a person typed for a tool's argument into JSON. It is a string if the input
 // schema provides for that string, or if it is not JSON; else it stands as it was typed.
 func Argument(schema, name, typed string) json.RawMessage {
+	return ArgumentAt(schema, []string{name}, typed)
+}
+
+// ArgumentAt is Argument for a member of nested objects.
+func ArgumentAt(schema string, path []string, typed string) json.RawMessage {
 	quoted, _ := json.Marshal(typed) // a string always encodes
 	if !json.Valid([]byte(typed)) {
 		return quoted
 	}
 	root := gjson.Parse(schema)
-	asString := fitOf(root, name, gjson.ParseBytes(quoted))
-	if asString == provided || asString > fitOf(root, name, gjson.Parse(typed)) {
+	asString := fitOf(root, path, gjson.ParseBytes(quoted))
+	if asString == provided || asString > fitOf(root, path, gjson.Parse(typed)) {
 		return quoted
 	}
 	return json.RawMessage(typed)
+}
+
+// Properties finds each schema that some objects' schemas list for a name, through their references and unions.
+func Properties(root gjson.Result, objects []gjson.Result, name string) (found []gjson.Result) {
+	search := newFitter(root, func(schema gjson.Result) fit {
+		if listed := schema.Get("properties." + gjson.Escape(name)); listed.Exists() {
+			found = append(found, listed)
+		}
+		return unsaid
+	})
+	search.best(objects)
+	return found
 }
 
 // fit is how well a value suits a schema, from worst to best.
@@ -44,10 +61,18 @@ func (f fit) and(other fit) fit {
 	return max(f, other)
 }
 
-func fitOf(root gjson.Result, name string, value gjson.Result) fit {
-	property := newFitter(root, func(schema gjson.Result) fit { return fitToKeywords(schema, value) })
-	object := newFitter(root, func(schema gjson.Result) fit { return property.fit(propertyOf(schema, name)) })
-	return object.fit(root)
+func fitOf(root gjson.Result, path []string, value gjson.Result) fit {
+	outer := newFitter(root, func(schema gjson.Result) fit { return fitToKeywords(schema, value) })
+	for _, name := range slices.Backward(path) {
+		property := outer
+		outer = newFitter(root, func(schema gjson.Result) fit {
+			if schema.Get("type").Str == "null" { // This choice of an optional object has no members, so it must not count as allowing any.
+				return wrongType
+			}
+			return property.fit(propertyOf(schema, name))
+		})
+	}
+	return outer.fit(root)
 }
 
 // propertyOf is the schema that an object's own keywords give to a member.

@@ -13,6 +13,7 @@ const commonWords = `true false null undefined test dummy example sample changem
 	jsonrpc method params result error message resultType complete input_required isError structuredContent
 	mcp/www_authenticate server/discover initialize notifications/initialized notifications/progress notifications/cancelled
 	notifications/message tools/list tools/call resources/list resources/read prompts/list prompts/get elicitation/create
+	resources/templates/list completion/complete
 	name arguments description inputSchema outputSchema properties annotations readOnlyHint destructiveHint securitySchemes
 	scopes oauth2 noauth nextCursor cursor protocolVersion supportedVersions capabilities _meta progressToken instructions
 	io.modelcontextprotocol/serverInfo 2026-07-28 2025-11-25 2025-06-18 2025-03-26 2024-11-05

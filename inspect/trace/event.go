@@ -87,6 +87,7 @@ type Verbatim struct {
 	Reply    parse.Message
 	Ending   Ending   // empty if the reply is no result and no JSON-RPC error
 	Tools    []string // the entries of the tool list
+	Entries  []string // those of a list of resources, templates or prompts
 	Withheld bool     // the server's data held a credential
 }
 

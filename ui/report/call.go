@@ -30,37 +30,43 @@ func Ending(call *chain.Call, tools *chain.Tools, width int) []string {
 	return append([]string{mark.Label()}, hang("  ", lines)...)
 }
 
-// CallJSON writes how a call ended and its result, beside the report. The call is nil if the walk never got to it.
-func CallJSON(out io.Writer, w *chain.Walk, call *chain.Call) error {
-	type rpcError struct {
-		Code    int64           `json:"code"`
-		Message string          `json:"message"`
-		Data    json.RawMessage `json:"data,omitempty"`
+// callDocument is the report, with how a call ended.
+type callDocument struct {
+	Outcome trace.Ending `json:"outcome"`
+	Status  int          `json:"status"`
+	Error   *rpcError    `json:"error,omitempty"`
+	Scopes  *scopeGap    `json:"scopes,omitempty"`
+	Document
+}
+
+type rpcError struct {
+	Code    int64           `json:"code"`
+	Message string          `json:"message"`
+	Data    json.RawMessage `json:"data,omitempty"`
+}
+
+type scopeGap struct {
+	Needed  []string `json:"needed"`
+	Granted []string `json:"granted"`
+	Missing []string `json:"missing"`
+}
+
+func newCallDocument(w *chain.Walk, call *chain.Call) callDocument {
+	d := callDocument{Outcome: call.Ending, Status: call.Status, Document: NewDocument(w)}
+	if e := call.Reply.Error; e != nil {
+		d.Error = &rpcError{e.Code, e.Message, json.RawMessage(e.Data)}
 	}
-	type scopes struct {
-		Needed  []string `json:"needed"`
-		Granted []string `json:"granted"`
-		Missing []string `json:"missing"`
-	}
-	d := struct {
-		Outcome trace.Ending `json:"outcome"`
-		Status  int          `json:"status"`
-		Error   *rpcError    `json:"error,omitempty"`
-		Scopes  *scopes      `json:"scopes,omitempty"`
-		Document
-	}{Outcome: trace.CallFailed, Document: NewDocument(w)}
-	result := "null"
-	if call != nil {
-		d.Outcome, d.Status, result = call.Ending, call.Status, cmp.Or(call.Reply.Result, result)
-		if e := call.Reply.Error; e != nil {
-			d.Error = &rpcError{e.Code, e.Message, json.RawMessage(e.Data)}
-		}
-		if call.Ending == trace.CallNeedsScope {
-			d.Scopes = &scopes{listed(call.Needed()), listed(call.Granted), listed(call.Missing())}
-		}
+	if call.Ending == trace.CallNeedsScope {
+		d.Scopes = &scopeGap{listed(call.Needed()), listed(call.Granted), listed(call.Missing())}
 	}
 	d.OK = d.OK && d.Outcome == trace.CallOK
-	return writeJSONWith(out, "result", result, d)
+	return d
+}
+
+// CallJSON writes how a call ended and its result, beside the report. The call is nil if the walk never got to it.
+func CallJSON(out io.Writer, w *chain.Walk, call *chain.Call) error {
+	call = cmp.Or(call, &chain.Call{Ending: trace.CallFailed})
+	return writeJSONWith(out, newCallDocument(w, call), "result", cmp.Or(call.Reply.Result, "null"))
 }
 
 // ToolsJSON writes each tool as the server listed it, beside the report.
@@ -69,7 +75,7 @@ func ToolsJSON(out io.Writer, w *chain.Walk) error {
 	for _, tool := range cmp.Or(w.ListedTools(), &chain.Tools{}).List {
 		tools = append(tools, tool.JSON)
 	}
-	return writeJSONWith(out, "tools", "["+strings.Join(tools, ",")+"]", NewDocument(w))
+	return writeJSONWith(out, NewDocument(w), "tools", "["+strings.Join(tools, ",")+"]")
 }
 
 // listed is a list that encodes as [], not null, when it is empty.

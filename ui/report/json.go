@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -68,13 +69,17 @@ func WriteJSON(out io.Writer, value any) error {
 	return cmp.Or(err, writeEscaped(out, encoded))
 }
 
-// writeJSONWith is WriteJSON for an object with one more member. That is JSON already, and may be too large to copy.
-func writeJSONWith(out io.Writer, name, member string, object any) error {
+// writeJSONWith is WriteJSON for an object with more members. Their values are JSON already, and may be too large to copy.
+func writeJSONWith(out io.Writer, object any, namesAndValues ...string) error {
 	encoded, err := encode(object)
 	if err != nil {
 		return err
 	}
-	return writeEscaped(out, "{\n  \""+name+"\": ", strings.ReplaceAll(readable(member), "\n", "\n  "), ","+encoded[1:])
+	parts := []string{"{"}
+	for member := range slices.Chunk(namesAndValues, 2) {
+		parts = append(parts, "\n  \""+member[0]+"\": ", strings.ReplaceAll(readable(member[1]), "\n", "\n  "), ",")
+	}
+	return writeEscaped(out, append(parts, encoded[1:])...)
 }
 
 func encode(value any) (string, error) {

@@ -41,7 +41,7 @@ func (p *printer) toolResult(result string) {
 		content = gjson.Result{}
 	}
 	for _, item := range content.ForEach {
-		if encoded, ok := encodedText(item.Raw); ok {
+		if encoded, ok := encodedString(item.Raw, "text"); ok {
 			p.endLine()
 			p.decode(encoded)
 			hasText = hasText || encoded != ""
@@ -105,8 +105,8 @@ func (p *printer) decode(encoded string) {
 	}
 }
 
-// encodedText finds an item's "text" string without decoding it, which gjson would do into two copies.
-func encodedText(item string) (encoded string, ok bool) {
+// encodedString finds a string member of an item without decoding it, which gjson would do into two copies.
+func encodedString(item, name string) (encoded string, ok bool) {
 	for i, depth := 0, 0; i < len(item); i++ {
 		switch item[i] {
 		case '{', '[':
@@ -116,7 +116,7 @@ func encodedText(item string) (encoded string, ok bool) {
 		case '"':
 			start := i + 1
 			i = parse.StringEnd(item, start)
-			if depth != 1 || item[start:i] != "text" || i == len(item) {
+			if depth != 1 || item[start:i] != name || i == len(item) {
 				continue
 			}
 			after, isName := strings.CutPrefix(strings.TrimSpace(item[i+1:]), ":")
@@ -134,6 +134,10 @@ func Item(item gjson.Result) string {
 	if embedded := item.Get("resource"); embedded.IsObject() {
 		item = embedded
 	}
+	return describe(kind, item)
+}
+
+func describe(kind string, item gjson.Result) string {
 	size := ""
 	base64 := strings.TrimRight(cmp.Or(item.Get("data").Str, item.Get("blob").Str), "=")
 	if n := len(base64)*3/4 + len(item.Get("text").Str); n > 0 {

@@ -18,23 +18,14 @@ func Tools(out io.Writer, w *chain.Walk, width int) error {
 	}
 	rows := [][]string{{"TOOL", "EFFECT", "SCOPES", "ACCESS"}}
 	access := map[chain.Coverage]string{}
+	var descriptions []string
 	for _, tool := range listed.List {
+		descriptions = append(descriptions, tool.Description)
 		effect, coverage := text.Effect(tool), tool.CoveredBy(w.Token)
 		if access[coverage] == "" {
 			access[coverage] = text.Coverage(coverage).Label()
 		}
 		rows = append(rows, []string{text.Clip(tool.Name, longest), effect.Style.Render(effect.Word), text.Clip(strings.Join(tool.Scopes, " "), longest), access[coverage]})
 	}
-	lines := aligned(rows, widestColumn)
-	for n := range lines {
-		description := "DESCRIPTION"
-		if n > 0 {
-			description, _, _ = strings.Cut(strings.TrimSpace(listed.List[n-1].Description), "\n")
-		}
-		if room := width - text.Width(lines[n]); room >= len("DESCRIPTION") {
-			lines[n] += text.Clip(strings.TrimSpace(description), room)
-		}
-	}
-	lines[0] = text.Theme.Faint.Render(strings.TrimSpace(lines[0]))
-	return writeSections(out, lines)
+	return writeSections(out, described(aligned(rows, widestColumn), descriptions, width))
 }

@@ -15,7 +15,7 @@ import (
 func allCases() []row {
 	return slices.Concat(healthyCases(), transportCases(), redirectCases(), gatewayCases(), challengeCases(), resourceCases(),
 		serverCases(), registerCases(), authorizeCases(), grantCases(), refusalCases(), scopeCases(), sessionCases(), streamCases(),
-		toolCases(), probeCases(), auditCases(), scenarioCases(), experimentCases())
+		toolCases(), schemaCases(), probeCases(), auditCases(), scenarioCases(), experimentCases())
 }
 
 // A row is one case: a walk, and what must be found in its log.
