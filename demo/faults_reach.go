@@ -11,7 +11,7 @@ import (
 
 func faults() []twist {
 	return slices.Concat(connectFaults(), redirectFaults(), challengeFaults(), metadataFaults(),
-		registrationFaults(), authorizationFaults(), tokenFaults(), callFaults())
+		registrationFaults(), authorizationFaults(), tokenFaults(), callFaults(), hiddenFaults())
 }
 
 func singlePageApp() http.HandlerFunc {

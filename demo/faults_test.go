@@ -140,6 +140,12 @@ func symptoms() map[string]string {
 		"session-expired":          `challenge 404`,
 		"session-lost":             `challenge 400.*-32000`,
 		"session-cap":              `challenge 503.*Too many open sessions`,
+		"loopback-firewall":        `register 403.*ForbiddenException`,
+		"json-only-token":          `token 415`,
+		"two-instances":            `token 400.*invalid_grant`,
+		"silent-cache":             `call 401.*scope="notes:read"\r`,
+		"bare-refusal":             `call 401.*error="invalid_token"\r`,
+		"several-faults":           `server 200.*post"\],"authorization_response_iss`,
 		"refresh-broken":           `refresh 400.*invalid_grant`,
 	}
 }

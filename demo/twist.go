@@ -10,7 +10,7 @@ import (
 // A Fault is a named way for the server to misbehave.
 type Fault struct{ Name, Summary string }
 
-// Faults lists what breaks a login, its first call or its refresh, in the order of the chain.
+// Faults lists what breaks a login, its first call or its refresh, in the order of the chain, and then those that take an experiment.
 func Faults() []Fault { return describe(faults()) }
 
 // Quirks lists what a login survives, though a checker should warn or some host would fail.

@@ -162,6 +162,14 @@ func experimentCases() []row {
 			}
 		}),
 
+		demoFault("loopback-firewall").fails("register redirect-uri-spelling").and(confirmedBy("http://localhost:", "--redirect-uri")).and(reaches(trace.StepCall)),
+		demoFault("json-only-token").fails("token encoding-refused").and(confirmedBy("application/json")).and(reaches(trace.StepRefresh)),
+		demoFault("two-instances").fails("token unsteady").and(basedOn(trace.Confirmed)),
+		demoFault("silent-cache").fails("session stale-cache").on(trace.Proxy).and(confirmedBy("?mcpwalk=")),
+		demoFault("bare-refusal").fails("tools token-rejected"),
+		demoFault("several-faults").fails("server-metadata pkce-unlisted").
+			withErrors("pkce-unlisted", "redirect-uri-spelling", "encoding-refused").and(reaches(trace.StepCall)),
+
 		when("one run tells every fault", on(ServerPath, ServerMetadata(`"code_challenge_methods_supported":null,`)), firewall, noResource, onlyJSON).
 			fails("server-metadata pkce-unlisted").withErrors("pkce-unlisted", "redirect-uri-spelling", "resource-rejected", "encoding-refused").and(reaches(trace.StepCall)),
 		when("another server's metadata is read, but leads to no login", on(ResourcePath, Send(200, `{"resource":"https://other.test/mcp","authorization_servers":["$"]}`))).
