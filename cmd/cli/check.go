@@ -27,7 +27,7 @@ func (a *app) checkCommand() *cobra.Command {
 	var check checkOptions
 	cmd := &cobra.Command{
 		Use:   "check URL",
-		Short: "Name the first thing that is wrong with a server's login, and the fix",
+		Short: "Name what is wrong with a server's login, and the fix",
 		Long: "check walks the discovery chain and runs the side probes. It registers nothing and opens nothing.\n" +
 			"With --login it goes on to one read-only call and a refresh; with --token, to the call.",
 	}
@@ -48,6 +48,9 @@ func (a *app) diagnose(ctx context.Context, c flow.Config, check checkOptions) e
 	c.Probes, c.Disposable, c.Goal = true, true, flow.Discovery
 	if check.login || c.Token != "" {
 		c.Goal, c.NoStepUp = flow.Whole, c.NoStepUp || !check.login
+	}
+	if check.login {
+		c.Flags = append([]string{"--login"}, c.Flags...)
 	}
 	r, err := a.start(ctx, check.login && c.Mode == flow.Browser) // a wait for the browser should not be silent
 	if err != nil {

@@ -147,6 +147,7 @@ func (o *options) find(typed string) (config.Server, error) {
 func (o *options) configFor(server config.Server) (flow.Config, error) {
 	c := o.base
 	c.Version, c.UserAgent, c.OpenBrowser = version(), "mcpwalk/"+version(), openBrowser
+	c.Flags = o.walkFlags(server)
 	c.Mode, c.ClientCredentials = flow.Mode(o.mode), strings.ReplaceAll(o.grant, "_", "-") == machineGrant
 	if o.flags.Changed("scope") {
 		c.Scopes = new(access.Scopes(strings.Join(o.scopes, " ")))

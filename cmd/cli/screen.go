@@ -70,6 +70,7 @@ func (l *launcher) walk(c flow.Config) tui.Walk {
 		}
 		moved := c
 		moved.Endpoint = endpoint
+		moved.Flags = l.walkFlags(config.Server{})
 		return l.walk(config.Server{}.Confine(moved, c.Endpoint)), nil
 	}}
 }

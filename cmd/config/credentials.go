@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 
 	"mcpwalk/flow"
@@ -42,8 +43,14 @@ func (s Server) Confine(c flow.Config, givenFor string) flow.Config {
 	if parse.Origin(c.Endpoint) != parse.Origin(givenFor) {
 		c.Headers, c.Token = splitBearer(s.Headers)
 		c.ClientID, c.ClientSecret, c.ClientKey = s.ClientID, s.ClientSecret, nil
+		c.Flags = slices.DeleteFunc(slices.Clone(c.Flags), givesCredential)
 	}
 	return c
+}
+
+func givesCredential(flag string) bool {
+	name, _, _ := strings.Cut(flag, "=")
+	return slices.Contains([]string{"-H", "--token", "--client-id", "--client-secret", "--client-key"}, name)
 }
 
 // Token reads an access token as people paste it, perhaps in quotes or after "Bearer".

@@ -3,8 +3,6 @@ package diagnose
 import (
 	"slices"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"mcpwalk/inspect/trace"
 )
 
@@ -42,13 +40,4 @@ func addExperiments(e *Evidence, f *trace.Finding, insisted trace.Basis) {
 	case e.Walk.Foreign:
 		f.Command = e.Command()
 	}
-}
-
-// Command is the check of this server, as the user ran it and with more flags.
-func (e *Evidence) Command(flags ...string) string {
-	words := []string{"mcpwalk", "check", e.Walk.URL}
-	if e.Walk.Start.Login {
-		words = append(words, "--login")
-	}
-	return shellescape.QuoteCommand(slices.Concat(words, e.Walk.Flags, flags))
 }

@@ -45,10 +45,13 @@ func (s *Secrets) MaskEvent(e trace.Event, purpose trace.Purpose) trace.Event {
 	}
 	// Any part of the event may hold a secret that another part has only just given away.
 	return rewritten(e, func(at place, text string) string {
-		if at.field.Tag.Get("mask") != "" {
-			return text
+		switch at.field.Tag.Get("mask") {
+		case "":
+			return validText(s.Mask(text))
+		case "known":
+			return validText(s.maskKnown(text))
 		}
-		return validText(s.Mask(text))
+		return text
 	})
 }
 

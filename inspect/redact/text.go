@@ -35,6 +35,14 @@ func (s *Secrets) MaskCredentials(text string) string {
 	return p.maskText(text)
 }
 
+// maskKnown masks no value for its name. That suits a command, where a shell variable follows the name of each secret.
+func (s *Secrets) maskKnown(text string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := pass{Secrets: s, known: &s.inRecords, knownOnly: true}
+	return p.maskText(text)
+}
+
 // pass is one way of going over a text.
 type pass struct {
 	*Secrets

@@ -42,12 +42,12 @@ type Event struct {
 // Start opens a walk.
 type Start struct {
 	URL      string   `json:"url"`
-	Version  string   `json:"version,omitempty"`  // of mcpwalk
-	Protocol string   `json:"protocol,omitempty"` // the only MCP version to try
-	Login    bool     `json:"login,omitempty"`    // the walk may register and authorize
-	Machine  bool     `json:"machine,omitempty"`  // the client credentials grant: no browser
-	Flags    []string `json:"flags,omitempty"`    // of the command, as far as they bear on the walk and hold no secret
-	Foreign  bool     `json:"foreign,omitempty"`  // another client's traffic, read from a HAR
+	Version  string   `json:"version,omitempty"`            // of mcpwalk
+	Protocol string   `json:"protocol,omitempty"`           // the only MCP version to try
+	Login    bool     `json:"login,omitempty"`              // the walk may register and authorize
+	Machine  bool     `json:"machine,omitempty"`            // the client credentials grant: no browser
+	Flags    []string `json:"flags,omitempty" mask:"known"` // that bear on the walk, each as --name or --name=value; a $MCPWALK_… at the end stands for a secret
+	Foreign  bool     `json:"foreign,omitempty"`            // another client's traffic, read from a HAR
 }
 
 // Plan is what the flow will do next.

@@ -85,6 +85,9 @@ const trialPrefix = "trial-"
 // InTrial is the purpose of the same request within an experiment.
 func (p Purpose) InTrial() Purpose { return trialPrefix + p.Plain() }
 
+// IsTrial reports whether a request is part of an experiment.
+func (p Purpose) IsTrial() bool { return p != p.Plain() }
+
 // Plain is the purpose that a trial's request stands for. Any other is returned as it is.
 func (p Purpose) Plain() Purpose {
 	return Purpose(strings.TrimPrefix(string(p), trialPrefix))

@@ -36,10 +36,10 @@ type Finding struct {
 	Exchange int      `json:"exchange,omitempty"` // the evidence
 	Ignored  bool     `json:"ignored,omitempty"`
 
-	Basis       Basis        `json:"basis,omitempty"`       // empty in the traces of the first release
-	Suspects    []Suspect    `json:"suspects,omitempty"`    // of a suspected finding: at most three, the likeliest first
-	Experiments []Experiment `json:"experiments,omitempty"` // the one that confirms it, or else those that did not get past it
-	Command     string       `json:"command,omitempty"`     // gets past a confirmed fault, or would test a suspected one
+	Basis       Basis        `json:"basis,omitempty"`                // empty in the traces of the first release
+	Suspects    []Suspect    `json:"suspects,omitempty"`             // of a suspected finding: at most three, the likeliest first
+	Experiments []Experiment `json:"experiments,omitempty"`          // the one that confirms it, or else those that did not get past it
+	Command     string       `json:"command,omitempty" mask:"known"` // gets past a confirmed fault, or would test a suspected one
 
 	Harmless bool `json:"-"` // an error past which check can go on, at no risk to a credential
 }
