@@ -43,6 +43,8 @@ type Config struct {
 	Goal     Goal
 	Name     string // of this login, where a run has several
 	Probes   bool   // run the side probes beside the walk, and experiments on a failure
+	// Experiments runs those without the side probes.
+	Experiments bool
 	// Disposable says that nobody will use the login after this run, so its client may be deleted and its tokens spent.
 	Disposable bool
 	Flags      []string // for the record

@@ -102,7 +102,8 @@ func (w *Walker) step(ctx context.Context) error {
 	conclusion := w.remedies.apply(ctx, a, w.agenda.steps[t.step].perform(ctx, a))
 	pause, mayOutwait := w.prober.pauseFor(a)
 	var cure []trace.Change
-	if conclusion.Halt != nil && w.config.Probes && !mayOutwait {
+	experiments := w.config.Probes || w.config.Experiments
+	if conclusion.Halt != nil && experiments && !mayOutwait {
 		cure = w.experiment(ctx, a, conclusion)
 	}
 	err := w.end(a, conclusion)

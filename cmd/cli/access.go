@@ -152,6 +152,9 @@ func (a *app) showSurvey(walk *chain.Walk, s *access.Survey, isSaved bool) error
 // showSavedSurvey prints what the command that saved the record did.
 func (a *app) showSavedSurvey(saved record) error {
 	walk, s := a.fold(saved), &access.Survey{}
+	if opening := saved.Events[0].Survey; opening.Kind != trace.ScenarioSurvey && !a.json {
+		a.aside(fmt.Sprintf("A saved %s of %s, at %s", opening.Kind, opening.Name, walk.URL))
+	}
 	for _, e := range saved.Events {
 		news := s.Apply(e)
 		if !a.json {

@@ -91,7 +91,7 @@ func (r *run) events() []trace.Event {
 }
 
 func (a *app) tellFinding(walk *chain.Walk, finding trace.Finding) {
-	a.tell(append([]string{""}, report.WithEvidence(walk, finding, width(a.errOut))...)...)
+	a.tell(append([]string{""}, report.Whole(walk, finding, width(a.errOut))...)...)
 }
 
 // tellVerdict reports what broke the walk, if anything did.

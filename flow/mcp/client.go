@@ -97,7 +97,7 @@ func (c *Client) Preview(known chain.State, r Request, why string) []trace.Note 
 	}
 	notes := wire.Preview(request)
 	if r.Params != "" && r.Method != "initialize" {
-		notes = append(notes, trace.Note{Name: "params", Value: r.Params, From: why})
+		notes = append(notes, trace.Note{Name: "params", Value: r.Params})
 	}
 	return notes
 }

@@ -42,6 +42,7 @@ func (r reader) attempt(a *chain.Attempt, id string) fact {
 	for _, x := range a.Exchanges {
 		switch {
 		case x.Purpose == trace.ForCallback: // these are the browser's habits; what it brought is read below
+		case x.Purpose.IsTrial(): // what the experiments showed is in the findings
 		case x.Purpose.Aside():
 			asides = append(asides, r.exchange(x))
 		default:

@@ -27,11 +27,11 @@ const longestArgument = 64 << 10
 func Script(out io.Writer, w *chain.Walk) error {
 	var commands, script page
 	var variables []string
-	for _, x := range w.Exchanges {
+	for _, x := range report.WithoutTrials(w, w.Exchanges) {
 		if x.Purpose == trace.ForCallback {
 			continue
 		}
-		commands.line("\n# ", text.Clip(x.Step.Title()+": "+report.Gist(x), 200))
+		commands.line("\n# ", text.Clip(stepOf(x)+": "+report.Gist(x), 200))
 		commands.line(Curl(x))
 		request := []string{x.URL, x.Body}
 		for _, h := range x.Headers {
@@ -43,6 +43,9 @@ func Script(out io.Writer, w *chain.Walk) error {
 	}
 	script.line("#!/bin/sh\n# The requests of a walk of ", text.Clip(w.URL, 200))
 	script.line("# Read it before you run it: it repeats every request, registrations and writes included.")
+	if verdict := w.Verdict(); verdict != nil && verdict.Basis != "" {
+		script.line("# The verdict is ", text.Clip(verdictNote(*verdict), 400))
+	}
 	slices.Sort(variables)
 	if len(variables) > 0 {
 		script.line("# Export the secrets of the commands that you need, without any encoding:")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
 )
@@ -37,6 +38,22 @@ func summary(a *chain.Attempt) string {
 		return s
 	}
 	return text.Count(len(a.Exchanges), "request")
+}
+
+// stepOf names the step of an exchange, and says if that is an experiment.
+func stepOf(x *chain.Exchange) string {
+	if x.Purpose.IsTrial() {
+		return x.Step.Title() + " (experiment)"
+	}
+	return x.Step.Title()
+}
+
+// verdictNote is a finding in brief, with its basis.
+func verdictNote(f trace.Finding) string {
+	if f.Basis == "" {
+		return report.Gloss(f)
+	}
+	return f.Rule + " (" + report.Basis(f) + "): " + f.Cause
 }
 
 // provenance says when and by what the walk was recorded.

@@ -64,20 +64,49 @@ func icon(mark text.Mark) markup {
 }
 
 func htmlFinding(p *page, f trace.Finding) {
-	mark := text.Severity(f.Severity)
+	mark, class := report.Mark(f), ""
+	if f.Basis == trace.Suspected {
+		class = " suspected"
+	}
 	open := markup(" open")
 	if f.Severity == trace.Info { // a note must not compete with the verdict
 		open = ""
 	}
-	p.tag(`<details class="finding %s"%s><summary>%s<span>%s</span></summary><dl>`, mark.Word, open, icon(mark), f.Cause)
+	p.tag(`<details class="finding %s%s"%s><summary>%s<span>%s</span></summary><dl>`, mark.Word, class, open, icon(mark), f.Cause)
 	for _, item := range parse.Pairs("seen", f.Seen, "expected", f.Expected) {
 		p.tag(`<dt>%s<dd>%s`, item.Name, text.Clip(item.Value, 2000))
 	}
-	p.tag(`</dl><p>%s</p><p class="faint">%s · %s`, report.Fix(f), f.Source, f.Rule)
+	p.tag(`</dl>`)
+	for _, trial := range report.Trials(f) {
+		p.tag(`<p><b>%s:</b> %s</p>`, trial.Name, trial.Value)
+	}
+	htmlSuspects(p, f.Suspects)
+	p.tag(`<p>%s</p>`, report.Fix(f))
+	if intro, command := report.Command(f); command != "" {
+		p.tag(`<p>%s</p><p class="command">%s</p>`, intro, command)
+	}
+	p.tag(`<p class="faint">%s`, report.Grounds(f))
 	if f.Exchange != 0 {
 		p.tag(`· <a href="#x%d">request %[1]d</a>`, f.Exchange)
 	}
+	if cure := report.Cure(f); cure != nil {
+		p.tag(`· <a href="#x%d">request %[1]d, which passed</a>`, cure.Trial)
+	}
 	p.tag(`</p></details>`)
+}
+
+func htmlSuspects(p *page, suspects []trace.Suspect) {
+	if len(suspects) == 0 {
+		return
+	}
+	p.tag(`<p><b>%s</b></p><ol>`, report.SuspectsHeading)
+	for _, suspect := range suspects {
+		p.tag(`<li>%s`, suspect.Cause)
+		for _, advice := range report.Advice(suspect) {
+			p.tag(`<p>%s</p>`, advice)
+		}
+	}
+	p.tag(`</ol>`)
 }
 
 func htmlHosts(p *page, w *chain.Walk) {
@@ -100,4 +129,7 @@ func htmlSteps(p *page, w *chain.Walk) {
 		rows.tag(`<tr><th>%s %s<td class="time">%s<td>%s`, icon(text.Outcome(a.Outcome)), report.Title(a), text.Millis(a.Elapsed), summary(a))
 	}
 	p.tag(`<tfoot class="faint">%s</table>`, markup(probes.String()))
+	for _, unreached := range report.NotReached(w) {
+		p.tag(`<p>%s</p>`, unreached)
+	}
 }

@@ -22,33 +22,59 @@ func Markdown(out io.Writer, w *chain.Walk) error {
 	p.line("# MCP login walk of ", prose(w.URL), "\n")
 	p.line(mark.Symbol, " ", prose(headline))
 	for _, f := range report.Ranked(w) {
-		markdownFinding(&p, f, w.Exchange(f.Exchange))
+		markdownFinding(&p, w, f)
 	}
 	p.line("\n## Steps\n\n| Step | Outcome | Time | Summary |\n|---|---|--:|---|")
 	for _, a := range w.Attempts {
 		outcome := text.Outcome(a.Outcome)
 		p.row(report.Title(a), outcome.Symbol+" "+outcome.Word, text.Millis(a.Elapsed), summary(a))
 	}
+	for _, unreached := range report.NotReached(w) {
+		p.line("\n", prose(unreached.String()))
+	}
 	p.line("\n## Hosts, predicted\n\n| Host | Result | Why |\n|---|---|---|")
 	for _, host := range hosts.Predict(w) {
 		p.row(host.Name, string(host.Result), host.Why)
 	}
 	p.line("\n## Requests\n\n| No. | Step | Request | Time |\n|--:|---|---|--:|")
-	for _, x := range w.Exchanges {
-		p.row(strconv.Itoa(x.ID), x.Step.Title(), text.Clip(report.Gist(x), 160), text.Millis(x.Response.Timing.Total))
+	for _, x := range report.WithoutTrials(w, w.Exchanges) {
+		p.row(strconv.Itoa(x.ID), stepOf(x), text.Clip(report.Gist(x), 160), text.Millis(x.Response.Timing.Total))
 	}
 	p.line("\n", prose(provenance(w)))
 	return p.writeTo(out)
 }
 
-func markdownFinding(p *page, f trace.Finding, evidence *chain.Exchange) {
-	p.line("\n## ", text.Severity(f.Severity).Symbol, " ", prose(f.Rule+" ("+string(f.Severity)+", "+string(f.Step)+" step)"), "\n")
-	p.line("**Cause:** ", prose(f.Cause), "\n")
+func markdownFinding(p *page, w *chain.Walk, f trace.Finding) {
+	p.line("\n## ", report.Mark(f).Symbol, " ", prose(f.Rule+" ("+string(f.Severity)+", "+string(f.Step)+" step)"), "\n")
+	switch f.Basis {
+	case "":
+		p.line("**Cause:** ", prose(f.Cause), "\n")
+	case trace.Suspected:
+		p.line("**Symptom (the cause is only suspected):** ", prose(f.Cause), "\n")
+	default:
+		p.line("**Cause (", report.Basis(f), "):** ", prose(f.Cause), "\n")
+	}
 	for _, item := range parse.Pairs("Seen", f.Seen, "Expected", f.Expected) {
 		p.line("- ", item.Name, ": ", code(text.Clip(item.Value, 2000)))
 	}
-	p.line("- ", prose(report.Fix(f)))
+	for _, trial := range report.Trials(f) {
+		p.line("- ", trial.Name, ": ", prose(trial.Value))
+	}
+	for i, suspect := range f.Suspects {
+		p.line("- Suspect ", strconv.Itoa(i+1), ": ", prose(suspect.Cause))
+		for _, advice := range report.Advice(suspect) {
+			p.line("  - ", prose(advice))
+		}
+	}
+	if fix := report.Fix(f); fix != "" {
+		p.line("- ", prose(fix))
+	}
 	p.line("- Source: ", prose(f.Source))
+	if intro, command := report.Command(f); command != "" {
+		p.line("\n", prose(intro), "\n")
+		p.fenced("sh", command)
+	}
+	evidence := w.Exchange(f.Exchange)
 	if evidence == nil || f.Severity != trace.Error {
 		return
 	}
@@ -57,6 +83,10 @@ func markdownFinding(p *page, f trace.Finding, evidence *chain.Exchange) {
 	if len(evidence.Body) <= markdownBodyLimit && evidence.Purpose != trace.ForCallback {
 		p.line("\nTo repeat it:\n")
 		p.fenced("sh", Curl(evidence))
+	}
+	if cure := report.Cure(f); cure != nil && w.Exchange(cure.Trial) != nil {
+		p.line("\nThe experiment that passed is request ", strconv.Itoa(cure.Trial), ":\n")
+		p.fenced("text", strings.Join(report.Wire(w.Exchange(cure.Trial), markdownBodyLimit), "\n"))
 	}
 }
 

@@ -66,7 +66,7 @@ func Mermaid(out io.Writer, w *chain.Walk) error {
 		p.line(across, d.note)
 	}
 	if f := w.Verdict(); f != nil {
-		lines := text.Wrap(text.Clip(f.Rule+": "+f.Cause, 400), 60)
+		lines := text.Wrap(text.Clip(verdictNote(*f), 400), 60)
 		for i := range lines {
 			lines[i] = mermaidText(lines[i])
 		}

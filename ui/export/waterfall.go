@@ -20,15 +20,16 @@ func htmlExchanges(p *page, w *chain.Walk) {
 			p.tag(`<i class="%s"></i>%[1]s`, phase.Name)
 		}
 	}
-	offsets, span := timeline(w.Exchanges)
+	exchanges := report.WithoutTrials(w, w.Exchanges)
+	offsets, span := timeline(exchanges)
 	p.tag(`<span>numbered as sent · the bars span %s, without the pauses</span></p>`, text.Millis(span))
 	var asides page
 	verdict := w.Verdict()
-	for i, x := range w.Exchanges {
+	for i, x := range exchanges {
 		rows, state := p, markup(` class="row"`)
 		if verdict != nil && verdict.Exchange == x.ID {
 			state = ` class="row evidence" open`
-		} else if x.Purpose.Aside() {
+		} else if x.Purpose.Aside() && !x.Purpose.IsTrial() {
 			rows = &asides
 		}
 		rows.tag(`<details%s>`, state)

@@ -12,7 +12,7 @@ import (
 	"mcpwalk/ui/text"
 )
 
-// Check writes the diagnosis: the verdict, the steps, the other findings and a prediction for each host.
+// Check writes the diagnosis: the errors, the steps, the other findings and a prediction for each host.
 func Check(out io.Writer, w *chain.Walk, width int) error {
 	width = max(width, minWidth)
 	sections := [][]string{heading(w, width)}
@@ -21,12 +21,12 @@ func Check(out io.Writer, w *chain.Walk, width int) error {
 	var others [][]string
 	for i, f := range Ranked(w) {
 		switch {
-		case verdict != nil && i == 0:
-			sections = append(sections, WithEvidence(w, f, width))
+		case verdict != nil && i == 0, f.Stops() && f.Basis != "":
+			sections = append(sections, Whole(w, f, width))
 		case f.Severity == trace.Info:
 			notes = append(notes, note(f, width))
 		default:
-			others = append(others, WithEvidence(w, f, width))
+			others = append(others, Whole(w, f, width))
 		}
 	}
 	const roomy = 19 // lines that leave a screen of 24 room for the heading, the gaps and a prompt
@@ -59,9 +59,22 @@ func WithEvidence(w *chain.Walk, f trace.Finding, width int) []string {
 	return lines
 }
 
+// Whole is WithEvidence, and then the finding's command on one line, however long, so that it can be copied.
+func Whole(w *chain.Walk, f trace.Finding, width int) []string {
+	lines := WithEvidence(w, f, width)
+	if intro, command := Command(f); command != "" {
+		lines = append(lines, hang("  ", styled(text.Theme.Title, paragraph(intro, width-2)))...)
+		lines = append(lines, "    "+text.Theme.Accent.Render(command))
+	}
+	return lines
+}
+
 // note leaves the fix and the source to the rule's id, which "explain" takes.
 func note(f trace.Finding, width int) string {
 	rule := text.Clip(f.Rule, width/2)
+	if f.Basis == trace.Suspected {
+		rule += " (suspected)"
+	}
 	return text.Severity(f.Severity).Icon() + " " + text.Clip(f.Cause, width-3-text.Width(rule)) + " " + text.Theme.Faint.Render(rule)
 }
 
@@ -80,6 +93,9 @@ func steps(w *chain.Walk, width int) (lines []string) {
 			lines = slices.Concat(lines, rows, sightings(w, a, "    ", width))
 		}
 	}
+	for _, unreached := range NotReached(w) {
+		lines = append(lines, hang(text.Outcome(trace.Skipped).Icon()+" ", labelled(unreached.String(), width-2))...)
+	}
 	return append(lines, probes...)
 }
 
@@ -88,6 +104,9 @@ func stepLine(a *chain.Attempt, width int) string {
 	mark, took, summary := text.Outcome(a.Outcome), text.Millis(a.Elapsed), Summary(a)
 	if a.Outcome == trace.Skipped {
 		took = ""
+	}
+	if a.Step == trace.StepCall && a.Outcome == trace.Passed && a.Call != nil {
+		mark = text.Ending(a.Call.Ending)
 	}
 	if a.Person >= time.Millisecond {
 		summary = dotted(summary, "waited "+text.Millis(a.Person)+" for the person")

@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -11,34 +12,77 @@ import (
 	"mcpwalk/ui/text"
 )
 
-// Finding lays out a finding as styled lines: the cause, what was seen beside what was expected, the fix and the source.
+// Finding lays out a finding as styled lines: the cause, what was seen beside what was expected,
+// its experiments and suspects, the fix, and its basis and source.
 func Finding(f trace.Finding, width int) []string {
-	mark, cause := text.Severity(f.Severity), f.Cause
+	mark, cause := Mark(f), f.Cause
 	if f.Ignored {
 		cause += " (ignored)"
 	}
 	lines := paragraph(cause, width-2)
-	if f.Stops() {
+	if f.Stops() && f.Basis != trace.Suspected {
 		lines = styled(mark.Style.Bold(true), lines)
 	}
 	lines = append(lines, contrast(f.Seen, f.Expected, width-2)...)
-	if f.Fix != "" {
-		fix := paragraph(Fix(f), width-2)
-		if label, rest, ok := strings.Cut(fix[0], ":"); ok {
-			fix[0] = text.Theme.Title.Render(label+":") + rest
-		}
-		lines = append(lines, fix...)
+	for _, trial := range Trials(f) {
+		lines = append(lines, labelled(trial.Name+": "+trial.Value, width-2)...)
 	}
-	lines = append(lines, styled(text.Theme.Faint, paragraph(dotted(f.Source, f.Rule), width-2))...)
+	lines = append(lines, suspects(f.Suspects, width-2)...)
+	lines = append(lines, labelled(Fix(f), width-2)...)
+	lines = append(lines, styled(text.Theme.Faint, paragraph(Grounds(f), width-2))...)
 	return hang(mark.Icon()+" ", lines)
 }
 
-// Fix is the sentence that says who should change what. It is not escaped.
-func Fix(f trace.Finding) string {
-	if f.Owner == "" {
-		return "Fix: " + f.Fix
+// Grounds names a finding's basis, source and rule. It is not escaped.
+func Grounds(f trace.Finding) string { return dotted(Basis(f), f.Source, f.Rule) }
+
+// labelled wraps a sentence, and makes what comes before its colon stand out.
+func labelled(sentence string, width int) []string {
+	if sentence == "" {
+		return nil
 	}
-	return "Fix, on the " + string(f.Owner) + ": " + f.Fix
+	lines := paragraph(sentence, width)
+	if label, rest, ok := strings.Cut(lines[0], ":"); ok {
+		lines[0] = text.Theme.Title.Render(label+":") + rest
+	}
+	return lines
+}
+
+func suspects(list []trace.Suspect, width int) (lines []string) {
+	if len(list) > 0 {
+		lines = styled(text.Theme.Warn.Bold(true), paragraph(SuspectsHeading, width))
+	}
+	for i, suspect := range list {
+		entry := paragraph(suspect.Cause, width-3)
+		for _, advice := range Advice(suspect) {
+			entry = append(entry, labelled(advice, width-3)...)
+		}
+		lines = append(lines, hang(strconv.Itoa(i+1)+". ", entry)...)
+	}
+	return lines
+}
+
+// Advice says how to tell whether a suspect is the cause, and who should then change what. It is not escaped.
+func Advice(s trace.Suspect) []string {
+	return []string{"Check: " + s.Check, addressed("If so", s.Owner, s.Fix)}
+}
+
+// Fix is the sentence that says who should change what. It is empty if a suspect says the same, and is not escaped.
+func Fix(f trace.Finding) string {
+	switch {
+	case f.Fix == "", slices.ContainsFunc(f.Suspects, func(s trace.Suspect) bool { return s.Fix == f.Fix }):
+		return ""
+	case f.Basis == trace.Suspected:
+		return addressed("Worth trying", f.Owner, f.Fix)
+	}
+	return addressed("Fix", f.Owner, f.Fix)
+}
+
+func addressed(label string, owner trace.Owner, fix string) string {
+	if owner == "" {
+		return label + ": " + fix
+	}
+	return label + ", on the " + string(owner) + ": " + fix
 }
 
 // contrast puts two values one above the other, with a caret under the first difference if they are alike.

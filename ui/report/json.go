@@ -27,6 +27,7 @@ type Document struct {
 	Verdict    *trace.Finding     `json:"verdict"`
 	Findings   []trace.Finding    `json:"findings"`
 	Steps      []Step             `json:"steps"`
+	Unreached  []Unreached        `json:"unreached"`
 	Hosts      []hosts.Prediction `json:"hosts"`
 	Exchanges  []Exchange         `json:"exchanges"`
 }
@@ -112,7 +113,7 @@ func writeEscaped(to io.Writer, parts ...string) error {
 func NewDocument(w *chain.Walk) Document {
 	d := Document{
 		OK: w.Verdict() == nil, URL: w.URL, Verdict: w.Verdict(), Findings: listed(w.Findings()),
-		Steps: stepsOf(w), Hosts: listed(hosts.Predict(w)), Exchanges: []Exchange{},
+		Steps: stepsOf(w), Unreached: listed(NotReached(w)), Hosts: listed(hosts.Predict(w)), Exchanges: []Exchange{},
 	}
 	_, d.Summary = Headline(w)
 	if d.OK {

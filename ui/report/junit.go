@@ -51,9 +51,9 @@ func attemptCase(w *chain.Walk, a *chain.Attempt) testCase {
 	detail := []string{a.Summary}
 	for _, f := range a.Findings {
 		if f.Stops() && c.Failure == "" {
-			c.Failure = f.Rule + ": " + f.Cause
+			c.Failure = Gloss(f)
 		}
-		for _, line := range WithEvidence(w, f, 100) {
+		for _, line := range Whole(w, f, 100) {
 			detail = append(detail, ansi.Strip(line))
 		}
 	}

@@ -20,7 +20,8 @@ const (
 )
 
 // Progress returns a listener for Log.Listen. It prints each ended attempt, redirect, progress
-// notification and warning, and with verbose each exchange. Errors and questions are the command's to print.
+// notification and warning, that experiments have begun, and with verbose each exchange but theirs.
+// Errors and questions are the command's to print.
 func Progress(out io.Writer, verbose bool) func(trace.Event) {
 	p := &progress{verbose: verbose, warned: map[[2]string]bool{}}
 	return func(e trace.Event) {
@@ -34,6 +35,7 @@ type progress struct {
 	verbose  bool
 	walk     chain.Walk // its replies bypass the reducer: reading them once more is costly
 	warned   map[[2]string]bool
+	tried    int      // the latest attempt whose experiments have been announced
 	warnings []string // wait for their attempt's line
 }
 
@@ -68,12 +70,23 @@ func (p *progress) response(r trace.Response) []string {
 		x.Headers = r.Sent
 	}
 	switch {
+	case x.Purpose.IsTrial():
+		return p.announceExperiments(p.walk.Attempt(x.Attempt))
 	case p.verbose:
 		return styleWire(Wire(x, wireBodyLimit))
 	case shownRedirect(x.Purpose, r):
 		return []string{redirectLine(r, progressWidth)}
 	}
 	return nil
+}
+
+func (p *progress) announceExperiments(a *chain.Attempt) []string {
+	news := Experimenting(a)
+	if news == "" || p.tried == a.ID {
+		return nil
+	}
+	p.tried = a.ID
+	return []string{text.Outcome(trace.Running).Icon() + " " + text.Clip(news, progressWidth)}
 }
 
 func notification(message string) []string {

@@ -15,7 +15,7 @@ import (
 
 const didNotFinish = "No error so far, but the walk did not finish the %s step."
 
-// Headline says in one sentence how the walk ended, and gives the mark that goes with it.
+// Headline says how the walk ended, and gives the mark that goes with it.
 func Headline(w *chain.Walk) (text.Mark, string) {
 	good, unsure, bad := text.Outcome(trace.Passed), text.Severity(trace.Warning), text.Outcome(trace.Failed)
 	verdict, stopped := w.Verdict(), unfinished(w)
@@ -24,12 +24,8 @@ func Headline(w *chain.Walk) (text.Mark, string) {
 	switch {
 	case verdict != nil && w.Interrupts(*verdict):
 		return unsure, fmt.Sprintf(didNotFinish, verdict.Step)
-	case verdict != nil && shownAt(w, verdict) != verdict.Step && slices.Contains(trace.ChainSteps, shownAt(w, verdict)):
-		return bad, fmt.Sprintf("The chain breaks at the %s step, and it shows at the %s step.", verdict.Step, shownAt(w, verdict))
-	case verdict != nil && slices.Contains(trace.ChainSteps, verdict.Step):
-		return bad, fmt.Sprintf("The chain breaks at the %s step.", verdict.Step)
 	case verdict != nil:
-		return bad, fmt.Sprintf("The %s step found an error.", verdict.Step)
+		return bad, errorCount(w) + breakage(w, verdict)
 	case len(w.Attempts) == 0:
 		return unsure, "Nothing was tried."
 	case stopped != "":
@@ -40,6 +36,8 @@ func Headline(w *chain.Walk) (text.Mark, string) {
 		return unsure, "The walk went on only because an error was ignored."
 	case loggedIn && !w.TokenPassed():
 		return unsure, "No error so far, but the token has not passed a request that needs one."
+	case loggedIn && whyNoCallSucceeded(w) != "":
+		return unsure, "The token is accepted, but no call succeeded: " + whyNoCallSucceeded(w) + "."
 	case w.Token != nil && w.Token.Source == trace.FromUser:
 		return good, "The chain holds with the given token."
 	case loggedIn:
@@ -56,6 +54,32 @@ func Headline(w *chain.Walk) (text.Mark, string) {
 		return good, "The chain holds up to the login, which was not tried: add --login."
 	}
 	return good, "The chain holds as far as it went. No login took place."
+}
+
+// errorCount opens the headline of a walk with several errors.
+func errorCount(w *chain.Walk) string {
+	errors := slices.DeleteFunc(w.Findings(), func(f trace.Finding) bool { return !f.Stops() || f.Basis == "" })
+	if len(errors) < 2 {
+		return ""
+	}
+	return text.Count(len(errors), "error") + ". "
+}
+
+// breakage says where the verdict is. Of a guess it says only where that shows.
+func breakage(w *chain.Walk, verdict *trace.Finding) string {
+	shown := shownAt(w, verdict)
+	inChain := slices.Contains(trace.ChainSteps, shown)
+	switch {
+	case verdict.Basis == trace.Suspected && inChain:
+		return fmt.Sprintf("The chain breaks at the %s step. The cause is not known.", shown)
+	case verdict.Basis == trace.Suspected:
+		return fmt.Sprintf("The %s step found an error. The cause is not known.", shown)
+	case shown != verdict.Step && inChain:
+		return fmt.Sprintf("The chain breaks at the %s step, and it shows at the %s step.", verdict.Step, shown)
+	case slices.Contains(trace.ChainSteps, verdict.Step):
+		return fmt.Sprintf("The chain breaks at the %s step.", verdict.Step)
+	}
+	return fmt.Sprintf("The %s step found an error.", verdict.Step)
 }
 
 func sentCredentials(w *chain.Walk) bool {
@@ -95,6 +119,15 @@ func Ranked(w *chain.Walk) []trace.Finding {
 	}
 	others := slices.DeleteFunc(w.Findings(), func(f trace.Finding) bool { return f.Rule == verdict.Rule && f.Cause == verdict.Cause })
 	return append([]trace.Finding{*verdict}, others...)
+}
+
+// Experimenting says that experiments on an attempt are under way. It is empty if they are not.
+func Experimenting(a *chain.Attempt) string {
+	isTrial := func(x *chain.Exchange) bool { return x.Purpose.IsTrial() }
+	if a == nil || a.Outcome != trace.Running || !slices.ContainsFunc(a.Exchanges, isTrial) {
+		return ""
+	}
+	return "The " + string(a.Step) + " step failed. Running experiments to find the cause"
 }
 
 // Summary is an attempt's own, or else the last reply of one that failed.

@@ -120,6 +120,9 @@ func (p *panes) tabs() []view {
 	if s.attempt != nil {
 		tabs, exchanges, waited = []view{p.summaryTab(a)}, detail.Exchanges(p.record, a), a.Person
 	}
+	if len(a.Experiments) > 0 {
+		tabs = append(tabs, view{"Trials", func(doc *detail.Sheet) { doc.Experiments(a) }})
+	}
 	return append(tabs,
 		view{"Wire", func(doc *detail.Sheet) { doc.Wire(exchanges) }},
 		view{"Timing", func(doc *detail.Sheet) { doc.Timing(exchanges, waited) }},

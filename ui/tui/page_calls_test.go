@@ -25,10 +25,12 @@ func TestCallsSendsASecretAgainThoughItShowsAMask(t *testing.T) {
 
 func TestCallsTellsTheOtherEndingsApart(t *testing.T) {
 	t.Parallel()
-	server := mock.New(t).On("tools/call", mock.InTurn(mock.Send(502, "upstream is down"), mock.Answer(`{"content":[]}`), mock.Challenge))
+	server := mock.New(t).On("tools/call", mock.Send(502, "upstream is down"))
 	s := walked(t, server)
 	s.press("m", "prompts/list", enter).sees("≠ JSON-RPC error", "Method not found", "enter tools")
-	s.pick("read").press(enter, enter).sees("✗ request failed", "r retry").press("r").sees("✓ ok", "no content", "r retry")
+	s.pick("read").press(enter, enter).sees("✗ request failed", "r retry")
+	server.On("tools/call", mock.InTurn(mock.Answer(`{"content":[]}`), mock.Challenge))
+	s.press("r").sees("✓ ok", "no content", "r retry")
 	s.press("r").sees("◆ 401 unauthorized", "enter next")
 }
 

@@ -42,7 +42,7 @@ func (p *findingsPage) row(i, width int) string {
 		return mark.Icon() + " Verdict and hosts"
 	}
 	f := p.findings[i-1]
-	return text.Severity(f.Severity).Icon() + " " + text.Clip(f.Rule+when(f.Ignored, " (ignored)"), width-2)
+	return report.Mark(f).Icon() + " " + text.Clip(f.Rule+when(f.Ignored, " (ignored)"), width-2)
 }
 
 func (p *findingsPage) tabs() []view {
@@ -53,4 +53,14 @@ func (p *findingsPage) tabs() []view {
 			doc.Finding(p.findings[p.at()-1])
 		}
 	}})
+}
+
+// keys has Y copy a finding's command, which the pane may have to wrap.
+func (p *findingsPage) keys() keyTable {
+	if p.at() == 0 || p.inDetail {
+		return p.panes.keys()
+	}
+	_, command := report.Command(p.findings[p.at()-1])
+	copyCommand := binding{keys: "Y", label: "copy command", do: func() { p.copy("the command", command) }}
+	return append(p.panes.keys(), when(command != "", copyCommand))
 }

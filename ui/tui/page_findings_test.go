@@ -76,3 +76,10 @@ func TestFindingsDropsACallsWarningOnceTheSameCallIsClean(t *testing.T) {
 	m.On("tools/call", mock.Answer(`{"content":[]}`))
 	s.press("r").sees("✓ ok", "r retry").press("6").sees("Verdict and hosts", "-internal-error")
 }
+
+func TestFindingsShowsBothSidesOfAnExperiment(t *testing.T) {
+	t.Parallel()
+	s := onDemo(t, demo.Options{Fault: "loopback-firewall"}).resize(160, 100).press("a6").sees("The chain breaks")
+	s.press("/redirect-uri-spelling", enter).sees("✗ with 127.0.0.1, ✓ with localhost", "mcp --login --redirect-uri", "Y copy command")
+	s.press(tab).sees("It fails with 127.0.0.1", "403 Forbidden", "It passes with localhost", "201 Created", "All that was tried")
+}

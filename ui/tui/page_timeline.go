@@ -5,7 +5,7 @@ import (
 	"mcpwalk/ui/tui/detail"
 )
 
-// timelinePage lists every HTTP exchange.
+// timelinePage lists the HTTP exchanges. Of a fault's experiments it has only the one that passed.
 type timelinePage struct{ panes }
 
 func (p *timelinePage) outline() outline {
@@ -15,9 +15,9 @@ func (p *timelinePage) outline() outline {
 	}
 }
 
-func (p *timelinePage) count() int            { return len(p.Exchanges) }
-func (p *timelinePage) subject(i int) subject { return subject{exchange: p.Exchanges[i]} }
+func (p *timelinePage) count() int            { return len(p.timeline) }
+func (p *timelinePage) subject(i int) subject { return subject{exchange: p.timeline[i]} }
 
 func (p *timelinePage) row(i, width int) string {
-	return detail.ExchangeRow(p.Exchanges[i], p.Exchanges[0].At, width)
+	return detail.ExchangeRow(p.timeline[i], p.timeline[0].At, width)
 }

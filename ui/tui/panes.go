@@ -65,7 +65,7 @@ func (p *panes) lookKeys() keyTable {
 		{keys: "space", label: "fold", help: "Fold or unfold JSON", off: when(!p.inDetail || !p.doc.CanFold(), "Move the cursor into JSON first."), do: p.doc.Fold},
 		{keys: "n", label: "next match", help: "Go to the next match", off: noQuery, do: func() { p.find(1) }},
 		{keys: "N", help: "Go to the match before", off: noQuery, do: func() { p.find(-1) }},
-		{keys: "tab ]", label: when(!p.detailArea.Empty() && len(p.page.tabs()) > 1, "view"), help: "Next view: Summary, Wire, Timing, Why, Diff", do: func() { p.nextTab(1) }},
+		{keys: "tab ]", label: when(!p.detailArea.Empty() && len(p.page.tabs()) > 1, "view"), help: "Next view: Summary, Trials, Wire, Timing, Why, Diff", do: func() { p.nextTab(1) }},
 		{keys: "shift+tab [", help: "The view before", do: func() { p.nextTab(-1) }},
 		{keys: "right l", label: when(!p.inDetail, "inspect"), rank: hidden, help: "Go into the view, where each field explains itself", do: p.focusDetail},
 		{keys: "left h", help: "Go back to the list", do: p.focusList},

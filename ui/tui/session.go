@@ -27,7 +27,8 @@ type session struct {
 type job struct {
 	name   string
 	cancel func()
-	end    int // the length of the log when the work ended
+	end    int   // the length of the log when the work ended
+	err    error // what it ended with
 }
 
 func newSession(ctx context.Context, walk Walk) *session {
@@ -74,19 +75,21 @@ func (w *workspace) start(name string, work func(context.Context) error) {
 		}
 		events := w.Log.Events()
 		return continuation(func() {
-			started.end = len(events)
+			started.end, started.err = len(events), err
 			w.endJobOnceShown()
-			if err != nil && !errors.Is(err, context.Canceled) {
-				w.notice = bad(err)
-			}
 		})
 	})
 }
 
-func (s *session) endJobOnceShown() {
-	if s.job != nil && s.cursor >= s.job.end {
-		s.job = nil
+// endJobOnceShown waits with a job's error until its events are shown, since the end of a question among them clears the notice.
+func (w *workspace) endJobOnceShown() {
+	if w.job == nil || w.cursor < w.job.end {
+		return
 	}
+	if err := w.job.err; err != nil && !errors.Is(err, context.Canceled) {
+		w.notice = bad(err)
+	}
+	w.job = nil
 }
 
 func (s *session) cancelJob() {

@@ -12,6 +12,7 @@ import (
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/teach"
 	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
 )
 
 type record = chain.Walk
@@ -29,6 +30,7 @@ type snapshot struct {
 
 	steps    []subject
 	calls    []*chain.Attempt
+	timeline []*chain.Exchange
 	arrows   []teach.Arrow
 	findings []trace.Finding
 	hosts    []hosts.Prediction
@@ -54,6 +56,7 @@ func (s *snapshot) apply(events []trace.Event, held trace.Event) {
 	s.Tools = s.ListedTools()
 	s.calls = slices.DeleteFunc(slices.Clone(s.Attempts), func(a *chain.Attempt) bool { return a.Step != trace.StepCall })
 	s.steps, s.arrows = stepRows(s), teach.Sequence(s.record)
+	s.timeline = report.WithoutTrials(s.record, s.Exchanges)
 	s.findings, s.hosts = s.Findings(), hosts.Predict(s.record)
 }
 
@@ -69,7 +72,7 @@ func (s *snapshot) endInterruptions() {
 // conceal takes the diagnoses out of what is displayed. The kind of a failure would name its rule.
 func (s *snapshot) conceal() {
 	for _, a := range s.Attempts {
-		a.Findings = nil
+		a.Findings, a.Experiments = nil, nil
 	}
 	for _, x := range s.Exchanges {
 		if failure := x.Response.Failure; failure != nil && failure.Kind != trace.FailCancelled {
@@ -145,9 +148,9 @@ func (w *workspace) display(feed context.Context, newer *snapshot) {
 	}
 	asked := w.Question
 	w.snapshot = newer
-	w.endJobOnceShown()
 	w.follow()
 	if w.Question != asked && !w.isReplay() {
 		ask(w)
 	}
+	w.endJobOnceShown()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"mcpwalk/inspect/chain"
+	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
 	"mcpwalk/ui/tui/detail"
 	"mcpwalk/ui/tui/pane"
@@ -145,6 +146,8 @@ func (w *workspace) guidingLine() string {
 		return "Press o and revoke, which marks the moment. Then try the other design, with c."
 	case w.watching():
 		return "Revoke on the server now, and press x at that moment."
+	case w.job != nil && report.Experimenting(w.last()) != "":
+		return "… " + report.Experimenting(w.last())
 	case w.job != nil:
 		return "… " + w.job.name
 	case guide.advice != "" || guide.drawer != nil:

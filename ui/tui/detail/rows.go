@@ -149,6 +149,9 @@ func RedirectRow(x *chain.Exchange, width int) string {
 func ExchangeRow(x *chain.Exchange, start time.Time, width int) string {
 	left := faint(fmt.Sprintf("%7.2fs ", x.At.Sub(start).Seconds())) + text.Pad(text.Clip(x.Step.Title(), 17), 18) + Status(x) + " "
 	request := Request(x)
+	if x.Purpose.IsTrial() {
+		left += text.Theme.Accent.Render("trial ")
+	}
 	if width >= 100 {
 		request = strings.Replace(request, " ", " "+parse.URL(x.URL).Host, 1)
 	}

@@ -23,6 +23,9 @@ func (s *Sheet) Summary(a *chain.Attempt, question string) {
 	} else if a.Outcome == trace.Running && question != "" {
 		s.marked(text.Outcome(a.Outcome), Name(a)+": waiting for you")
 		s.write(nil, "  ", question)
+	} else if news := report.Experimenting(a); news != "" {
+		s.marked(text.Outcome(a.Outcome), news)
+		s.write(nil, "  ", text.Count(len(a.Experiments), "trial")+" so far")
 	} else if !stopping {
 		s.outcome(a)
 	}
@@ -76,6 +79,10 @@ func (s *Sheet) Finding(f trace.Finding) {
 		s.rows(report.WithEvidence(s.Walk, f, s.Width)...)
 	} else {
 		s.rows(report.Finding(f, s.Width)...)
+	}
+	if intro, command := report.Command(f); command != "" {
+		s.write(&text.Theme.Title, "  ", intro)
+		s.write(&text.Theme.Accent, "  ", command)
 	}
 }
 

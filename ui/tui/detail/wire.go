@@ -17,7 +17,7 @@ import (
 // maxExchanges bounds the exchanges of one document. The timeline has each on its own.
 const maxExchanges = 50
 
-// Exchanges lists what an attempt sent. For one that only read an earlier reply, it gives that exchange.
+// Exchanges lists what an attempt sent, without its experiments. For one that only read an earlier reply, it gives that exchange.
 func Exchanges(w *chain.Walk, a *chain.Attempt) []*chain.Exchange {
 	var read *chain.Exchange
 	if a.Step == trace.StepChallenge && a.State.Challenge != nil {
@@ -28,7 +28,7 @@ func Exchanges(w *chain.Walk, a *chain.Attempt) []*chain.Exchange {
 	if len(a.Exchanges) == 0 && read != nil {
 		return []*chain.Exchange{read}
 	}
-	return a.Exchanges
+	return slices.DeleteFunc(slices.Clone(a.Exchanges), func(x *chain.Exchange) bool { return x.Purpose.IsTrial() })
 }
 
 // Main is the last request that is more than evidence, or nil.
