@@ -70,5 +70,5 @@ func TestAGridShowsIDsAsGivenAndSavesThemMasked(t *testing.T) {
 	if content, _ := os.ReadFile(saved); strings.Contains(string(content), "-of-two") {
 		t.Errorf("the trace holds an id that is a key:\n%s", content)
 	}
-	mcpwalk(t, "open", saved).exits(0).prints("api_key anonymous [secret:", "2 calls")
+	mcpwalk(t, "open", saved).exits(0).prints("api_key anonymous [secret:", "2 calls").tells("A saved grid of read, at " + url)
 }

@@ -129,3 +129,9 @@ func TestTheChainHoldsOnlyIfACallSucceeded(t *testing.T) {
 		do(t, "check", "--login").prints("no call succeeded: the last one ended as is-error", "⊘ Call")
 	newMock(t).on("tools/list", answer(`{"tools":[]}`)).do(t, "check", "--login").prints("only a made-up name was tried")
 }
+
+func TestExplainKnowsTheWordsOfAFinding(t *testing.T) {
+	t.Parallel()
+	mcpwalk(t, "explain", "basis").exits(0).prints("Observed:", "Confirmed:", "Stated:", "Suspected:")
+	mcpwalk(t, "explain", "experiment").exits(0).prints("one thing changed")
+}

@@ -51,7 +51,7 @@ func (e *Evidence) Command(flags ...string) string {
 	if !has("--config") && !has("--server") {
 		words = append(words, keys.quote(e.Walk.URL))
 	}
-	if e.Walk.Start.Login && !has("--login") && !has("--token") {
+	if e.Walk.Login && !has("--login") && !has("--token") {
 		words = append(words, "--login")
 	}
 	for _, o := range options {

@@ -74,3 +74,10 @@ func TestChainKeepsTheRecordOfAnUnreachableServer(t *testing.T) {
 	server.Close()
 	onMock(t, server).sees("enter next").press(enter).sees("✗ Connect", "Fix, on the", "r retry").press(tab).sees("→ POST", "✗ refused")
 }
+
+func TestChainSaysThatExperimentsAreUnderWay(t *testing.T) {
+	t.Parallel()
+	refusal := mock.Send(500, "")
+	server := mock.New(t).On("tools/list", mock.InTurn(refusal, refusal, mock.Stall))
+	onMock(t, server).begin("a").until("… The tools step failed. Running experiments", "1 trial so far")
+}
