@@ -13,8 +13,6 @@ import (
 
 const maxAuthorizations = 3 // for one request
 
-const whySchemas = "for the call's schemas"
-
 var newSession = task{step: trace.StepSession, why: "session lost", reopens: true}
 
 // remedies decides whether to take the remedy for a refusal, and plans it.
@@ -46,7 +44,7 @@ func (r remedies) anticipate() {
 		r.agenda.first(task{step: trace.StepTools, why: "for the call's headers", optional: true})
 	case next.request.Checked && next.request.Tool() != "" && known.Tools == nil && !spent.listed:
 		spent.listed = true
-		r.agenda.first(task{step: trace.StepTools, why: whySchemas, optional: true})
+		r.agenda.first(task{step: trace.StepTools, why: "for the call's schemas", optional: true, forSchemas: true})
 	}
 }
 
@@ -79,6 +77,8 @@ func (r remedies) answer(ctx context.Context, a *attempt, c chain.Conclusion) ch
 			return c // Nothing can follow without a session.
 		}
 		return c.Accepted("refused, as edited")
+	case refused && a.forSchemas && !mayRefresh && (c.Remedy == chain.StepUp || r.agenda.forbidsLogin()):
+		return c // The call does without the list, which is not worth a person's consent.
 	case refused && a.request.NoLogin && !mayRefresh:
 		return c.Accepted("")
 	case c.Remedy != chain.NoRemedy && r.mayHaveWritten(ctx, a, c.Exchange):
@@ -89,8 +89,6 @@ func (r remedies) answer(ctx context.Context, a *attempt, c chain.Conclusion) ch
 		return c
 	case c.Remedy == chain.LogIn:
 		return r.logIn(a, c)
-	case c.Remedy == chain.StepUp && a.why == whySchemas:
-		return c // The call does without the list, which is not worth a person's consent.
 	case c.Remedy == chain.StepUp:
 		return r.stepUp(a, c)
 	case mayRenew:
@@ -115,7 +113,7 @@ func (r remedies) answer(ctx context.Context, a *attempt, c chain.Conclusion) ch
 // thenAgain plans a remedy and then the refused task. The session step that follows stands in for connect.
 func (r remedies) thenAgain(a *attempt, remedy ...task) {
 	if a.step != trace.StepConnect {
-		r.agenda.first(task{step: a.step, request: a.request, edit: a.edit, optional: a.optional})
+		r.agenda.first(task{step: a.step, request: a.request, edit: a.edit, optional: a.optional, forSchemas: a.forSchemas})
 	}
 	r.agenda.first(remedy...)
 }

@@ -26,6 +26,7 @@ type reader struct {
 	problems []Problem
 	secrets  []string
 	logins   []string // so far
+	saved    []string // the names so far
 }
 
 // entry is a key and its value. The zero entry stands for a key that is absent.
@@ -164,7 +165,7 @@ var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 // expanded is text with each ${NAME} taken from the environment. Those values count
 // as secrets, unless they are a bare origin. So does a value whose key says that it is one.
 func (r *reader) expanded(e entry) string {
-	text := variable().ReplaceAllStringFunc(r.text(e), func(written string) string {
+	text := variable().ReplaceAllStringFunc(r.referring(e), func(written string) string {
 		if strings.HasPrefix(written, "$$") {
 			return written[1:]
 		}

@@ -134,7 +134,9 @@ func (r *reader) step(item entry) task {
 		case "login":
 			return r.login(r.known(entries, e.key, "scopes", "token", "params"))
 		case "call":
-			return r.call(r.known(entries, e.key, "name", "as", "args", "expect", "status", "contains", "equals"))
+			return r.call(r.known(entries, e.key, "name", "as", "args", "expect", "status", "contains", "equals", "json", "save", "unlisted"))
+		case "request":
+			return r.call(r.known(entries, e.key, "name", "as", "params", "expect", "status", "contains", "equals", "json", "save"))
 		case "refresh":
 			keys := r.known(entries, e.key, "expect")
 			return refresh{r.loginName(e), r.outcome(keys["expect"], trace.CallOK, trace.CallFailed) == trace.CallFailed}
@@ -155,7 +157,7 @@ func (r *reader) step(item entry) task {
 	if len(entries) > 0 {
 		item = entries[0]
 	}
-	r.fail(item, "a step needs one of login, call, refresh, http, pause or wait")
+	r.fail(item, "a step needs one of login, call, request, refresh, http, pause or wait")
 	return nil
 }
 
@@ -174,6 +176,9 @@ func (r *reader) login(keys map[string]entry) task {
 			*who.Scopes = append(*who.Scopes, access.Scopes(r.text(item))...)
 		}
 	}
+	if reference().MatchString(who.Token) {
+		r.fail(keys["token"], "takes no saved value")
+	}
 	if token := keys["token"]; token.given() && (r.word(token) == "" || keys["scopes"].given() || keys["params"].given()) {
 		r.fail(token, "stands in place of logging in, so it needs a value and no scopes or params")
 	}
@@ -190,26 +195,42 @@ func (r *reader) loginName(e entry) string {
 }
 
 func (r *reader) call(keys map[string]entry) task {
-	tool, arguments := r.word(keys["call"]), ""
-	if args := keys["args"]; len(r.entries(args)) > 0 {
-		arguments = r.json(args, r.text)
+	subject, given := cmp.Or(keys["call"], keys["request"]), cmp.Or(keys["args"], keys["params"])
+	name, values := r.word(subject), ""
+	if len(r.entries(given)) > 0 {
+		values = r.json(given, r.referring)
 	}
-	c := call{name: cmp.Or(r.text(keys["name"]), strings.TrimSpace(tool+" "+arguments)), request: mcp.ToolCall(tool, arguments)}
+	c := call{name: cmp.Or(r.text(keys["name"]), strings.TrimSpace(name+" "+values)), request: mcp.ToolCall(name, values)}
+	if subject.key == "request" {
+		c.request = mcp.Request{Method: name, Params: values}
+	}
+	if strings.HasPrefix(c.request.Method, "notifications/") {
+		r.fail(subject, "is a notification, which has no answer to expect")
+	}
 	c.as = r.loginName(keys["as"])
 	if c.as == "" && len(r.logins) > 0 {
 		c.as = r.logins[len(r.logins)-1]
 	}
 	c.expect = expectation{
 		Outcome: r.outcome(keys["expect"], trace.CallOK, trace.CallIsError, trace.CallNeedsScope, trace.CallUnauthorized, trace.CallRPCError, trace.CallFailed),
-		Status:  r.status(keys["status"]), Contains: r.text(keys["contains"]),
+		Status:  r.status(keys["status"]), Contains: r.referring(keys["contains"]), Unlisted: r.yes(keys["unlisted"]),
+		JSON: r.fields(keys["json"], func(e entry) string { return r.json(e, r.referring) }),
 	}
 	if keys["equals"].given() {
-		c.expect.Equals = new(r.text(keys["equals"]))
+		c.expect.Equals = new(r.referring(keys["equals"]))
 	}
 	if !keys["expect"].given() {
-		r.fail(entry{key: "expect", line: keys["call"].line}, "is missing; every call states its outcome, such as expect: ok")
+		r.fail(entry{key: "expect", line: subject.line}, "is missing; every call states its outcome, such as expect: ok")
 	}
+	c.saves = r.saves(keys["save"])
 	return c
+}
+
+func (r *reader) yes(e entry) (yes bool) {
+	if e.given() && e.value.Decode(&yes) != nil {
+		r.fail(e, "takes true or false")
+	}
+	return yes
 }
 
 // outcome also takes the protocol's own spellings, isError and insufficient_scope.
@@ -259,7 +280,7 @@ func (r *reader) action(keys map[string]entry) task {
 		}
 		request.Body, request.Headers = r.json(body, r.expanded), parse.Pairs("Content-Type", wire.JSON).With(request.Headers...)
 	}
-	return action{request, r.status(keys["status"])}
+	return action{request, r.status(keys["status"]), keys["json"].given()}
 }
 
 // Example is the scenario that the demo runs.

@@ -108,7 +108,7 @@ func FuzzParse(f *testing.F) {
 			case login:
 				logins[task.Name] = true
 			case call:
-				if !logins[task.as] || task.request.Tool() == "" || task.expect.Outcome == "" {
+				if !logins[task.as] || task.request.Method == "" || task.expect.Outcome == "" {
 					t.Fatalf("line %d cannot run: %+v", step.line, task)
 				}
 			}

@@ -5,12 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
-	"mcpwalk/flow"
-	"mcpwalk/flow/mcp"
+	"github.com/tidwall/gjson"
+
 	"mcpwalk/flow/survey"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/access"
@@ -38,8 +39,9 @@ type runner struct {
 	actions   *wire.Client // knows nothing of the logins, nor of the user's headers
 	logins    map[string]survey.Login
 	rows      int                // so far
-	worked    map[[2]string]bool // by login and request
-	oldTokens []*trace.Token     // the tokens that were there at the latest action or pause
+	worked    map[[3]string]bool // by login, method and params
+	saved     map[string]gjson.Result
+	oldTokens []*trace.Token // the tokens that were there at the latest action or pause
 }
 
 // Run takes the steps in order, and writes a row for each call to the log. A call that misses its expectation does not stop it.
@@ -50,7 +52,7 @@ func (s *Scenario) Run(ctx context.Context, server survey.Server, person Person)
 	survey.Record(server.Log, trace.Event{Survey: &trace.Survey{Kind: trace.ScenarioSurvey, Name: s.Name}})
 	config := server.Config.Config
 	config.Headers, config.AllowPrivate = nil, func() bool { return true } // the user names these addresses, not a server
-	r := &runner{Server: server, Person: person, actions: wire.NewClient(config), worked: map[[2]string]bool{}}
+	r := &runner{Server: server, Person: person, actions: wire.NewClient(config), worked: map[[3]string]bool{}, saved: map[string]gjson.Result{}}
 	r.logins = map[string]survey.Login{"": server.Own()}
 	defer r.actions.CloseIdleConnections()
 
@@ -89,6 +91,9 @@ func recordFindings(log *redact.Log) {
 				rule = "stale-access"
 			}
 			cause := fmt.Sprintf("Line %d (%s) expects %s, but the call ended %s.", row.Line, row.Name, row.Expected, row.Outcome)
+			if row.Why != "" {
+				cause = fmt.Sprintf("Line %d (%s): %s", row.Line, row.Name, row.Why)
+			}
 			if row.Stale && !row.Expires.IsZero() {
 				cause += " That is stale access, by a token that lives until " + row.Expires.UTC().Format(time.RFC3339) + "."
 			}
@@ -165,62 +170,6 @@ func (f refresh) run(ctx context.Context, r *runner, _ int) error {
 	return nil
 }
 
-// expectation is how a scenario says that a call should end.
-type expectation struct {
-	Outcome  trace.Ending
-	Status   int     // 0 for any
-	Contains string  // in the detail
-	Equals   *string // the whole detail
-}
-
-func (e expectation) isMetBy(r trace.Result) bool {
-	return r.Outcome == e.Outcome && (e.Status == 0 || e.Status == r.Status) && strings.Contains(r.Detail, e.Contains) &&
-		(e.Equals == nil || strings.TrimSpace(*e.Equals) == strings.TrimSpace(r.Detail))
-}
-
-func (e expectation) String() string {
-	words := string(e.Outcome)
-	if e.Status != 0 {
-		words = fmt.Sprint(e.Status, " ", words)
-	}
-	if e.Contains != "" {
-		words += " containing " + e.Contains
-	}
-	if e.Equals != nil {
-		words += " equal to " + *e.Equals
-	}
-	return words
-}
-
-type call struct {
-	name, as string
-	request  mcp.Request
-	expect   expectation
-}
-
-func (c call) run(ctx context.Context, r *runner, line int) error {
-	if _, known := r.logins[c.as]; !known {
-		r.logins[c.as], _ = r.LogIn(ctx, survey.Identity{Name: survey.Anonymous}) // it sends nothing, so it cannot fail
-	}
-	as, key := r.logins[c.as], [2]string{c.as, c.request.Params}
-	mayLogIn := c.as == "" && as.Walker.State().Token == nil && c.expect.Outcome != trace.CallUnauthorized
-	reply := as.Call(ctx, flow.Request{Request: c.request, NoLogin: !mayLogIn}, nil)
-	if ctx.Err() != nil {
-		return ctx.Err() // A cancelled call is no miss.
-	}
-	r.rows++
-	row := trace.Row{Name: c.name, Login: c.as, Line: line, Result: reply.Result, Expected: c.expect.String()}
-	reply.Detail = r.Log.Secrets.Reveal(cmp.Or(reply.Given, reply.Detail)) // The expectation is about what the server said.
-	row.Missed = !c.expect.isMetBy(reply.Result)
-	if row.Outcome == trace.CallOK {
-		row.Stale = c.expect.Outcome != trace.CallOK && c.expect.Outcome != trace.CallNeedsScope &&
-			r.worked[key] && slices.Contains(r.oldTokens, as.Walker.State().Token)
-		r.worked[key] = true
-	}
-	survey.Record(r.Log, trace.Event{Row: &row})
-	return nil
-}
-
 type pause string
 
 func (p pause) run(ctx context.Context, r *runner, _ int) error {
@@ -239,10 +188,30 @@ func (w wait) run(ctx context.Context, r *runner, _ int) error {
 type action struct {
 	request wire.Request
 	status  int // 0 for any 2xx
+	isJSON  bool
+}
+
+// filled escapes a saved value in the target, so that a server's text cannot lead the request elsewhere.
+func (a action) filled(f *filler) (wire.Request, error) {
+	request := a.request
+	request.URL = f.escaped(request.URL, func(value string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") })
+	request.Headers = slices.Clone(request.Headers)
+	for i := range request.Headers {
+		request.Headers[i].Value = f.text(request.Headers[i].Value)
+	}
+	if a.isJSON {
+		request.Body = f.json(request.Body)
+	} else {
+		request.Body = f.text(request.Body)
+	}
+	return request, f.err
 }
 
 func (a action) run(ctx context.Context, r *runner, _ int) error {
-	request := a.request
+	request, err := a.filled(&filler{values: r.saved})
+	if err != nil {
+		return err
+	}
 	if strings.HasPrefix(request.URL, "/") {
 		request.URL = parse.Origin(r.Config.Endpoint) + request.URL
 	}

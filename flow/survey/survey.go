@@ -46,6 +46,14 @@ type Reply struct {
 	exchange *chain.Exchange
 }
 
+// Call is the server's answer, which is not masked. It is empty if there was none.
+func (r Reply) Call() *chain.Call {
+	if r.exchange == nil || r.exchange.Call == nil {
+		return &chain.Call{}
+	}
+	return r.exchange.Call
+}
+
 // Call makes a request and reads how it ended from the log. Keep, unless it is nil, decides whether
 // a call that was answered is recorded. One that is not has no detail, which only the log would mask.
 func (l Login) Call(ctx context.Context, request flow.Request, keep func(*chain.Exchange) bool) (reply Reply) {

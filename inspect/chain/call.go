@@ -79,6 +79,12 @@ func (c *Call) Detail() string {
 	switch c.Ending {
 	case trace.CallOK, trace.CallIsError:
 		result := gjson.Parse(c.Reply.Result)
+		switch c.Method {
+		case "resources/read":
+			return cmp.Or(result.Get("contents.0.text").Str, result.Raw)
+		case "prompts/get":
+			return cmp.Or(result.Get("messages.0.content.text").Str, result.Raw)
+		}
 		return cmp.Or(result.Get(`content.#(type=="text").text`).Str, result.Get("structuredContent").Raw, result.Raw)
 	case trace.CallNeedsScope:
 		if len(c.Needed()) == 0 {

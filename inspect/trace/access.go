@@ -44,6 +44,7 @@ type Row struct {
 	Result
 	Expected string `json:"expected"`
 	Missed   bool   `json:"missed,omitempty"`
+	Why      string `json:"why,omitempty"`   // of a miss that the outcome and the detail do not show
 	Stale    bool   `json:"stale,omitempty"` // it should no longer work, but does with a token from before the change
 }
 

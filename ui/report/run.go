@@ -49,6 +49,9 @@ func miss(row trace.Row) string {
 	if row.Stale {
 		return fmt.Sprintf("Stale access: line %d expects %s, but a token from before the change still works. %s", row.Line, row.Expected, TokenLife(row.Result))
 	}
+	if row.Why != "" {
+		return fmt.Sprintf("Line %d: %s", row.Line, row.Why)
+	}
 	return fmt.Sprintf("Line %d expects %s, but the call ended %s: %s", row.Line, row.Expected, row.Outcome, text.Head(row.Detail, 300))
 }
 
@@ -60,6 +63,7 @@ type rowJSON struct {
 	Expected string `json:"expected"`
 	OK       bool   `json:"ok"`
 	Stale    bool   `json:"stale"`
+	Why      string `json:"why,omitempty"`
 }
 
 type runJSON struct {
@@ -71,7 +75,7 @@ type runJSON struct {
 func newRunJSON(run *access.Survey) *runJSON {
 	rows := []rowJSON{}
 	for _, r := range run.Rows {
-		rows = append(rows, rowJSON{r.Name, newResultJSON(r.Result), r.Login, r.Line, r.Expected, !r.Missed, r.Stale})
+		rows = append(rows, rowJSON{r.Name, newResultJSON(r.Result), r.Login, r.Line, r.Expected, !r.Missed, r.Stale, r.Why})
 	}
 	return &runJSON{rows, run.Stopped, run.Skipped}
 }

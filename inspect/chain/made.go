@@ -1,0 +1,55 @@
+package chain
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"mcpwalk/inspect/trace"
+)
+
+// MadeCall is a request that the user made, in the form in which it can be kept and made again.
+type MadeCall struct {
+	Method string          `json:"method"`
+	Params json.RawMessage `json:"params"` // without what mcpwalk adds to _meta
+
+	Ending   trace.Ending `json:"-"`
+	LoggedIn bool         `json:"-"` // it carried a token from a login, and not one that the user gave
+	Scopes   []string     `json:"-"` // what that login asked for
+}
+
+// MadeCalls lists the user's requests that were answered, in order. It reads the record, so secrets stay masked.
+func (w *Walk) MadeCalls() (calls []MadeCall) {
+	for _, a := range w.Attempts {
+		if !a.isUsersCall() || a.Call == nil || a.Outcome == trace.Deferred || a.Login != w.login {
+			continue
+		}
+		first := a.Exchanges[0]
+		made := MadeCall{Method: first.RPC.Method, Params: json.RawMessage(usersParams(first.RPC.Params)), Ending: a.Call.Ending}
+		if token := a.State.Token; token != nil && token.Source != trace.FromUser && first.Headers.Has("Authorization") {
+			made.LoggedIn, made.Scopes = true, token.AskedFor()
+		}
+		calls = append(calls, made)
+	}
+	return calls
+}
+
+func usersParams(params string) string {
+	var members, meta []string
+	for name, value := range gjson.Parse(params).ForEach {
+		if name.Type == gjson.String && name.Str != "_meta" {
+			members = append(members, name.Raw+":"+value.Raw)
+		}
+	}
+	for name, value := range gjson.Get(params, "_meta").ForEach {
+		isOurs := name.Str == "progressToken" || strings.HasPrefix(name.Str, "io.modelcontextprotocol/")
+		if name.Type == gjson.String && !isOurs {
+			meta = append(meta, name.Raw+":"+value.Raw)
+		}
+	}
+	if meta != nil {
+		members = append(members, `"_meta":`+objectOf(meta))
+	}
+	return objectOf(members)
+}
