@@ -126,9 +126,10 @@ func Command(in io.Reader, out, errOut io.Writer) *cobra.Command {
 	root.SetOut(out)
 	root.SetErr(errOut)
 	root.SetFlagErrorFunc(usage)
+	useGroupedHelp(root)
 	root.AddCommand(
 		check, a.toolsCommand(), a.callCommand(), a.requestCommand(), a.tokenCommand(), a.loginCommand(), a.logoutCommand(),
-		a.resourcesCommand(), a.readCommand(), a.promptsCommand(), a.promptCommand(),
+		a.resourcesCommand(), a.readCommand(), a.promptsCommand(), a.promptCommand(), a.serversCommand(),
 		a.runCommand(), a.gridCommand(), a.watchCommand(), a.openCommand(), a.diffCommand(), a.exportCommand(),
 		a.demoCommand(), a.explainCommand(),
 	)

@@ -17,7 +17,7 @@ func (a *app) explainCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "explain [STEP|RULE]",
 		Short:   "Explain a step of the chain, a rule, or a header or field; alone, list the steps and rules",
-		Example: "  mcpwalk explain challenge\n  mcpwalk explain issuer-mismatch\n  mcpwalk explain code_verifier",
+		Example: "  mcpwalk explain oauth\n  mcpwalk explain challenge\n  mcpwalk explain issuer-mismatch\n  mcpwalk explain code_verifier",
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			return topics(), cobra.ShellCompDirectiveNoFileComp
 		},
@@ -28,6 +28,9 @@ func (a *app) explainCommand() *cobra.Command {
 				return report.Topics(out, room)
 			}
 			if lesson := teach.Why(trace.Step(topic), nil, nil); lesson.Title != "" {
+				return report.Lesson(out, lesson, room)
+			}
+			if lesson := teach.Primer(topic); lesson.Title != "" {
 				return report.Lesson(out, lesson, room)
 			}
 			if rule, ok := rules.Lookup(strings.ReplaceAll(topic, "_", "-")); ok {
@@ -45,7 +48,8 @@ func (a *app) explainCommand() *cobra.Command {
 	}
 }
 
-func topics() (names []string) {
+func topics() []string {
+	names := slices.Clone(teach.Primers)
 	for _, step := range trace.ChainSteps {
 		names = append(names, string(step))
 	}

@@ -48,14 +48,20 @@ func (a *app) printToken(ctx context.Context, c flow.Config, _ []string) error {
 }
 
 func (a *app) loginCommand() *cobra.Command {
-	return a.onServer(&cobra.Command{
+	var noKeyring bool
+	cmd := &cobra.Command{
 		Use:   "login URL",
 		Short: "Log in and keep the login in the system keyring, so that later commands open no browser",
-	}, 0, 0, a.logIn)
+	}
+	cmd.Flags().BoolVar(&noKeyring, "no-keyring", false, "keep the login unencrypted, in a file that only you can read")
+	return a.onServer(cmd, 0, 0, func(ctx context.Context, c flow.Config, _ []string) error { return a.logIn(ctx, c, noKeyring) })
 }
 
-func (a *app) logIn(ctx context.Context, c flow.Config, _ []string) error {
+func (a *app) logIn(ctx context.Context, c flow.Config, noKeyring bool) error {
 	slot, err := logins.For(c.Endpoint)
+	if noKeyring {
+		slot = slot.Plain()
+	}
 	if err := cmp.Or(err, slot.Usable()); err != nil {
 		return a.cannotKeep(err)
 	}
@@ -70,6 +76,8 @@ func (a *app) logIn(ctx context.Context, c flow.Config, _ []string) error {
 	switch {
 	case unkept != nil:
 		return a.cannotKeep(unkept)
+	case token != nil && noKeyring:
+		a.say("Logged in. Until you run mcpwalk logout, the login is kept unencrypted in %s", slot.Path())
 	case token != nil:
 		a.say("Logged in. The login is kept until you run mcpwalk logout.")
 	case walk.Verdict() == nil:
@@ -80,7 +88,10 @@ func (a *app) logIn(ctx context.Context, c flow.Config, _ []string) error {
 
 func (a *app) cannotKeep(cause error) error {
 	a.say("The login cannot be kept: %v.", cause)
-	a.tell("Hold a token in your shell instead:", "  export MCPWALK_TOKEN=$(mcpwalk token URL)")
+	if errors.Is(cause, logins.ErrNoKeyring) {
+		a.say("With --no-keyring it is kept unencrypted, in a file that only you can read.")
+	}
+	a.tell("You can hold a token in your shell instead:", "  export MCPWALK_TOKEN=$(mcpwalk token URL)")
 	return exitBroken
 }
 

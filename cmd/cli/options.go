@@ -50,7 +50,7 @@ func newOptions() *options {
 	f.StringVar(&o.save, "save", "", "record the walk in `FILE`, with secrets masked")
 	f.BoolVar(&o.overwrite, "overwrite", false, "let --save or --junit replace an existing file")
 	f.StringVar(&o.file, "config", "", "take the URL and headers from a host's MCP configuration `FILE`")
-	f.StringVar(&o.serverName, "server", "", "the `NAME` of the server in that file, or in the usual ones")
+	f.StringVar(&o.serverName, "server", "", "the `NAME` of a server: a kept one, or one in that file or the usual ones")
 
 	f.StringVar(&o.mode, "authorize", string(flow.Browser), "`MODE`: browser, follow (no person needed) or paste (for SSH)")
 	f.StringArrayVar(&o.scopes, "scope", nil, "ask for these `SCOPES` in place of the server's choice")
@@ -77,6 +77,7 @@ func newOptions() *options {
 	f.StringVar(&o.certFile, "cert", "", "present the client certificate in a PEM `FILE`")
 	f.StringVar(&o.keyFile, "key", "", "the PEM `FILE` with its key, if that is a separate one")
 	f.BoolVar(&c.HTTP2, "http2", false, "offer HTTP/2; headers are then shown normalised")
+	markGroups(f)
 	return o
 }
 
@@ -145,6 +146,17 @@ func (o *options) find(typed string) (config.Server, error) {
 
 // configFor lays the flags over a server's own settings.
 func (o *options) configFor(server config.Server) (flow.Config, error) {
+	if len(server.Flags) == 0 {
+		return o.walkTo(server)
+	}
+	merged, err := o.over(server.Flags)
+	if err != nil {
+		return flow.Config{}, err
+	}
+	return merged.walkTo(server)
+}
+
+func (o *options) walkTo(server config.Server) (flow.Config, error) {
 	c := o.base
 	c.Version, c.UserAgent, c.OpenBrowser = version(), "mcpwalk/"+version(), openBrowser
 	c.Flags = o.walkFlags(server)

@@ -1,6 +1,5 @@
-// Package config reads the MCP servers that a user has set up in Claude Code,
-// VS Code or Cursor. It runs nothing that a file names, and no error or reason
-// quotes a header's value.
+// Package config reads the MCP servers that a user has set up in their hosts, and keeps those that they ask it to.
+// It runs nothing that a file names, and no error or reason quotes a header's value.
 package config
 
 import (
@@ -13,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 )
 
@@ -29,20 +29,19 @@ type Server struct {
 	ClientSecret  string
 	Scopes        []string
 	RedirectURI   string
-	Remarks       []string // on login settings that mcpwalk and the app do not treat alike
-}
+	Flags         []string         // further settings, as mcpwalk's own flags in the form --name=value
+	Calls         []chain.MadeCall // of a kept server
+	Remarks       []string         // on login settings that mcpwalk and the app do not treat alike
 
-const (
-	claudeCode = "Claude Code"
-	vsCode     = "VS Code"
-	cursor     = "Cursor"
-)
+	written *keptEntry // of a kept server
+}
 
 // scope orders entries as the apps do: of two with one name, the nearer wins.
 type scope int
 
 const (
-	localScope scope = iota // this project's entry in .claude.json
+	keptScope  scope = iota
+	localScope       // this project's entry in .claude.json
 	projectScope
 	userScope
 	otherProject
@@ -74,7 +73,7 @@ func read(path string, fileScope scope, project []string) (entries []scoped, err
 	}
 	add := func(list gjson.Result, app string, s scope, suffix string) {
 		if list.Type != gjson.Null && !list.IsObject() {
-			err = cmp.Or(err, fmt.Errorf("%s: line %d: the list of servers must be an object with a name for each", path, f.line(list)))
+			err = cmp.Or(err, fmt.Errorf("%s: %sthe list of servers must be an object with a name for each", path, f.at(list)))
 		}
 		for _, m := range members(list) {
 			server := f.server(m.value, app)
@@ -82,10 +81,28 @@ func read(path string, fileScope scope, project []string) (entries []scoped, err
 			entries = append(entries, scoped{server, s})
 		}
 	}
-	add(get(f.root, "mcpServers"), appOf(path), fileScope, "")
-	// The last two are where VS Code's settings and workspace files keep them.
+	app := appOf(f)
+	if app == Kept {
+		err = f.checkKeptVersion()
+	}
+	add(get(f.root, "mcpServers"), app, fileScope, "")
+	add(get(f.root, "mcp_servers"), codex, fileScope, "")
+	add(get(f.root, "context_servers"), zed, fileScope, "")
+	for _, m := range members(get(f.root, "mcp")) {
+		if isOpencodeEntry(m.value) {
+			server := f.server(m.value, opencode)
+			server.Name = m.name
+			entries = append(entries, scoped{server, fileScope})
+		}
+	}
+	if app != opencode {
+		app = vsCode
+	}
+	// The last two are where VS Code's settings and workspace files keep them. The second is also opencode 2's.
 	for _, holder := range []gjson.Result{f.root, get(f.root, "mcp"), get(get(f.root, "settings"), "mcp")} {
-		add(get(holder, "servers"), vsCode, fileScope, "")
+		if list := get(holder, "servers"); !isOpencodeEntry(list) {
+			add(list, app, fileScope, "")
+		}
 	}
 	for _, p := range members(get(f.root, "projects")) {
 		if slices.Contains(project, filepath.Clean(p.name)) {
@@ -98,16 +115,6 @@ func read(path string, fileScope scope, project []string) (entries []scoped, err
 		return nil, err
 	}
 	return entries, nil
-}
-
-func appOf(path string) string {
-	switch name := filepath.Base(path); {
-	case name == ".mcp.json" || name == ".claude.json":
-		return claudeCode
-	case filepath.Base(folderOf(path)) == ".cursor":
-		return cursor
-	}
-	return ""
 }
 
 func folderOf(path string) string {
@@ -126,6 +133,17 @@ func workspaceOf(path string) string {
 	}
 	here, _ := os.Getwd() // empty at worst
 	return here
+}
+
+// LoginFlags gives the entry's client id, scopes and redirect URI as flags.
+func (s Server) LoginFlags() (flags []string) {
+	for _, setting := range parse.Pairs("client-id", s.ClientID, "scope", strings.Join(s.Scopes, " "), "redirect-uri", s.RedirectURI) {
+		isStated := slices.ContainsFunc(s.Flags, func(flag string) bool { return strings.HasPrefix(flag, "--"+setting.Name+"=") })
+		if setting.Value != "" && !isStated {
+			flags = append(flags, "--"+setting.Name+"="+setting.Value)
+		}
+	}
+	return flags
 }
 
 // Shown is the URL without the parts that may hold a key. It is not parsed, since it may have unfilled variables.

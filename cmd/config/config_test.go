@@ -18,7 +18,7 @@ func machine(t *testing.T) (home, project string) {
 	t.Helper()
 	home, project = t.TempDir(), t.TempDir()
 	for name, value := range map[string]string{
-		"HOME": home, "USERPROFILE": home, "AppData": filepath.Join(home, "AppData"), "XDG_CONFIG_HOME": "", "CLAUDE_CONFIG_DIR": "",
+		"HOME": home, "USERPROFILE": home, "AppData": filepath.Join(home, "AppData"), "XDG_CONFIG_HOME": "", "CLAUDE_CONFIG_DIR": "", "CODEX_HOME": "",
 	} {
 		t.Setenv(name, value)
 	}

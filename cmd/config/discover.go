@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,10 +31,11 @@ func Discover() (servers []Server, problems []error) {
 			}
 		}
 	}
+	readAll(keptScope, []string{keptPath()})
 	for _, dir := range project {
-		readAll(projectScope, []string{
-			filepath.Join(dir, ".mcp.json"), filepath.Join(dir, ".vscode", "mcp.json"), filepath.Join(dir, ".cursor", "mcp.json"),
-		})
+		for _, name := range projectFiles {
+			readAll(projectScope, []string{filepath.Join(dir, name)})
+		}
 	}
 	readAll(userScope, userFiles())
 	return nearestFirst(entries), problems
@@ -59,32 +59,13 @@ func projectDirs() []string {
 	}
 }
 
-func userFiles() (paths []string) {
-	if home, err := os.UserHomeDir(); err == nil {
-		paths = append(paths,
-			filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json"), filepath.Join(home, ".cursor", "mcp.json"))
-	}
-	settings, err := os.UserConfigDir() // ~/.config, ~/Library/Application Support or %AppData%
-	if err != nil {
-		return paths
-	}
-	for _, edition := range []string{"Code", "Code - Insiders"} {
-		user := filepath.Join(settings, edition, "User")
-		paths = append(paths, filepath.Join(user, "mcp.json"))
-		profiles, _ := os.ReadDir(filepath.Join(user, "profiles")) // most people have none
-		for _, profile := range profiles {
-			paths = append(paths, filepath.Join(user, "profiles", profile.Name(), "mcp.json"))
-		}
-	}
-	return paths
-}
-
 // Find picks a usable server from a file or, with an empty path, from the
 // discovered ones. The name may be empty if there is only one HTTP server.
 func Find(path, name string) (Server, error) {
 	if path == "" {
 		servers, problems := Discover()
-		server, err := pick(servers, name, "the configuration of Claude Code, VS Code and Cursor")
+		servers = preferred(servers, name)
+		server, err := pick(servers, name, "the kept servers and your hosts' configuration")
 		if err != nil {
 			return Server{}, errors.Join(append([]error{err}, problems...)...)
 		}
@@ -97,12 +78,24 @@ func Find(path, name string) (Server, error) {
 	return pick(servers, name, path)
 }
 
+// preferred narrows the search to the kept servers if one has the name, or else to Claude Code, VS Code and Cursor if they have it.
+// So a name that scripts rely on keeps its meaning when another host uses it too.
+func preferred(servers []Server, name string) []Server {
+	for _, apps := range [][]string{{Kept}, {claudeCode, vsCode, cursor}} {
+		theirs := slices.DeleteFunc(slices.Clone(servers), func(s Server) bool { return !slices.Contains(apps, s.App) })
+		if slices.ContainsFunc(theirs, func(s Server) bool { return s.Name == name && s.URL != "" }) {
+			return theirs
+		}
+	}
+	return servers
+}
+
 func pick(servers []Server, name, place string) (Server, error) {
 	matches := matching(servers, name)
 	differs := func(s Server) bool { return s.URL != matches[0].URL }
 	switch {
 	case len(servers) == 0:
-		return Server{}, fmt.Errorf(`no MCP server in %s: expected entries under "mcpServers" or "servers"`, place)
+		return Server{}, fmt.Errorf(`no MCP server in %s: expected entries under "mcpServers" or "servers", or "mcp_servers", "mcp" or "context_servers"`, place)
 	case len(matches) == 0 && name == "":
 		return Server{}, fmt.Errorf("no HTTP server in %s, which has %s", place, names(servers))
 	case len(matches) == 0:

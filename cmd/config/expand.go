@@ -12,25 +12,47 @@ import (
 
 var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{([A-Za-z_]\w*|/)(:[^}]*)?\}`) })
 
+var (
+	geminiVariable   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(variable().String() + `|\$[A-Za-z_]\w*`) })
+	opencodeVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{(env|file)(:[^}]*)\}`) })
+)
+
 // expand fills in variables as the app would. A file of no known app may use either syntax.
 // The error is worded to follow the name of what holds the text.
 func expand(text, app, path string, used func(value string)) (string, error) {
-	var first error
-	expanded := variable().ReplaceAllStringFunc(text, func(reference string) string {
-		parts := variable().FindStringSubmatch(reference)
-		value, err := lookUp(parts[1], parts[2], app, path)
-		first = cmp.Or(first, err)
+	pattern := variable()
+	switch app {
+	case codex, zed, claudeDesktop: // They fill in nothing.
+		return text, nil
+	case gemini:
+		pattern = geminiVariable()
+	case opencode:
+		pattern = opencodeVariable()
+	}
+	var unfilled error
+	expanded := pattern.ReplaceAllStringFunc(text, func(reference string) string {
+		parts := pattern.FindStringSubmatch(reference)
+		name, argument := parts[1], parts[2]
+		if name == "" { // A bare $NAME that is not set may well be part of a secret, and Gemini CLI leaves it.
+			name = reference[1:]
+			if _, set := os.LookupEnv(name); !set {
+				return reference
+			}
+		}
+		value, err := lookUp(name, argument, app, path)
+		unfilled = cmp.Or(unfilled, err)
 		used(value)
 		return value
 	})
-	return expanded, first
+	return expanded, unfilled
 }
 
 // lookUp resolves ${name} or ${name:argument}; the argument keeps its colon.
 func lookUp(name, argument, app, path string) (string, error) {
 	fallback, hasFallback := strings.CutPrefix(argument, ":-")
 	shellStyle := argument == "" || hasFallback
-	if app != claudeCode {
+	isShellLike := app == claudeCode || app == gemini
+	if !isShellLike {
 		if value, known := editorVariable(name, path); known && argument == "" {
 			return value, nil
 		}
@@ -43,10 +65,12 @@ func lookUp(name, argument, app, path string) (string, error) {
 			return fallback, nil
 		}
 		return environment(name)
-	case app == claudeCode:
+	case isShellLike:
 		return "", fmt.Errorf("uses ${%s:…}, which %s does not fill in; write ${NAME}", name, app)
 	case name == "env":
 		return environment(argument[1:])
+	case name == "file" && (app == opencode || app == windsurf):
+		return readIncluded(path, argument[1:])
 	case name == "input":
 		return "", fmt.Errorf("needs the input %q, which only VS Code can ask for; use ${env:NAME}, or give the URL and -H instead", argument[1:])
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
@@ -19,9 +20,10 @@ const maxFile = 256 << 20
 
 // file is a configuration as plain JSON, with every value still on its line.
 type file struct {
-	path string
-	json string
-	root gjson.Result
+	path   string
+	json   string
+	root   gjson.Result
+	isTOML bool // its JSON is a translation, whose lines mean nothing
 }
 
 func load(path string) (file, error) {
@@ -30,18 +32,20 @@ func load(path string) (file, error) {
 		return file{}, err
 	}
 	defer opened.Close()
-	text, err := plainJSON(opened)
+	text, err := parse.ReadText(opened, maxFile)
+	f := file{path: path, isTOML: isTOML(path, text)}
+	if err == nil {
+		f.json, err = f.plainJSON(text)
+	}
 	if err != nil {
 		return file{}, fmt.Errorf("%s: %w", path, err)
 	}
-	return file{path, text, gjson.Parse(text)}, nil
+	f.root = gjson.Parse(f.json)
+	return f, nil
 }
 
-func plainJSON(source io.Reader) (string, error) {
-	text, err := parse.ReadText(source, maxFile)
+func (f file) plainJSON(text string) (string, error) {
 	switch {
-	case err != nil:
-		return "", err
 	case strings.TrimSpace(text) == "":
 		return "{}", nil
 	case parse.TooDeep(text):
@@ -50,6 +54,9 @@ func plainJSON(source io.Reader) (string, error) {
 	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
 		bad := strings.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || r == 0 })
 		return "", fmt.Errorf("line %d: the text is not UTF-8; save the file as UTF-8", lineAt(text, bad))
+	}
+	if f.isTOML {
+		return serversOfTOML(text)
 	}
 	if !gjson.Valid(text) {
 		standard, err := hujson.Standardize([]byte(text + "\n")) // a comment on the last line needs its end
@@ -74,7 +81,13 @@ func syntaxError(err error) error {
 	return fmt.Errorf("%s: not valid JSON: %s", position, cause)
 }
 
-func (f file) line(value gjson.Result) int { return lineAt(f.json, value.Index) }
+// at begins a message about a value with its line, if that is known.
+func (f file) at(value gjson.Result) string {
+	if f.isTOML {
+		return ""
+	}
+	return fmt.Sprintf("line %d: ", lineAt(f.json, value.Index))
+}
 
 func lineAt(text string, offset int) int { return strings.Count(text[:offset], "\n") + 1 }
 
@@ -107,4 +120,38 @@ func get(object gjson.Result, name string) gjson.Result {
 		}
 	}
 	return gjson.Result{}
+}
+
+// first is the first of the members that the object has.
+func first(object gjson.Result, names ...string) gjson.Result {
+	for _, name := range names {
+		if value := get(object, name); value.Type != gjson.Null {
+			return value
+		}
+	}
+	return gjson.Result{}
+}
+
+// readIncluded reads a small file that an entry names, such as one with a key. A path is relative to the configuration.
+func readIncluded(configuration, path string) (string, error) {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		path = filepath.Join(home, path[1:])
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(folderOf(configuration), path)
+	}
+	unread := fmt.Errorf("needs the file %s, which cannot be read", path)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // A pipe would hold up the list of servers.
+		return "", unread
+	}
+	opened, err := os.Open(path)
+	if err != nil {
+		return "", unread
+	}
+	defer opened.Close()
+	text, err := parse.ReadText(opened, 1<<20)
+	if err != nil {
+		return "", unread
+	}
+	return strings.TrimSpace(text), nil
 }

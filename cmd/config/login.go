@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// documented lists the keys that each app's manual gives for a login. Gemini CLI and opencode have the others that are read here.
+// documented lists the keys that each app's manual gives for a login. The other apps have the rest that are read here.
 var documented = map[string][]string{
 	claudeCode: {"oauth.clientId", "oauth.callbackPort", "oauth.scopes"},
 	vsCode:     {"oauth.clientId"},
@@ -30,6 +30,9 @@ var instead = map[string]string{
 }
 
 const fromDiscovery = ": it asks the server's metadata"
+
+// headerKeys are read with the headers.
+var headerKeys = []string{"headers", "headersHelper", "http_headers", "env_http_headers", "bearer_token_env_var"}
 
 // aboutLogin matches the names of an entry's own keys that bear on a login, such as authProviderType.
 var aboutLogin = sync.OnceValue(func() *regexp.Regexp {
@@ -51,7 +54,7 @@ func (e *entry) login(value gjson.Result, s *Server) {
 func loginSettings(value gjson.Result) (settings []member) {
 	for _, m := range members(value) {
 		switch {
-		case m.name == "headers" || m.name == "headersHelper" || !aboutLogin().MatchString(m.name):
+		case slices.Contains(headerKeys, m.name) || !aboutLogin().MatchString(m.name):
 		case m.value.IsObject() && (m.name == "oauth" || m.name == "auth"):
 			for _, inner := range members(m.value) {
 				settings = append(settings, member{m.name + "." + inner.name, inner.value})
@@ -68,21 +71,23 @@ func loginSettings(value gjson.Result) (settings []member) {
 
 func (e *entry) apply(setting member, s *Server) (applied bool) {
 	switch setting.name {
-	case "oauth.clientId", "auth.CLIENT_ID":
+	case "oauth.clientId", "oauth.client_id", "auth.CLIENT_ID":
 		s.ClientID = strings.TrimSpace(e.text(setting.value, "the client id"))
 	case "auth.CLIENT_SECRET":
 		s.ClientSecret = e.text(setting.value, "the client secret")
-	case "oauth.clientSecret":
+	case "oauth.clientSecret", "oauth.client_secret":
 		return e.secret(setting, s)
-	case "oauth.scopes", "oauth.scope", "auth.scopes":
+	case "oauth.scopes", "oauth.scope", "auth.scopes", "scopes":
 		for _, scopes := range setting.value.Array() {
 			s.Scopes = append(s.Scopes, strings.Fields(e.text(scopes, "a scope"))...)
 		}
-	case "oauth.redirectUri":
+	case "oauth_resource":
+		s.Flags = append(s.Flags, "--resource="+e.text(setting.value, "the resource"))
+	case "oauth.redirectUri", "oauth.redirect_uri":
 		s.RedirectURI = strings.TrimSpace(e.text(setting.value, "the redirect URI"))
 	case "oauth.callbackPort":
 		if s.RedirectURI == "" { // a whole URI says more than a port
-			s.RedirectURI = e.callbackAt(setting.value)
+			s.RedirectURI = "http://localhost:" + e.port(setting.value) + "/callback" // as Claude Code makes it
 		}
 	default:
 		e.remark(setting, "is not used by mcpwalk%s", instead[setting.name])
@@ -96,7 +101,7 @@ func (e *entry) secret(setting member, s *Server) (applied bool) {
 	apart := entry{file: e.file, app: e.app}
 	secret := apart.text(setting.value, "it")
 	if apart.problem != "" {
-		_, why, _ := strings.Cut(apart.problem, ": ")
+		why := strings.TrimPrefix(apart.problem, e.at(setting.value))
 		e.remark(setting, "is not used: %s. --client-secret can give it", why)
 		return false
 	}
@@ -104,17 +109,16 @@ func (e *entry) secret(setting member, s *Server) (applied bool) {
 	return true
 }
 
-// callbackAt is the redirect URI that Claude Code makes of a port.
-func (e *entry) callbackAt(value gjson.Result) string {
+func (e *entry) port(value gjson.Result) string {
 	number, err := strconv.ParseFloat(strings.TrimSpace(e.text(value, "the callback port")), 64) // JSON has one kind of number
 	port := uint16(number)
 	if err != nil || port == 0 || float64(port) != number {
 		e.complain(value, "the callback port must be a number from 1 to 65535")
 	}
-	return fmt.Sprintf("http://localhost:%d/callback", port)
+	return fmt.Sprint(port)
 }
 
 func (e *entry) remark(setting member, format string, args ...any) {
-	where := fmt.Sprintf("%s, line %d: %.60s ", e.path, e.line(setting.value), setting.name)
+	where := fmt.Sprintf("%s, %s%.60s ", e.path, e.at(setting.value), setting.name)
 	e.remarks = append(e.remarks, where+fmt.Sprintf(format, args...)+".")
 }

@@ -1,6 +1,6 @@
 // Package logins keeps logins between runs. The system keyring holds a key for each, and a file
 // holds the login encrypted with it: keyrings on Windows and macOS have no room for a long token,
-// and a command for a server with no such file never has to wake the keyring.
+// and a command for a server with no such file never has to wake the keyring. A user without a keyring can ask for a plain file.
 package logins
 
 import (
@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -27,6 +28,8 @@ import (
 const (
 	service       = "mcpwalk"
 	formatVersion = 1
+	sealedEnding  = ".jwe"
+	plainEnding   = ".json"
 )
 
 // ErrNoKeyring says that the system keyring is missing, locked or failing.
@@ -46,13 +49,29 @@ func For(endpoint string) (Slot, error) {
 	dir, err := os.UserConfigDir()
 	sum := sha256.Sum256([]byte(strings.TrimSuffix(endpoint, "/")))
 	account := hex.EncodeToString(sum[:16])
-	return Slot{account, filepath.Join(dir, service, "logins", account+".jwe")}, err
+	return Slot{account, filepath.Join(dir, service, "logins", account+sealedEnding)}, err
 }
+
+// Plain is the same slot, for keeping a login without a keyring. A slot holds one login, in either form.
+func (s Slot) Plain() Slot { return s.withEnding(plainEnding) }
+
+func (s Slot) sealed() Slot { return s.withEnding(sealedEnding) }
+
+func (s Slot) isPlain() bool { return filepath.Ext(s.path) == plainEnding }
+
+func (s Slot) withEnding(ending string) Slot {
+	return Slot{s.account, strings.TrimSuffix(s.path, filepath.Ext(s.path)) + ending}
+}
+
+func (s Slot) lockPath() string { return s.sealed().path + ".lock" }
 
 func (s Slot) Path() string { return s.path }
 
 // Usable finds out, before a person has gone through a login, whether it could be kept.
 func (s Slot) Usable() error {
+	if s.isPlain() {
+		return os.MkdirAll(filepath.Dir(s.path), 0o700)
+	}
 	if _, err := keyring.Get(service, s.account); err != nil && !errors.Is(err, keyring.ErrNotFound) {
 		return fmt.Errorf("%w (%w)", ErrNoKeyring, err)
 	}
@@ -85,28 +104,36 @@ func (s Slot) Keep(ctx context.Context, login trace.Facts) error {
 	if err != nil {
 		return err
 	}
-	return s.write(rand.Text(), login)
+	if err := s.write(rand.Text(), login); err != nil {
+		return err
+	}
+	other := s.Plain()
+	if s.isPlain() {
+		other = s.sealed()
+	}
+	_, err = other.remove()
+	return err
 }
 
 // write replaces the file in one step, so that a crash leaves the old login or the new.
 func (s Slot) write(id string, login trace.Facts) error {
-	key, err := s.key(true)
-	if err != nil {
-		return err
-	}
-	sealed, err := seal(key, stored{formatVersion, id, login})
+	content, err := s.encode(stored{formatVersion, id, login})
 	if err != nil {
 		return err
 	}
 	draft := s.path + "." + rand.Text()
-	if err := os.WriteFile(draft, []byte(sealed), 0o600); err != nil {
+	if err := os.WriteFile(draft, []byte(content), 0o600); err != nil {
 		return errors.Join(err, os.Remove(draft))
 	}
 	return os.Rename(draft, s.path)
 }
 
-func seal(key []byte, login stored) (string, error) {
+func (s Slot) encode(login stored) (string, error) {
 	plain, err := json.Marshal(login)
+	if err != nil || s.isPlain() {
+		return string(plain), err
+	}
+	key, err := s.key(true)
 	if err != nil {
 		return "", err
 	}
@@ -121,27 +148,51 @@ func seal(key []byte, login stored) (string, error) {
 	return sealed.CompactSerialize()
 }
 
-// Load returns the slot's login, or nil if it has none.
+// decode returns no text for a file that the key does not open.
+func (s Slot) decode(content []byte) (plain []byte, err error) {
+	if s.isPlain() {
+		return content, s.checkPrivate()
+	}
+	key, err := s.key(false)
+	if err != nil {
+		return nil, err
+	}
+	if sealed, err := jose.ParseEncryptedCompact(string(content), []jose.KeyAlgorithm{jose.DIRECT}, []jose.ContentEncryption{jose.A256GCM}); err == nil {
+		plain, _ = sealed.Decrypt(key)
+	}
+	return plain, nil
+}
+
+// checkPrivate refuses a plain file that others can read, as ssh does with a key. Windows has no such mode.
+func (s Slot) checkPrivate() error {
+	info, err := os.Stat(s.path)
+	if err == nil && runtime.GOOS != "windows" && info.Mode().Perm()&0o077 != 0 {
+		return fmt.Errorf("other users have access to %s; run chmod 600 on it", s.path)
+	}
+	return err
+}
+
+// Load returns the slot's login, in whichever form it is kept, or nil if it has none.
 func (s Slot) Load() (*Login, error) {
+	if login, err := s.Plain().load(); login != nil || err != nil {
+		return login, err
+	}
+	return s.sealed().load()
+}
+
+func (s Slot) load() (*Login, error) {
 	content, err := os.ReadFile(s.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	key, err := s.key(false)
+	plain, err := s.decode(content)
 	if err != nil {
 		return nil, err
 	}
-	var plain []byte
 	var kept stored
-	sealed, err := jose.ParseEncryptedCompact(string(content), []jose.KeyAlgorithm{jose.DIRECT}, []jose.ContentEncryption{jose.A256GCM})
-	if err == nil {
-		plain, err = sealed.Decrypt(key)
-	}
-	if err == nil {
-		err = json.Unmarshal(plain, &kept)
-	}
+	err = json.Unmarshal(plain, &kept)
 	switch login := &kept.Login; {
 	case err == nil && kept.Version > formatVersion:
 		return nil, fmt.Errorf("%s is from a newer mcpwalk", s.path)
@@ -159,18 +210,27 @@ func (s Slot) Load() (*Login, error) {
 
 // hold waits until no other process holds the slot.
 func (s Slot) hold(ctx context.Context) (release func(), err error) {
-	lock := flock.New(s.path + ".lock")
+	lock := flock.New(s.lockPath())
 	_, err = lock.TryLockContext(ctx, 10*time.Millisecond)
 	return func() { _ = lock.Close() }, err // the process's end would release it too
 }
 
 // Forget removes the login and its key. It reports whether there was one.
 func (s Slot) Forget() (bool, error) {
+	hadPlain, plainErr := s.Plain().remove()
+	hadSealed, sealedErr := s.sealed().remove()
+	_ = os.Remove(s.lockPath()) // Without a login, it does not matter.
+	return hadPlain || hadSealed, errors.Join(plainErr, sealedErr)
+}
+
+func (s Slot) remove() (bool, error) {
 	if err := os.Remove(s.path); errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err != nil {
 		return true, err
 	}
-	_, _ = keyring.Delete(service, s.account), os.Remove(s.path+".lock") // without the file, neither matters
+	if !s.isPlain() {
+		_ = keyring.Delete(service, s.account) // Without the file, the key does not matter.
+	}
 	return true, nil
 }

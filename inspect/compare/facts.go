@@ -69,7 +69,7 @@ func (r reader) learned(a *chain.Attempt) []fact {
 		tools := []fact{}
 		for _, tool := range c.Tools.List {
 			f := r.value("tool "+tool.Name, "listed")
-			f.parts = r.members("tool "+tool.Name+": ", tool.JSON).parts
+			f.parts = r.paths("tool "+tool.Name+": ", gjson.Parse(tool.JSON), 0)
 			tools = append(tools, f)
 		}
 		return []fact{{id: "tools", what: "tools", shown: "listed", parts: tools}}
@@ -164,16 +164,39 @@ func (r reader) fields(prefix string, fields parse.Fields) (facts []fact) {
 	return facts
 }
 
+// paths has a fact for each member, with those of an object as its parts, so that a change is named by its path in a schema.
+func (r reader) paths(prefix string, node gjson.Result, depth int) []fact {
+	const deepest = 32
+	facts := []fact{}
+	for key, value := range node.ForEach {
+		path := prefix + key.String() // An array's keys are its indexes.
+		hasObjects := value.IsObject() || value.IsArray() && value.Get("0").IsObject()
+		if hasObjects && depth < deepest {
+			facts = append(facts, fact{id: path, what: path, shown: pretty.Ugly(value.Raw), compared: value.Raw[:1], parts: r.paths(path+".", value, depth+1)})
+		} else {
+			facts = append(facts, r.value(path, canonical(value)))
+		}
+	}
+	return facts
+}
+
+// canonical spells a value the same whatever its layout and the order of its members.
+func canonical(value gjson.Result) string {
+	if value.Type == gjson.JSON && len(value.Raw) < 1<<16 {
+		value.Raw = pretty.Ugly(pretty.PrettyOptions(value.Raw, &pretty.Options{SortKeys: true}))
+	}
+	return strings.ReplaceAll(value.Raw, `\/`, "/")
+}
+
 // members reads a JSON object, whatever its layout and the order of its members.
 func (r reader) members(prefix, object string) fact {
 	var fields parse.Fields
 	for name, value := range gjson.Parse(object).ForEach {
+		shown := canonical(value)
 		if name.Str == "expires_in" { // some servers count down from the moment of issue
-			value.Raw = "about " + strconv.FormatInt((value.Int()+30)/60, 10) + " min"
-		} else if value.Type == gjson.JSON && len(value.Raw) < 1<<16 {
-			value.Raw = pretty.Ugly(pretty.PrettyOptions(value.Raw, &pretty.Options{SortKeys: true}))
+			shown = "about " + strconv.FormatInt((value.Int()+30)/60, 10) + " min"
 		}
-		fields = append(fields, parse.Field{Name: name.Str, Value: strings.ReplaceAll(value.Raw, `\/`, "/")})
+		fields = append(fields, parse.Field{Name: name.Str, Value: shown})
 	}
 	return group(prefix+"list", r.fields(prefix, fields))
 }

@@ -72,5 +72,5 @@ func Topics(out io.Writer, width int) error {
 		}
 		sections = append(sections, lines)
 	}
-	return writeSections(out, append(sections, []string{"mcpwalk explain STEP, or RULE, says more."})...)
+	return writeSections(out, append(sections, []string{"mcpwalk explain STEP, or RULE, says more. New to this? Start with mcpwalk explain oauth."})...)
 }
