@@ -15,13 +15,19 @@ import (
 
 var serve = flag.String("serve", "", "keep this stack or mistake running, and print its URLs")
 
-// answer is what the verdict on a mistake must be. The phrases are looked for in its cause, evidence and fix, in any case.
+// answer is what the verdict on a mistake must be. Phrases match in any case.
 type answer struct {
-	rule, owner string
-	says        []string
+	rule, basis, owner string   // an empty one may be anything
+	says               []string // in its cause, evidence, fix or experiments
+	suspects           []string // each in the cause of some suspect
 }
 
 const (
+	observed  = "observed"
+	confirmed = "confirmed"
+	stated    = "stated"
+	suspected = "suspected"
+
 	onProxy    = "proxy"
 	onServer   = "MCP server"
 	onProvider = "authorization server"
@@ -29,19 +35,44 @@ const (
 
 func says(phrases ...string) []string { return phrases }
 
+// FastMCP gives one 401 for every failure, so nothing outside tells these causes apart.
+var oneRefusalForAll = answer{basis: suspected, suspects: says("key", "audience", "issuer")}
+
 var answers = map[string]answer{
-	"nginx-adds-slash":              {"redirect-drops-post", onProxy, says("location /mcp")},
-	"nginx-buffers-stream":          {"sse-no-endpoint", onProxy, says("proxy_buffering off")},
-	"nginx-drops-query":             {"authorization-refused", onProxy, says("$is_args$args")},
-	"nginx-limits-body":             {"body-too-large", onProxy, says("client_max_body_size")},
-	"nginx-limits-headers":          {"header-too-large", onProxy, says("large_client_header_buffers")},
-	"nginx-wrong-upstream":          {"bad-gateway", onProxy, says("upstream")},
-	"haproxy-drops-token":           {"authorization-header-lost", onProxy, says("Missing Authorization header")},
-	"provider-replicas-own-storage": {"client-unknown", onProvider, says("instances")},
-	"fastmcp-inner-base-url":        {"resource-other-origin", onServer, says("public")},
-	"python-sdk-inner-url":          {"resource-other-origin", onServer, says("public")},
-	"python-sdk-refuses-host":       {"host-header-refused", onServer, says("TransportSecuritySettings")},
-	"typescript-plain-error":        {"bad-token-status", onServer, says("InvalidTokenError")},
+	"nginx-adds-slash":       {"redirect-drops-post", observed, onProxy, says("location /mcp"), nil},
+	"nginx-buffers-stream":   {"sse-no-endpoint", suspected, "", nil, says("buffer")},
+	"nginx-caches-401":       {"refusal-cached", confirmed, onProxy, says("cache"), nil},
+	"nginx-denies-dot-paths": {"metadata-protected", observed, onProxy, says("nginx", "/.well-known/"), nil},
+	"nginx-drops-query":      {"authorization-refused", stated, onProxy, says("$is_args$args"), nil},
+	"nginx-drops-token":      {"", suspected, "", nil, says("Authorization")},
+	"nginx-hides-metadata":   {"dead-pointer", observed, onProxy, says("nginx", "/.well-known/"), nil},
+	"nginx-limits-body":      {"body-too-large", observed, onProxy, says("client_max_body_size"), nil},
+	"nginx-limits-headers":   {"header-too-large", stated, onProxy, says("large_client_header_buffers"), nil},
+	"nginx-limits-rate":      {"rate-limited", confirmed, onProxy, says("limit_req"), nil},
+	"nginx-strips-path":      {"", observed, onProxy, says("Cannot POST /", "proxy_pass"), nil},
+	"nginx-wrong-upstream":   {"bad-gateway", observed, onProxy, says("upstream"), nil},
+
+	"haproxy-denies-metadata":          {"metadata-protected", observed, onProxy, says("/.well-known/"), nil},
+	"haproxy-drops-token":              {"authorization-header-lost", stated, onProxy, says("Missing Authorization header"), nil},
+	"haproxy-no-server":                {"bad-gateway", "", onProxy, says("No server is available"), nil},
+	"haproxy-scatters-python-sessions": {"", confirmed, "", says("Mcp-Session-Id", "stateless"), nil},
+	"haproxy-scatters-sessions":        {"", confirmed, "", says("Mcp-Session-Id", "stateless"), nil},
+
+	"provider-refresh-dies-first":   {"", "", onProvider, says("invalid_grant", "refresh token", "expire"), nil},
+	"provider-replicas-own-keys":    {"", "", onProvider, says("keys", "instances"), nil},
+	"provider-replicas-own-storage": {"client-unknown", "", onProvider, says("instances"), nil},
+
+	"fastmcp-inner-base-url": {"resource-other-origin", observed, onServer, says("public"), nil},
+	"fastmcp-issuer-slash":   {"issuer-mismatch", observed, onServer, says("url_preserve_empty_path"), nil},
+	"fastmcp-keys-404":       oneRefusalForAll,
+	"fastmcp-wrong-audience": oneRefusalForAll,
+	"fastmcp-wrong-issuer":   oneRefusalForAll,
+
+	"python-sdk-inner-url":    {"resource-other-origin", observed, onServer, says("public"), nil},
+	"python-sdk-issuer-slash": {"issuer-mismatch", observed, onServer, says("url_preserve_empty_path"), nil},
+	"python-sdk-refuses-host": {"host-header-refused", stated, onServer, says("TransportSecuritySettings"), nil},
+
+	"typescript-plain-error": {"bad-token-status", observed, onServer, says("InvalidTokenError"), nil},
 }
 
 func TestHealthyStacks(t *testing.T) {
@@ -56,10 +87,13 @@ func TestHealthyStacks(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	t.Parallel()
-	for name, want := range answers {
+	for name, m := range mistakes {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			m := mistakes[name]
+			want, ok := answers[name]
+			if !ok {
+				t.Fatal("this mistake has no answer")
+			}
 			want.check(t, checkStack(t, m.stack, m.flags...).want(t, 1, 0).report(t).Verdict)
 		})
 	}
@@ -110,11 +144,32 @@ func wantWorking(t *testing.T, s stack, flags ...string) report {
 
 func (want answer) check(t *testing.T, got *finding) {
 	t.Helper()
-	if got.Rule != want.rule || got.Owner != want.owner {
-		t.Errorf("got %s on the %s, want %s on the %s", got.Rule, got.Owner, want.rule, want.owner)
+	wantField(t, "rule", got.Rule, want.rule)
+	wantField(t, "basis", got.Basis, want.basis)
+	wantField(t, "owner", got.Owner, want.owner)
+	text := []string{got.Cause, got.Seen, got.Fix}
+	for _, experiment := range got.Experiments {
+		text = append(text, experiment.Change)
 	}
-	text := strings.ToLower(got.Cause + "\n" + got.Seen + "\n" + got.Fix)
-	for _, phrase := range want.says {
+	wantPhrases(t, text, want.says)
+	var causes []string
+	for _, suspect := range got.Suspects {
+		causes = append(causes, suspect.Cause)
+	}
+	wantPhrases(t, causes, want.suspects)
+}
+
+func wantField(t *testing.T, name, got, want string) {
+	t.Helper()
+	if want != "" && got != want {
+		t.Errorf("the %s is %q, want %q", name, got, want)
+	}
+}
+
+func wantPhrases(t *testing.T, lines, phrases []string) {
+	t.Helper()
+	text := strings.ToLower(strings.Join(lines, "\n"))
+	for _, phrase := range phrases {
 		wantText(t, text, strings.ToLower(phrase))
 	}
 }

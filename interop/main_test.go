@@ -96,7 +96,11 @@ type report struct {
 	}
 }
 
-type finding struct{ Rule, Severity, Cause, Seen, Owner, Fix string }
+type finding struct {
+	Rule, Severity, Basis, Cause, Seen, Owner, Fix string
+	Suspects                                       []struct{ Cause string }
+	Experiments                                    []struct{ Change string }
+}
 
 type step struct{ Step, Outcome, Summary string }
 
