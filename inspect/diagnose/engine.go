@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"mcpwalk/inspect/trace"
@@ -42,7 +43,10 @@ type Diagnosis struct {
 // Diagnose applies the rules to an attempt that is about to end.
 func (engine *Engine) Diagnose(e *Evidence) Diagnosis {
 	findings := engine.dropExplained(engine.apply(e))
-	engine.rank(findings)
+	engine.rank(e, findings)
+	if e.Attempt.Halt != nil {
+		engine.preferKnownCause(e, findings)
+	}
 	var d Diagnosis
 	for i, f := range findings {
 		if e.Attempt.Halt != nil && i > 0 && f.Severity == trace.Error {
@@ -51,15 +55,18 @@ func (engine *Engine) Diagnose(e *Evidence) Diagnosis {
 			d.Findings = append(d.Findings, f)
 		}
 	}
+	if len(d.Rivals) > 0 {
+		d.Findings[0].Suspects = shortlist(d.Findings[0], d.Rivals)
+	}
 	return d
 }
 
 // apply runs the rules, but for those that a deeper layer has already explained.
 func (engine *Engine) apply(e *Evidence) (findings []trace.Finding) {
-	var cause *Rule
+	explainedAbove := math.MinInt
 	for i := range engine.rules {
 		rule := &engine.rules[i]
-		explained := cause != nil && rule.Severity == trace.Error && rule.depth() < cause.depth()
+		explained := rule.Severity == trace.Error && rule.depth() < explainedAbove
 		if explained || !rule.looksAt(e.Step) || !rule.admits(e.Cure) {
 			continue
 		}
@@ -69,23 +76,36 @@ func (engine *Engine) apply(e *Evidence) (findings []trace.Finding) {
 		}
 		f := rule.Finding(e, *match)
 		findings = append(findings, f)
-		if e.Attempt.Halt != nil && f.Severity == trace.Error {
-			cause = rule
+		if e.Attempt.Halt == nil || f.Severity != trace.Error {
+			continue
 		}
+		depth := rule.depth()
+		if f.Basis == trace.Suspected && !rule.Fallback {
+			depth-- // The fallback of its layer may have the server's own reason, or more suspects.
+		}
+		explainedAbove = max(explainedAbove, depth)
 	}
 	return findings
 }
 
+// dropExplained drops the symptoms. A suspicion does not explain away what the server has stated.
 func (engine *Engine) dropExplained(findings []trace.Finding) []trace.Finding {
-	var explained []string
-	for _, f := range findings {
-		explained = append(explained, engine.byID[f.Rule].Explains...)
-	}
-	return slices.DeleteFunc(findings, func(f trace.Finding) bool { return slices.Contains(explained, f.Rule) })
+	return slices.DeleteFunc(slices.Clone(findings), func(symptom trace.Finding) bool {
+		return slices.ContainsFunc(findings, func(f trace.Finding) bool {
+			isWeaker := f.Basis == trace.Suspected && symptom.Basis == trace.Stated
+			return !isWeaker && slices.Contains(engine.byID[f.Rule].Explains, symptom.Rule)
+		})
+	})
 }
 
-// rank sorts by severity, depth and the rules' relations. The id settles what those leave open.
-func (engine *Engine) rank(findings []trace.Finding) {
+// rank sorts by severity, depth, the order of the server's alternatives, and the rules' relations. The id settles what those leave open.
+func (engine *Engine) rank(e *Evidence, findings []trace.Finding) {
+	mention := func(f trace.Finding) int {
+		if e.Attempt.Halt == nil || len(e.Reason().Topics) < 2 {
+			return 0
+		}
+		return e.Reason().position(engine.byID[f.Rule].About)
+	}
 	superiors := map[string]int{}
 	for _, f := range findings {
 		below := map[string]bool{}
@@ -99,6 +119,7 @@ func (engine *Engine) rank(findings []trace.Finding) {
 		return cmp.Or(
 			slices.Index(severities, a.Severity)-slices.Index(severities, b.Severity),
 			engine.byID[b.Rule].depth()-engine.byID[a.Rule].depth(),
+			mention(a)-mention(b),
 			superiors[a.Rule]-superiors[b.Rule],
 			cmp.Compare(a.Rule, b.Rule),
 		)

@@ -78,9 +78,9 @@ func TestRelationsDecideWhatIsReported(t *testing.T) {
 }
 
 func TestARealHaltKeepsItsRivals(t *testing.T) {
-	e := attempt(trace.StepToken, true, 400, `{"error":"invalid_grant","error_description":"redirect_uri differs"}`)
+	e := attempt(trace.StepToken, true, 400, `{"error":"invalid_grant","error_description":"redirect_uri differs, or the code has expired"}`)
 	d := diagnose.New(rules.All()).Diagnose(e)
-	if idsOf(d.Findings) != "redirect-uri-mismatch" || idsOf(d.Rivals) != "code-rejected" {
+	if idsOf(d.Findings) != "redirect-uri-mismatch" || idsOf(d.Rivals) != "code-rejected" || d.Findings[0].Basis != trace.Suspected {
 		t.Errorf("%+v", d)
 	}
 }
@@ -147,12 +147,12 @@ func TestAFixHasAPlaceForItsHints(t *testing.T) {
 }
 
 func TestBlanksAreFilledOnlyInTheRulesOwnWords(t *testing.T) {
-	e := attempt(trace.StepConnect, true, 418, "")
-	rule := diagnose.Rule{Cause: "{url} answers {status}.", Fix: "Mend it {hints}.", Hints: vendors.Hints{"b": "so", "a": "thus"}}
-	if f := rule.Finding(e, diagnose.Match{}); f.Cause != "https://mcp.test/mcp answers 418." || f.Fix != "Mend it (a: thus; b: so)." {
+	e := attempt(trace.StepConnect, false, 418, "<center>nginx</center>")
+	rule := diagnose.Rule{Cause: "{url} answers {status}.", Fix: "Mend it {hints}.", Hints: vendors.Hints{"Apache": "so", "nginx": "thus"}}
+	if f := rule.Finding(e, diagnose.Match{}); f.Cause != "https://mcp.test/mcp answers 418." || f.Fix != "Mend it (nginx: thus)." {
 		t.Errorf("%+v", f)
 	}
-	if f := rule.Finding(e, diagnose.Match{Cause: "It says {url}", Fix: "Use {hints}"}); f.Cause != "It says {url}" || f.Fix != "Use {hints}" {
+	if f := rule.Finding(e, diagnose.Match{Cause: "It says {url}", Fix: "Use {hints}"}); f.Cause != "It says {url}" || f.Fix != "Use" {
 		t.Errorf("%+v", f)
 	}
 }

@@ -30,6 +30,9 @@ type Evidence struct {
 
 	Words string // what the server said for itself on a halted attempt
 	Said  string // Words in lower case
+
+	words  string // what the server said, on any attempt
+	reason *Reason
 }
 
 // Gather collects the evidence of an attempt.
@@ -50,6 +53,7 @@ func Gather(w *chain.Walk, a *chain.Attempt) *Evidence {
 		}
 		e.Answer = words
 	}
+	e.words = words
 	if a.Halt != nil {
 		e.Halt, e.Words, e.Said = *a.Halt, words, strings.ToLower(words)
 	}

@@ -27,8 +27,11 @@ type Rule struct {
 	GuardsAddresses bool // ignoring it lifts mcpwalk's refusal to dial a private address
 
 	// Basis is how the cause is known when no experiment confirms it. The default is Observed.
+	// Stated holds only if the server's reason is specific and is About one of the topics; otherwise the cause is a suspect.
+	// A stated rule with no topic takes any reason, so its own cause must say only what was seen.
 	Basis    trace.Basis
-	Suspects []trace.Suspect // of a suspected cause
+	About    []Topic
+	Suspects []trace.Suspect // for when the cause is only suspected
 	// ConfirmedBy accepts the changes that prove this rule by getting past the halt. Once a change has, no other error is considered.
 	ConfirmedBy func(trace.Change) bool
 	// Harmless holds when check can go on past the error, at no risk to a credential.
@@ -76,7 +79,7 @@ type Match struct {
 	Cause, Seen, Expected string
 	Fix, TryURL           string
 	Hints                 vendors.Hints
-	Basis                 trace.Basis
+	Basis                 trace.Basis // final: the engine does not weigh it against the server's words
 	Suspects              []trace.Suspect
 }
 
@@ -142,17 +145,28 @@ func (r *Rule) Finding(e *Evidence, m Match) trace.Finding {
 		Owner:    cmp.Or(m.Owner, r.Owner, e.ServerAsked()),
 		Cause:    cmp.Or(m.Cause, blanks.Replace(r.Cause), r.Summary),
 		Expected: cmp.Or(m.Expected, r.Expected),
-		Fix:      cmp.Or(m.Hints.Into(m.Fix), r.Advice()),
+		Fix:      cmp.Or(e.Advise(m.Fix, m.Hints), e.Advise(r.Fix, r.Hints)),
 		Exchange: cmp.Or(m.Exchange, e.Exchange).ID,
 		Basis:    cmp.Or(m.Basis, r.Basis, trace.Observed), Suspects: m.Suspects,
 		Harmless: r.Harmless != nil && r.Harmless(e),
 	}
-	if f.Basis == trace.Suspected && f.Suspects == nil {
+	if f.Suspects == nil {
 		f.Suspects = r.Suspects
 	}
-	if f.Severity == trace.Error && e.Halt.Kind != "" {
-		addExperiments(e, &f, m.Basis)
+	explainsHalt := f.Severity == trace.Error && e.Halt.Kind != ""
+	if explainsHalt && e.Cure != nil {
+		f.Basis = cmp.Or(m.Basis, trace.Confirmed)
+	} else if f.Basis == trace.Stated && m.Basis == "" {
+		r.weigh(e, &f, m)
 	}
+	if explainsHalt {
+		addExperiments(e, &f, m.Basis)
+		attribute(e, &f, cmp.Or(m.Exchange, e.Exchange))
+	}
+	if f.Basis == trace.Stated {
+		quote(e, &f)
+	}
+	f.Suspects = shortlist(f, nil)
 	if r.Amend != nil {
 		r.Amend(e, &f)
 	}

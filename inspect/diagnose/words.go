@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,27 +16,66 @@ import (
 func Words(x *chain.Exchange) string {
 	const longest = 256 << 10 // beyond it, a reply is data and not an explanation
 	body := x.Response.Body[:min(len(x.Response.Body), longest)]
+	var inHeader string
 	if call := x.Call; call != nil {
+		if description := call.Challenge.Param("error_description"); description != "" {
+			inHeader = join(call.Challenge.Param("error"), description)
+		}
 		switch {
-		case call.Challenge.Param("error_description") != "":
-			return join(call.Challenge.Param("error"), call.Challenge.Param("error_description"))
 		case call.Reply.Error != nil:
-			return fmt.Sprintf("%d %s", call.Reply.Error.Code, Clip(call.Reply.Error.Message, 300))
+			inBody := fmt.Sprintf("%d %s", call.Reply.Error.Code, call.Reply.Error.Message)
+			return fuller(inHeader, join(inBody, explanations(gjson.Get(body, "error.data"), 1)...))
+		case call.Reply.Result == "":
+		case inHeader != "":
+			return inHeader
 		case len(call.Reply.Result) > longest, call.Ending == trace.CallOK && call.Method == "tools/call":
 			return "" // That is the user's data, and no explanation.
-		case call.Reply.Result != "":
-			return Clip(gjson.Get(call.Reply.Result, "content.0.text").Str, 300)
+		default:
+			return Clip(gjson.Get(call.Reply.Result, "content.0.text").Str, longestWords)
 		}
 	}
-	reply, _ := chain.OAuthReply(trace.Response{Body: body})
-	var parts []string
-	for _, name := range []string{"error", "error.message", "error_description", "message", "detail", "errorSummary"} {
-		parts = append(parts, reply.Get(name).Str)
-	}
 	if IsPage(x) {
-		body = pageText(body)
+		return fuller(inHeader, pageText(body))
 	}
-	return Clip(strings.Join(strings.Fields(cmp.Or(join(parts...), body)), " "), 300)
+	reply, _ := chain.OAuthReply(trace.Response{Body: body})
+	if parts := explanations(reply, 0); reply.IsObject() && len(parts) > 0 {
+		body = join(parts[0], parts[1:]...)
+	}
+	return fuller(inHeader, body)
+}
+
+const longestWords = 400
+
+// fuller prefers the challenge's description, unless only the body has words of its own.
+func fuller(inHeader, inBody string) string {
+	inBody = Clip(strings.Join(strings.Fields(inBody), " "), longestWords)
+	says := func(words string) bool { return ReadReason(words, trace.MCPServer).Specific }
+	if inHeader == "" || !strings.Contains(inBody, inHeader) && !says(inHeader) && says(inBody) {
+		return inBody
+	}
+	return inHeader
+}
+
+// explanations gathers the texts of a JSON error, from the members where servers put them, however those are nested.
+func explanations(value gjson.Result, depth int) (texts []string) {
+	const deepest, mostItems = 4, 3
+	var members []gjson.Result
+	switch {
+	case value.Type == gjson.String && value.Str != "":
+		return []string{value.Str}
+	case depth == deepest:
+	case value.IsArray():
+		members = value.Array()
+		members = members[:min(mostItems, len(members))]
+	case value.IsObject():
+		for name := range strings.FieldsSeq("error title error_description error_hint loc message Message msg description detail details reason hint errorSummary errorMessage errorCauses errors cause") {
+			members = append(members, value.Get(name))
+		}
+	}
+	for _, member := range members {
+		texts = append(texts, explanations(member, depth+1)...)
+	}
+	return slices.Compact(texts)
 }
 
 // IsPage reports whether the reply is markup.
@@ -61,7 +99,8 @@ func pageText(page string) string {
 	return strings.Join(slices.Compact(parts), " ")
 }
 
-func join(parts ...string) string {
+func join(first string, rest ...string) string {
+	parts := append([]string{first}, rest...)
 	return strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), ": ")
 }
 

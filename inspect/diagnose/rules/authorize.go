@@ -7,40 +7,54 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/inspect/diagnose"
 	"mcpwalk/inspect/diagnose/vendors"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
+const checkDocument = "Check that its outbound address can fetch the URL, that client_id in the document equals it, and that unknown grants and auth methods are ignored."
+
 func authorizeRules() []Rule {
 	shared := Rule{Step: trace.StepAuthorize, Owner: trace.AuthServer, Source: "RFC 6749 §4.1.2.1", Check: showReply}
 	return family(shared, []Rule{{
 		ID: "scope-required", Owner: trace.MCPServer, Source: mcpAuth + ", Scope Selection Strategy",
-		Basis:       trace.Stated,
+		Basis: trace.Stated, About: topics{diagnose.Scope},
 		ConfirmedBy: changeTo("scope"),
 		Summary:     "The authorization server wants a scope, and nothing told the client which.",
 		Fix:         "Put scope in the challenge and scopes_supported in the resource metadata. Meanwhile pass --scope.",
-		Needs:       needs{askedNoScope, either(both(refused, mentions("scope")), deniedUnasked)}, Explains: ids{"scope-rejected"},
+		Needs:       needs{askedNoScope, either(both(refused, names(diagnose.Scope)), deniedUnasked)}, Explains: ids{"scope-rejected", "access-denied"},
 	}, {
 		ID: "loopback-port", Source: "RFC 8252 §7.3",
-		Basis:       trace.Stated,
+		Basis: trace.Stated, About: topics{diagnose.RedirectURI},
 		ConfirmedBy: changeOf(trace.ChangeRedirectURI),
 		Summary:     "The loopback redirect URI is refused over its port, which native clients choose anew each time.",
 		Fix:         "Ignore the port for 127.0.0.1 and localhost. Meanwhile pass the registered one with --redirect-uri.",
 		Needs:       needs{refused, loopbackPortRefused}, Explains: ids{"redirect-uri-mismatch"},
 	}, {
 		ID: "no-connection", Source: "Auth0's documentation on third-party applications",
+		Basis: trace.Stated, About: topics{diagnose.Connection},
 		Summary: "A newly registered client has no connection that users could sign in with.",
 		Fix:     "Promote the connection to domain level: dynamically registered clients can use no other.",
 		Needs:   needs{refused, says(vendors.NoConnection)}, Outranks: ids{"client-document-rejected"},
 	}, {
 		ID: "client-document-rejected", Source: mcpClients,
-		Summary: "The authorization server could not fetch the client metadata document, or refuses it.",
-		Fix:     "Its log says which; that cannot be seen from here. Check that its outbound address can fetch the URL, that client_id in the document equals it, and that unknown grants and auth methods are ignored.",
-		Needs:   needs{refused, mentions("client"), sentClientDocument}, Explains: ids{"client-unknown"},
-	}, {
-		ID:      "client-unknown",
 		Basis:   trace.Stated,
+		Summary: "The authorization server refuses a client that is identified by a metadata document.",
+		Fix:     checkDocument,
+		Needs:   needs{refused, mentions("client"), sentClientDocument}, Explains: ids{"client-unknown"},
+		Check: func(e *evidence) *match {
+			return &match{Seen: e.Answer, Fix: checkDocument, Suspects: []trace.Suspect{{
+				Cause: "The authorization server cannot fetch the document.", Fix: "Let its outbound address reach the URL.",
+				Check: "Fetch the document from the authorization server's own machine.",
+			}, {
+				Cause: "It refuses something in the document.", Fix: "Ignore unknown grants and auth methods.",
+				Check: "Try a document that has only client_id, client_name and redirect_uris.",
+			}}}
+		},
+	}, {
+		ID:    "client-unknown",
+		Basis: trace.Stated, About: topics{diagnose.UnknownClient},
 		Summary: "The authorization endpoint does not know the client.",
 		Fix:     "Keep registrations in storage that all instances share and that survives a restart. If a host has saved a lost client, remove and add the server there.",
 		Needs:   needs{refused, saysClientUnknown}, Outranks: ids{"access-denied"},
@@ -55,12 +69,12 @@ func authorizeRules() []Rule {
 		ID:      "access-denied",
 		Summary: "Consent was refused, by the person or by a policy.",
 		Fix:     "Log in again and approve. If nobody pressed Deny, check that the user is assigned to the application and may grant these scopes.",
-		Needs:   needs{func(e *evidence) bool { return e.Callback.Params().Get("error") == "access_denied" }}, Expected: "a code",
+		Needs:   needs{consentDenied}, Expected: "a code",
 	}, {
 		ID: "authorization-refused", Fallback: true,
 		Basis:   trace.Stated,
 		Summary: "The authorization server refuses the request.",
-		Fix:     "Read its words above. Likely causes: a grant or response type that the client may not use, a parameter that it requires (--param adds one), or a policy on the user.",
+		Fix:     readLog,
 		Needs:   needs{halted, either(is4xx, both(haltedOnReply, calledBack))}, Explains: ids{"no-callback"}, Outranks: ids{"csp-blocks-callback"},
 		Expected: "a code", Check: describeRefusal,
 	}, {
@@ -98,8 +112,14 @@ func sentClientDocument(e *evidence) bool { return strings.HasPrefix(sent(e, "cl
 func followedToPage(e *evidence) bool { return e.Purpose == trace.ForBrowser && !e.Walk.Foreign }
 
 func saysClientUnknown(e *evidence) bool {
-	inOwnWords := e.Says("client", "application") && e.Says("not found", "no such", "unknown", "not registered", "invalid client")
-	return inOwnWords || vendors.UnknownClient.In(e.Said)
+	return e.Reason().Names(diagnose.UnknownClient) || e.Says("invalid_client", "invalid client", "client is invalid")
+}
+
+// consentDenied holds for access_denied, unless its description is about the request and not about the person.
+func consentDenied(e *evidence) bool {
+	reason := e.Reason()
+	aboutRequest := reason.Specific && len(reason.Topics) > 0 && !reason.Names(diagnose.Account, diagnose.Scope)
+	return e.Callback.Params().Get("error") == "access_denied" && !aboutRequest
 }
 
 func loopbackPortRefused(e *evidence) bool {
@@ -119,20 +139,24 @@ func registeredURI(e *evidence) string {
 }
 
 func describeRefusal(e *evidence) *match {
-	m := showReply(e)
+	m := suspecting(diagnose.Parameter, diagnose.Grant, diagnose.Account)(e)
 	switch {
 	case calledBack(e):
-		return m
 	case onLaterPage(e):
 		m.Cause = "The login gets past the authorization endpoint, and fails at " + e.Address + "."
-		m.Fix = "Check that the proxy routes that path and passes cookies both ways, and that all instances share the login's state."
-	case e.Says("client_id") && e.Says("required", "missing"):
-		m.Cause = "The authorization server misses client_id, which was sent."
+		m.Suspects = []trace.Suspect{{
+			Cause: "A proxy does not route that path, or does not pass cookies both ways.", Owner: trace.Proxy,
+			Fix: "Route all of the authorization server's paths, with their cookies.", Check: "Look for this request and its cookie in the authorization server's log.",
+		}, {
+			Cause: "The login's state is kept by another instance.", Fix: "Keep it in storage that all instances share.", Check: "Run one instance, and check again.",
+		}}
+	case e.Says("client_id") && e.Says("required", "missing") && !e.Says(" or "):
+		m.Basis, m.Cause = trace.Stated, "The authorization server misses client_id, which was sent."
 		m.Owner, m.Hints = trace.Proxy, vendors.KeepQuery
 		m.Fix = "Keep the query string when rewriting or forwarding the URL {hints}."
 	default:
-		m.Cause = "The authorization server refuses the request and does not redirect back, as it must when it distrusts the client or the redirect URI."
-		m.Fix = "Check that it knows the client " + sent(e, "client_id") + ", with exactly the redirect URI " + sent(e, "redirect_uri") + ", port included."
+		m.Cause = "The authorization server refuses the request and does not redirect back."
+		m.Suspects = slices.Concat(otherLayer(e), e.Suspects(diagnose.RedirectURI, diagnose.UnknownClient, diagnose.Parameter))
 	}
 	return m
 }

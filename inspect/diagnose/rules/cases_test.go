@@ -15,7 +15,8 @@ import (
 func allCases() []row {
 	return slices.Concat(healthyCases(), transportCases(), redirectCases(), gatewayCases(), challengeCases(), resourceCases(),
 		serverCases(), registerCases(), authorizeCases(), grantCases(), refusalCases(), scopeCases(), sessionCases(), streamCases(),
-		toolCases(), schemaCases(), probeCases(), auditCases(), scenarioCases(), experimentCases())
+		toolCases(), reasonCases(), stackCases(), typeCases(), ownCallCases(),
+		schemaCases(), probeCases(), auditCases(), scenarioCases(), experimentCases())
 }
 
 // A row is one case: a walk, and what must be found in its log.
@@ -104,6 +105,7 @@ func (c row) run(t *testing.T) {
 	c.checkSources(r)
 	for _, f := range findings {
 		checkComplete(t, f)
+		checkBasis(t, r.walk, f)
 	}
 	for _, check := range c.checks {
 		check(r)
@@ -152,6 +154,9 @@ func (c row) checkSubject(r *rig) {
 		r.t.Errorf("the owner is the %s, want the %s", subject.Owner, c.owner)
 	}
 	text := strings.Join([]string{subject.Cause, subject.Seen, subject.Expected, subject.Fix}, "\n")
+	for _, suspect := range subject.Suspects {
+		text += "\n" + suspect.Cause + "\n" + suspect.Fix
+	}
 	for _, phrase := range c.phrases {
 		if !strings.Contains(text, strings.ReplaceAll(phrase, "$", r.mock.URL)) {
 			r.t.Errorf("%s does not say %q", subject.Rule, phrase)

@@ -21,17 +21,18 @@ const (
 func unchallengedRules() []Rule {
 	shared := Rule{Step: trace.StepChallenge, Owner: trace.MCPServer, Source: mcpErrors, At: mcpSteps, Layer: diagnose.Admission, Expected: bearer401}
 	return family(shared, []Rule{{
-		ID: "challenge-not-401", Hints: vendors.Send401,
+		ID:      "challenge-not-401",
 		Basis:   trace.Stated,
 		Summary: "A request without a token is refused with another status than 401, so no client starts a login.",
-		Fix:     `Answer 401 with WWW-Authenticate: Bearer resource_metadata="…" {hints}. If the block is by address or by API key, check the proxy, or pass the key with -H.`,
+		Fix:     `Answer 401 with WWW-Authenticate: Bearer resource_metadata="…". If the block is by address or by API key, check the proxy, or pass the key with -H.`,
 		Needs:   needs{haltedOnReply, not(hadToken), wantsLogin}, Explains: ids{"login-as-tool-error"},
-		Cause: "A request without a token gets {status}, and clients start a login only on 401.", Check: showReply,
+		Cause: "A request without a token gets {status}, and clients start a login only on 401.", Check: describeNon401,
 	}, {
-		ID:      "login-as-tool-error",
-		Summary: "A missing or dead token is reported inside a 200 reply, so no client starts a login.",
-		Fix:     `Check the token in the HTTP layer and answer 401 with WWW-Authenticate. For ChatGPT, also put the challenge in _meta["mcp/www_authenticate"].`,
-		Cause:   "The server asks for a login inside a {status} reply, where no client acts on it.", Check: loginAsToolError,
+		ID:       "login-as-tool-error",
+		Explains: ids{"own-call-failed"},
+		Summary:  "A missing or dead token is reported inside a 200 reply, so no client starts a login.",
+		Fix:      `Check the token in the HTTP layer and answer 401 with WWW-Authenticate. For ChatGPT, also put the challenge in _meta["mcp/www_authenticate"].`,
+		Cause:    "The server asks for a login inside a {status} reply, where no client acts on it.", Check: loginAsToolError,
 	}})
 }
 
@@ -103,6 +104,23 @@ func challenger(e *evidence) *exchange {
 func wantsLogin(e *evidence) bool {
 	asks := e.Response.Headers.Has("WWW-Authenticate") || vendors.WantsLogin.In(e.Said)
 	return e.Status == 403 || e.Status >= 400 && asks
+}
+
+func describeNon401(e *evidence) *match {
+	m := showReply(e)
+	switch {
+	case e.Response.Headers.Has("WWW-Authenticate"):
+		m.Basis = trace.Observed
+	case vendors.WantsLogin.In(e.Said):
+		m.Basis = trace.Stated
+	default:
+		wantsToken := trace.Suspect{
+			Cause: "The server wants a token, and asks for it with the wrong status.", Fix: "Answer 401 with a Bearer challenge.",
+			Check: "Run check with --token and a token that is known to be good.",
+		}
+		m.Suspects = slices.Concat(otherLayer(e), []trace.Suspect{wantsToken}, filters(e))
+	}
+	return m
 }
 
 // orRenamed blames a gateway that is known to rename the challenge.

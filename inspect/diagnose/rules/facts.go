@@ -63,10 +63,6 @@ func served(x *exchange) bool {
 	return x.Call.Ending == trace.CallOK || !vendors.WantsLogin.In(strings.ToLower(diagnose.Words(x)))
 }
 
-func isProxyPage(x *exchange) bool {
-	return len(x.Response.Body) < 1000 && vendors.ProxyPages.In(x.Response.Body)
-}
-
 // noted is the value of the note of that name, if there is one.
 func noted(notes []trace.Note, name string) (value string, ok bool) {
 	i := slices.IndexFunc(notes, func(note trace.Note) bool { return note.Name == name })

@@ -1,11 +1,18 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
+	"html"
+	"regexp"
 	"slices"
+	"sync"
+
+	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/diagnose"
 	"mcpwalk/inspect/diagnose/vendors"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
@@ -13,18 +20,26 @@ import (
 func gatewayRules() []Rule {
 	return family(Rule{Layer: diagnose.Gateway, Needs: needs{halted}, Check: showReply}, []Rule{{
 		ID: "host-header-refused", Source: "RFC 9110 §7.4", Hints: vendors.AllowedHosts,
+		Basis: trace.Stated, About: topics{diagnose.Host},
 		Summary: "A DNS-rebinding guard does not know the public host name.",
 		Fix:     "Add the public host name to the allowed hosts {hints}, or have the proxy send the Host that the app expects.",
 		Needs:   needs{haltedOnReply, either(status(421), both(is4xx, says(vendors.BadHost)))}, Outranks: ids{"bot-block"},
 		Cause: "The server refuses the host name {host}.",
+		Check: func(e *evidence) *match {
+			if e.Status == 421 && !e.Reason().States(diagnose.Host) {
+				return &match{Basis: trace.Observed, Seen: e.Answer}
+			}
+			return showReply(e)
+		},
 	}, {
 		ID: "bot-block", Owner: trace.Proxy, Source: "RFC 9110 §15.5.4", Hints: vendors.BotRules,
-		Basis:       trace.Stated,
-		ConfirmedBy: func(c trace.Change) bool { return c.Name == "User-Agent" },
+		Basis:       trace.Suspected,
+		ConfirmedBy: changesAgent,
 		Summary:     "A CDN or a firewall blocks clients that are not browsers.",
 		Fix:         "Exempt the MCP, well-known and OAuth paths from bot rules {hints}. Blocks by source address cannot be seen from here: check the CDN's log.",
 		Needs:       needs{blockedByCDN}, Explains: ids{"rate-limited", "session-cap", "bad-gateway"},
-		Cause: "A CDN or firewall blocked the request to {url} before it reached the application.", Expected: "the application's own answer",
+		Cause: "A CDN or firewall answers the request to {url} with {status}.", Expected: "the application's own answer",
+		Check: showFilters,
 	}, {
 		ID: "rate-limited", Source: "RFC 6585 §4",
 		ConfirmedBy: changeOf(trace.ChangePace),
@@ -39,11 +54,12 @@ func gatewayRules() []Rule {
 			return showReply(e)
 		},
 	}, {
-		ID: "session-cap", Step: trace.StepSession, Owner: trace.MCPServer, Source: "RFC 9110 §15.6.4", At: mcpSteps, Hints: vendors.SessionCap,
-		Summary: "initialize gets 503: the server may hold as many sessions as it allows.",
-		Fix:     "Have clients DELETE their sessions, shorten the idle timeout or raise the cap {hints}, or go stateless.",
-		Needs:   needs{haltedOnReply, status(503), either(mentions("session"), initializing)}, Outranks: ids{"needs-tls"},
-		Cause: "The server is up, but opens no new session: it has probably reached its cap.", Expected: "a new session",
+		ID: "session-cap", Step: trace.StepSession, Owner: trace.MCPServer, Source: "RFC 9110 §15.6.4", At: mcpSteps,
+		Basis: trace.Stated, About: topics{diagnose.Session},
+		Summary: "The server answers 503, and says that it holds as many sessions as it allows.",
+		Fix:     "Have clients DELETE their sessions, shorten the idle timeout or raise the cap, or go stateless.",
+		Needs:   needs{haltedOnReply, status(503), names(diagnose.Session), mentions("too many", "limit", "max", "capacity")}, Outranks: ids{"needs-tls"},
+		Cause: "The server is up, but has reached its cap on sessions.", Expected: "a new session",
 	}, {
 		ID: "bad-gateway", Owner: trace.Proxy, Source: "RFC 9110 §15.6",
 		Summary: "A proxy answers, but the application behind it does not.",
@@ -55,15 +71,7 @@ func gatewayRules() []Rule {
 		Summary: "The request's headers, usually the token, are too large for the server.",
 		Fix:     "Raise the header limit {hints}, or issue tokens with fewer claims.",
 		Needs:   needs{haltedOnReply}, Outranks: ids{"needs-tls"},
-		Check: func(e *evidence) *match {
-			size := len(e.Headers.Get("Authorization"))
-			stated := e.Status == 431 || is4xx(e) && vendors.LargeHeader.In(e.Said)
-			likely := e.Status == 400 && diagnose.IsPage(e.Exchange) && size > 8000
-			if !stated && !likely {
-				return nil
-			}
-			return &match{Cause: fmt.Sprintf("The request's headers are too large; Authorization alone has %d bytes.", size), Seen: e.Answer}
-		},
+		Check: headerTooLarge,
 	}, {
 		ID: "needs-tls", Owner: trace.Settings, Source: "RFC 9110 §4.2.2",
 		Summary: "The URL says http, but the port speaks TLS.",
@@ -85,22 +93,78 @@ func gatewayRules() []Rule {
 		},
 	}, {
 		ID: "proxy-refused", Owner: trace.Proxy, Source: "RFC 9110 §15.5.4", At: slices.Concat(mcpSteps, oauthSteps), Fallback: true,
-		Basis:   trace.Stated,
-		Summary: "The 403 is the proxy's own page, so the application probably never saw the request.",
+		Basis:   trace.Suspected,
+		Summary: "The 403 is the proxy's own page, and not the application's answer.",
 		Fix:     "Read the proxy's error log. Look for a rule on the source address, the method or the path, or a filter on loopback URLs in a query or a body.",
 		Needs:   needs{status(403), proxyAnswered},
-		Cause:   "The proxy itself refuses {method} {url}.", Expected: "the application's own answer",
+		Cause:   "{method} {url} is refused.", Expected: "the application's own answer",
+		Check: showFilters,
+	}, {
+		ID: "path-rewritten", Owner: trace.Proxy, Source: "RFC 9110 §7.7", Hints: vendors.KeepPath,
+		Summary: "The application's 404 names another path than the one that was sent, so a proxy has rewritten it.",
+		Fix:     "Pass the path on unchanged {hints}, or mount the application where the rewritten path leads.",
+		Needs:   needs{haltedOnReply, status(404)}, Check: pathRewritten,
 	}})
 }
 
 func blockedByCDN(e *evidence) bool {
-	headers := e.Response.Headers
+	headers, isPage := e.Response.Headers, diagnose.IsPage(e.Exchange)
+	viaCDN := vendors.CDNServers.In(headers.Get("Server"))
 	marked := vendors.BlockHeaders.Any(headers.Has)
-	worded := status(403, 406, 429, 503)(e) && vendors.BotBlock.In(e.Said)
-	ownPage := e.Status == 403 && diagnose.IsPage(e.Exchange) && vendors.CDNServers.In(headers.Get("Server"))
-	return marked || worded || ownPage
+	inOwnWords := isPage || viaCDN && !gjson.Valid(e.Response.Body) // An application may say that an account is blocked.
+	worded := status(403, 406, 429, 503)(e) && inOwnWords && vendors.BotBlock.In(e.Said)
+	return marked || worded || e.Status == 403 && isPage && viaCDN
 }
 
-func upstreamSilent(e *evidence) bool { return e.Status == 502 || e.Status == 504 || e.Status >= 520 }
+func showFilters(e *evidence) *match { return &match{Seen: e.Answer, Suspects: filters(e)} }
 
-func proxyAnswered(e *evidence) bool { return isProxyPage(e.Exchange) }
+func upstreamSilent(e *evidence) bool {
+	noUpstream := e.Status == 503 && vendors.NoUpstream.In(e.Said)
+	return noUpstream || (e.Status == 502 || e.Status == 504 || e.Status >= 520) && !explainsItself(e)
+}
+
+// explainsItself holds when a reply is JSON with a reason, as when an application reports on an API behind it.
+func explainsItself(e *evidence) bool {
+	return !proxyAnswered(e) && gjson.Valid(e.Response.Body) && e.Reason().Specific
+}
+
+func proxyAnswered(e *evidence) bool { return vendors.Signer(&e.Response) != "" }
+
+func headerTooLarge(e *evidence) *match {
+	var largest parse.Field
+	for _, header := range e.Headers {
+		if len(header.Value) > len(largest.Value) {
+			largest = header
+		}
+	}
+	size := fmt.Sprintf("%s alone has %d bytes.", largest.Name, len(largest.Value))
+	m := &match{Cause: "The request's headers are too large; " + size, Seen: e.Answer}
+	switch {
+	case e.Status == 431:
+	case is4xx(e) && vendors.LargeHeader.In(e.Said):
+		m.Basis = trace.Stated
+	case e.Status == 400 && diagnose.IsPage(e.Exchange) && len(largest.Value) > 8000:
+		m.Basis, m.Cause = trace.Suspected, "A request with large headers gets 400; "+size
+		m.Suspects = []trace.Suspect{{
+			Cause: "The headers are over a limit.", Fix: e.Advise("Raise the header limit {hints}.", vendors.HeaderLimit),
+			Check: "Send the request with a short value in that header: it then gets another answer.",
+		}}
+	default:
+		return nil
+	}
+	return m
+}
+
+// echoedPath finds the path in the 404 of Express, Fastify, Spring, Rails and Apache.
+var echoedPath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:Cannot [A-Z]+ |Route [A-Z]+:|"path": ?"|No route matches \[[A-Z]+\] "|The requested URL )(/[^\s"<?]*)`)
+})
+
+func pathRewritten(e *evidence) *match {
+	echo, sent := echoedPath().FindStringSubmatch(e.Response.Body), cmp.Or(parse.URL(e.URL).EscapedPath(), "/")
+	if echo == nil || html.UnescapeString(echo[1]) == sent {
+		return nil
+	}
+	cause := fmt.Sprintf("The request was for %s, but the application got %s.", sent, echo[1])
+	return &match{Cause: cause, Seen: e.Answer, Expected: "the path " + sent}
+}

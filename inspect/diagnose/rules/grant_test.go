@@ -20,7 +20,7 @@ func grantCases() []row {
 		when("a wrong secret", withSecret, refusing(401, `{"error":"invalid_client"}`)).fails("token client-rejected").on(trace.Settings),
 		when("a new public client is unknown", refusing(401, `{"error":"invalid_client"}`)).fails("token client-rejected").on(trace.AuthServer),
 		demoFault("pkce-broken").fails("token pkce-rejected").on(trace.AuthServer).saying("although it matches"),
-		when("the token endpoint reads only JSON", refusing(415, "")).fails("token grant-unsupported").saying("authorization_code"),
+		when("the token endpoint reads only JSON", refusing(415, "")).fails("token form-unread").saying("415"),
 		when("the client may not use its grant", asMachine, refusing(400, `{"error":"unauthorized_client"}`)).fails("token grant-unsupported").saying("client_credentials"),
 		when("the code is unknown", refusing(400, `{"error":"invalid_grant"}`)).fails("token code-rejected").alsoInItsHAR(),
 		when("the token endpoint does not know the resource", refusing(400, `{"error":"invalid_target"}`)).fails("token resource-rejected").saying("$/mcp"),

@@ -19,7 +19,7 @@ func healthyCases() []row {
 		when("the healthy mock").and(onlyNotes("cors-missing", "iss-unsupported", "no-read-only-hint", "no-security-schemes")),
 		when("a machine login", asMachine).without("iss-unsupported"),
 
-		when("a denial in the words of a login", on("tools/call", ToolError("Unauthorized: not your project"))),
+		when("a denial in the words of a login", on("tools/call", ToolError("Unauthorized: not your project"))).warns("own-call-failed"),
 		when("an allow-list of tools", onlyWrites, on("tools/call", Send(403, ""))),
 		when("404 for an unknown tool", onlyWrites, on("tools/call", RPCError(404, -32602, "no"))),
 		when("a tool that wants a session_id", on("tools/call", RPCError(400, -32602, "missing session_id"))),

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose"
@@ -14,6 +13,8 @@ import (
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
+
+const exemptWellKnown = "Exempt /.well-known/ from authentication, and from rules that deny paths with a leading dot {hints}."
 
 const routeIt = "Route this path to the application. Some proxies answer 200 for a path that has no route {hints}."
 
@@ -54,17 +55,28 @@ func metadataRules() []Rule {
 	shared := Rule{Source: "RFC 9728 §3.2", At: metadataSteps, Layer: diagnose.Admission, Check: showReply, Amend: citeServerRFC}
 	return family(shared, []Rule{{
 		ID: "metadata-unavailable", Source: mcpDiscovery,
+		Basis: trace.Stated, Check: unexplainedFailure,
 		Summary: "A metadata URL answers with a 5xx. That is a failure, never a sign that there is no metadata.",
 		Fix:     "Find this request in the server's log. Hosts cache discovery for some minutes, so a fix may not show there at once.",
 		Needs:   needs{haltedOnReply, is5xx}, Outranks: ids{"metadata-is-html"},
 		Cause: "{url} is failing.", Expected: "200 with a JSON document",
 	}, {
-		ID: "metadata-protected", Source: "RFC 9728 §3",
+		ID: "metadata-protected", Source: "RFC 9728 §3", Hints: vendors.AllowWellKnown,
 		Basis:   trace.Stated,
 		Summary: "The metadata itself is behind the login.",
-		Fix:     "Exempt /.well-known/ from authentication, and from rules that deny paths with a leading dot.",
+		Fix:     exemptWellKnown,
 		Needs:   needs{haltedOnReply, status(401, 403)}, Outranks: ids{"metadata-is-html"},
 		Cause: "{url} is not public, and a client has no token yet when it asks.", Expected: "200 with a JSON document",
+		Check: func(e *evidence) *match {
+			if e.Status == 401 || proxyAnswered(e) {
+				return &match{Basis: trace.Observed, Seen: e.Answer}
+			}
+			guard := trace.Suspect{
+				Cause: "The login middleware, or a rule against dot paths, covers /.well-known/.", Fix: e.Advise(exemptWellKnown, vendors.AllowWellKnown),
+				Check: "Fetch another path under /.well-known/: it is refused too.",
+			}
+			return &match{Seen: e.Answer, Suspects: slices.Insert(filters(e), 0, guard)}
+		},
 	}, {
 		ID:       "metadata-is-html",
 		Summary:  "A metadata URL answers with a web page, usually a single-page app's catch-all route.",
@@ -108,12 +120,7 @@ func metadataRules() []Rule {
 			if mediaType := e.Response.MediaType(); mediaType != "application/json" {
 				problems = append(problems, "its Content-Type is "+orNone(mediaType))
 			}
-			for name, value := range gjson.Parse(doc.JSON).ForEach {
-				neverString := strings.HasSuffix(name.Str, "_supported") || name.Str == "authorization_servers"
-				if neverString && value.Type == gjson.String {
-					problems = append(problems, name.Str+" is a string")
-				}
-			}
+			problems = append(problems, mistyped(doc.JSON, metadataMembers)...)
 			if len(problems) == 0 {
 				return nil
 			}

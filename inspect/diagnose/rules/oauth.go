@@ -43,21 +43,19 @@ func endpointRules() []Rule {
 func parameterRules() []Rule {
 	return family(Rule{Owner: trace.AuthServer, At: requestSteps, Needs: needs{refused}}, []Rule{{
 		ID: "resource-rejected", Source: "RFC 8707 §2", Hints: vendors.RegisterAPI,
-		Basis:       trace.Stated,
+		Basis: trace.Stated, About: topics{diagnose.Resource},
 		ConfirmedBy: changeTo("resource"),
-		Summary:     "The authorization server does not know the resource.",
+		Summary:     "The authorization server does not know the resource, or refuses the parameter itself.",
 		Fix:         "Register that exact URL as an API {hints}. To try without it, pass --resource none.",
-		Needs:       needs{says(vendors.BadResource)}, Outranks: ids{"scope-required"},
-		Check: func(e *evidence) *match {
-			return &match{Cause: "The authorization server does not know the resource " + orNone(sent(e, "resource")) + ".", Seen: e.Answer}
-		},
+		Needs:       needs{either(names(diagnose.Resource), both(cured, says(vendors.BadResource)))}, Outranks: ids{"scope-required"},
+		Check: resourceRejected,
 	}, {
 		ID: "scope-rejected", Source: "RFC 6749 §3.3",
-		Basis:       trace.Stated,
+		Basis: trace.Stated, About: topics{diagnose.Scope},
 		ConfirmedBy: changeTo("scope"),
 		Summary:     "The authorization server refuses a scope that was asked for.",
 		Fix:         "Let this client have the scope (registered clients often get a narrower default), or stop advertising it. To ask for less, pass --scope.",
-		Needs:       needs{says(vendors.BadScope)}, Outranks: ids{"loopback-port"},
+		Needs:       needs{either(says(vendors.BadScope), names(diagnose.Scope))}, Outranks: ids{"loopback-port"},
 		Check: func(e *evidence) *match {
 			scope := sent(e, "scope")
 			m := &match{Cause: fmt.Sprintf("The authorization server refuses the scopes %q.", scope), Seen: e.Answer}
@@ -69,10 +67,10 @@ func parameterRules() []Rule {
 		},
 	}, {
 		ID: "redirect-uri-mismatch", Source: "RFC 6749 §3.1.2.4",
-		Basis:   trace.Stated,
+		Basis: trace.Stated, About: topics{diagnose.RedirectURI},
 		Summary: "The redirect URI is not one that the client has on file.",
 		Fix:     "Register the client's callback, not the MCP server's URL, or pass the registered one with --redirect-uri. localhost and 127.0.0.1 differ, and some servers compare the port.",
-		Needs:   needs{says(vendors.BadRedirectURI)}, Outranks: ids{"no-connection", "token-endpoint-protected"},
+		Needs:   needs{says(vendors.BadRedirectURI), names(diagnose.RedirectURI), not(codeNamedFirst)}, Outranks: ids{"no-connection", "token-endpoint-protected"},
 		Check: func(e *evidence) *match {
 			m := &match{Cause: "The authorization server does not accept the redirect URI " + sent(e, "redirect_uri") + ".", Seen: e.Answer}
 			if identifiedAs(e, trace.PreRegistered) {
@@ -83,10 +81,29 @@ func parameterRules() []Rule {
 	}})
 }
 
+func resourceRejected(e *evidence) *match {
+	m := showReply(e)
+	switch resource := sent(e, "resource"); {
+	case resource == "":
+		m.Cause, m.Fix = "The authorization server wants a resource, and none was sent.", "Leave out --resource none."
+	case vendors.NoResourceParameter.In(e.Said) && !e.Says("invalid_target"):
+		m.Cause = "The authorization server refuses the resource parameter itself, which every MCP client must send."
+		m.Fix = "Accept the parameter or ignore it, if need be in a proxy before the provider. Meanwhile pass --resource none."
+	default:
+		m.Cause = "The authorization server does not accept the resource " + resource + "."
+	}
+	return m
+}
+
 // refused holds when the authorization server turned the request down: in its reply, by a callback or with a page.
 func refused(e *evidence) bool {
 	onPage := halted(e) && !calledBack(e) && (e.Status >= 400 || vendors.ErrorPage.In(e.Said))
 	return (haltedOnReply(e) || onPage) && !is5xx(e)
+}
+
+// codeNamedFirst holds when the server's first alternative is that the code is no good, which is also the likelier one.
+func codeNamedFirst(e *evidence) bool {
+	return slices.Index(e.Reason().Topics, diagnose.Code) == 0
 }
 
 // onLaterPage holds when the deciding reply is from further on in the login than the authorization endpoint.

@@ -53,7 +53,7 @@ func probeRules() []Rule {
 	}, {
 		ID: "slash-downgrade", Owner: trace.Proxy, Source: "RFC 9110 §15.4",
 		Summary: "The other spelling of the URL, with or without a trailing slash, redirects to plain http or to another origin.",
-		Fix:     "Make the app trust the proxy's X-Forwarded headers, or serve both spellings directly.",
+		Fix:     "Make the proxy pass Host on and the app trust X-Forwarded-Proto, or serve both spellings directly.",
 		Check: eachReply(trace.ProbeSlash, func(_ *evidence, x *exchange) *match {
 			if redirect := x.Response.Redirect; redirect == nil || parse.Origin(redirect.To) == parse.Origin(x.URL) {
 				return nil

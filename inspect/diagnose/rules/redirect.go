@@ -90,7 +90,7 @@ func refusedRedirectRules() []Rule {
 		Needs:   needs{redirectRefused(trace.DropsPost)},
 		Check: func(e *evidence) *match {
 			m := offerTarget(e)
-			if isProxyPage(e.Exchange) && target(e.Exchange) == e.Address+"/" {
+			if proxyAnswered(e) && target(e.Exchange) == e.Address+"/" {
 				m.Owner, m.Hints = trace.Proxy, vendors.BarePath
 				m.Fix = "The proxy adds the slash. Match the path without it too {hints}."
 			}

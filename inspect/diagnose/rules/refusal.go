@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose"
@@ -15,7 +14,7 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-const forwardHeader = "Most likely a proxy drops the Authorization header or serves a cached 401: forward the header."
+const forwardHeader = "Forward the Authorization header {hints}, and let no inner redirect drop it."
 
 // refusalRules reason about a refused token from the server's words and from its other replies.
 func refusalRules() []Rule {
@@ -29,7 +28,8 @@ func refusalRules() []Rule {
 		ID: "refusal-cached", Owner: trace.Proxy, Source: "RFC 9111 §3",
 		ConfirmedBy: changeOf(trace.ChangeCacheKey),
 		Summary:     "The refusal comes from a cache, so the server never saw the token.",
-		Fix:         "Turn off caching for the MCP path, and send Cache-Control: no-store with a 401.",
+		Hints:       vendors.NoCache,
+		Fix:         "Turn off caching for the MCP path {hints}, and send Cache-Control: no-store with a 401.",
 		Explains:    ids{"authorization-header-lost", "token-ignored"},
 		Check: func(e *evidence) *match {
 			for _, header := range e.Response.Headers {
@@ -41,58 +41,67 @@ func refusalRules() []Rule {
 		},
 	}, {
 		ID: "authorization-header-lost", Owner: trace.Proxy, Source: "RFC 6750 §2.1", Hints: vendors.PassToken,
-		Basis:   trace.Stated,
+		Basis: trace.Stated, About: topics{diagnose.NoToken},
 		Summary: "The server answers a request with a token as if it had none.",
-		Fix:     "Forward the Authorization header {hints}, and let no inner redirect drop it.",
-		Needs:   needs{says(vendors.NoToken)}, Explains: ids{"token-ignored"}, Outranks: ids{"token-expired"},
+		Fix:     forwardHeader,
+		Needs:   needs{missesToken, not(seesToken)}, Explains: ids{"token-ignored"}, Outranks: ids{"token-expired"},
 		Cause: "The request had a token, but the server says that none arrived.",
 	}, {
 		ID: "token-expired", Step: trace.StepToken, Owner: trace.Settings, Source: "RFC 7519 §4.1.4",
+		Basis: trace.Stated, About: topics{diagnose.Expiry},
 		Summary:  "The token has expired.",
 		Fix:      "Get a new one: mcpwalk token URL.",
 		Explains: ids{"clock-skew", "token-unsteady"}, Check: tokenExpired,
 	}, {
 		ID: "scope-as-401", Owner: trace.AuthServer, Source: mcpErrors,
-		Basis:       trace.Stated,
+		Basis: trace.Stated, About: topics{diagnose.Scope},
 		ConfirmedBy: changeTo("scope"),
 		Summary:     "The refused token lacks the scope that the challenge names.",
 		Fix:         `Let the client and the user have the scope. On the MCP server, answer a missing scope with 403 and error="insufficient_scope", so that clients step up.`,
 		Outranks:    ids{"token-unsteady"}, Check: scopeAs401,
 	}, {
 		ID: "token-unsteady", Owner: trace.MCPServer, Source: mcpTokens,
-		Basis:   trace.Stated,
+		Basis:   trace.Suspected,
 		Summary: "The server refuses a token that it accepted a moment ago.",
 		Fix:     "Give all instances the same token store and keys. Check that using a token does not spend it, and that every route has the same verifier.",
-		Needs:   needs{not(blamesAccount), workedBefore}, Outranks: ids{"token-ignored"},
+		Needs:   needs{workedBefore}, Outranks: ids{"token-ignored"},
+		Suspects: []trace.Suspect{{
+			Cause: "This method or route has another verifier.", Fix: "Give every route the same verifier.",
+			Check: "Send the earlier request again with the same token: it still passes.",
+		}, {
+			Cause: "Using the token spends it, or it was revoked meanwhile.", Fix: "Keep a token valid until it expires.",
+			Check: "Send the earlier request again with the same token: it fails too.",
+		}, {
+			Cause: "Instances do not share their tokens or keys.", Fix: "Give all instances the same token store and keys.",
+			Check: "Run one instance, and check again.",
+		}},
 	}, {
 		ID: "token-ignored", Owner: trace.Proxy, Source: "RFC 6750 §3.1",
-		Basis:   trace.Stated,
+		Basis:   trace.Suspected,
 		Summary: "A good token, a made-up one and none at all get the very same answer.",
-		Fix:     forwardHeader + " If it does arrive, have the server say what is wrong in error_description.",
-		Needs:   needs{tokenIsOwn, either(tokenUnread, flawlessYetRefused)}, Outranks: ids{"opaque-token"},
-		Check: func(e *evidence) *match {
-			m := showReply(e)
-			if sentJWT(e) == nil && publishesKeys(e) {
-				m.Fix = forwardHeader + " The token is opaque, so check too that the server does not expect a JWT."
-			}
-			return m
-		},
+		Fix:     "Check that the proxy forwards Authorization. If it does, have the server say what is wrong in error_description.",
+		Needs:   needs{tokenIsOwn, tokenUnread}, Outranks: ids{"opaque-token"},
+		Check: func(e *evidence) *match { return &match{Seen: e.Answer, Suspects: tokenSuspects(e)} },
 	}, {
 		ID: "token-rejected", Owner: trace.MCPServer, Source: mcpTokens, Fallback: true,
 		Basis:   trace.Stated,
-		Summary: "The MCP server refuses the token, and nothing in the token explains it.",
+		Summary: "The MCP server refuses the token.",
 		Fix:     "Read the verifier's log. Compare its issuer, audience, algorithms and required claims with the token, and check that it can reach the keys or the introspection endpoint.",
 		Check: func(e *evidence) *match {
-			m := showReply(e)
+			m := &match{Seen: e.Answer, Suspects: tokenSuspects(e)}
 			switch {
-			case blamesAccount(e):
-				m.Cause = "The MCP server refuses the token, for the reason that it gives."
-				m.Fix = "Start from its words, in its log. If the user may not have access at all, answer 403: a 401 makes hosts log in again."
+			case e.Reason().States(diagnose.Account):
+				m.Fix = e.Suspect(diagnose.Account).Fix + " If the user may not have access at all, answer 403: a 401 makes hosts log in again."
 			case !tokenIsOwn(e):
 				m.Cause, m.Owner = "The MCP server refuses the token that was given.", trace.Settings
 				m.Fix = "Check that it is whole and current, or leave it out to log in. mcpwalk check URL --token … compares it with the metadata."
-			case answeredAlike(e, trace.ProbeMethod):
-				m.Fix = "No token gets the same answer, so first check that the proxy forwards Authorization. Then check that all instances share their tokens, and read the verifier's log."
+				given := trace.Suspect{Cause: "The token is cut short, revoked or for another server.", Fix: "Get a new one: mcpwalk token URL.", Check: "Run check with --login in place of the token."}
+				m.Suspects = slices.Insert(m.Suspects, 0, given)
+			case e.Reason().Specific:
+			case allRefusedAlike(e):
+				m.Cause = "The MCP server gives this login's token, a made-up one and none at all the very same answer."
+			default:
+				m.Cause = "The MCP server refuses the token that this login has brought, and gives no reason that is specific to it."
 			}
 			return m
 		},
@@ -106,7 +115,7 @@ func tokenRefused(e *evidence) bool {
 }
 
 func quoteServer(e *evidence, f *trace.Finding) {
-	if f.Seen != e.Answer && e.Words != "" {
+	if f.Basis != trace.Stated && f.Seen != e.Answer && e.Words != "" {
 		f.Cause += " The MCP server says: " + e.Words
 	}
 }
@@ -114,33 +123,23 @@ func quoteServer(e *evidence, f *trace.Finding) {
 // tokenIsOwn holds when the token came from this login, and not from the user.
 func tokenIsOwn(e *evidence) bool { return e.Token != nil && e.Token.Source != trace.FromUser }
 
-func blamesAudience(e *evidence) bool {
-	words := strings.FieldsFunc(e.Said, func(r rune) bool { return !unicode.IsLetter(r) })
-	return e.Says("audience") || slices.Contains(words, "aud")
-}
+func missesToken(e *evidence) bool { return e.Reason().States(diagnose.NoToken) }
 
-// blamesAccount holds when the server's words are about something else than verifying the token.
-func blamesAccount(e *evidence) bool { return vendors.BadAccount.In(e.Said) && !blamesAudience(e) }
-
-// answeredAlike reports whether a probe got the very answer that the refused token got.
-func answeredAlike(e *evidence, probe trace.Purpose) bool {
-	return slices.ContainsFunc(e.Answered(probe), func(x *exchange) bool {
-		return diagnose.Answer(x) == e.Answer && x.Response.Headers.Get("WWW-Authenticate") == e.Response.Headers.Get("WWW-Authenticate")
-	})
+// seesToken holds when the server answers the same request otherwise if it has no token.
+func seesToken(e *evidence) bool {
+	isSameRequest := func(x *exchange) bool { return x.RPC.Method == e.RPC.Method && x.Response.Status == 401 }
+	bare := e.First(trace.ProbeMethod, isSameRequest)
+	return bare != nil && diagnose.Words(bare) != e.Words
 }
 
 // allRefusedAlike holds when the token, a made-up one and none at all get the same answer.
 func allRefusedAlike(e *evidence) bool {
-	return answeredAlike(e, trace.ProbeMethod) && answeredAlike(e, trace.ProbeJunkToken)
+	return e.AnsweredAlike(trace.ProbeMethod) && e.AnsweredAlike(trace.ProbeJunkToken)
 }
 
 // tokenUnread holds when the server answers as if no token had come.
 func tokenUnread(e *evidence) bool {
 	return allRefusedAlike(e) && !e.Says("invalid_token", "invalid token")
-}
-
-func flawlessYetRefused(e *evidence) bool {
-	return sentJWT(e) != nil && e.Attempt.Last(trace.ProbeKeys) != nil && allRefusedAlike(e)
 }
 
 // acceptedElsewhere holds when the token that got 401 passes a request that a made-up token does not.
@@ -158,14 +157,14 @@ func workedBefore(e *evidence) bool {
 
 func tokenExpired(e *evidence) *match {
 	expiry := sentJWT(e).Time("exp")
-	if expiry.IsZero() && !tokenIsOwn(e) && e.Says("expired") {
+	if expiry.IsZero() && !tokenIsOwn(e) && e.Reason().Names(diagnose.Expiry) {
 		return showReply(e)
 	}
 	expiredWhenIssued := tokenIsOwn(e) && expiry.Before(cmp.Or(e.Walk.Exchange(e.Token.Exchange), noExchange).At)
 	if expiry.IsZero() || !expiry.Before(e.At) || expiredWhenIssued {
 		return nil
 	}
-	return &match{Cause: fmt.Sprintf("The token expired %v ago.", e.At.Sub(expiry).Round(time.Second))}
+	return &match{Basis: trace.Observed, Cause: fmt.Sprintf("The token expired %v ago.", e.At.Sub(expiry).Round(time.Second))}
 }
 
 func scopeAs401(e *evidence) *match {
@@ -179,7 +178,7 @@ func scopeAs401(e *evidence) *match {
 		return nil
 	}
 	missing := chain.Without(needed, granted)
-	likely := e.Says("scope") || len(granted) == 0 && !tokenUnread(e) && !blamesAccount(e)
+	likely := e.Reason().Names(diagnose.Scope) || len(granted) == 0 && !tokenUnread(e)
 	if len(missing) == 0 || !likely {
 		return nil
 	}

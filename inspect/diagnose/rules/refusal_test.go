@@ -12,7 +12,7 @@ func refusalCases() []row {
 		return Send(401, "", "WWW-Authenticate", `Bearer resource_metadata="$`+ResourcePath+`"`+params)
 	}
 	because := func(reason string) setup {
-		return on("/mcp", ByToken(refusal(`, error_description="`+reason+`"`), Challenge))
+		return refusingToken(refusal(`, error_description="` + reason + `"`))
 	}
 	withKeys := publishing(`"jwks_uri":"$/keys",`)
 	sound := issuingClaims(`{"iss":"$","aud":"$/mcp"}`)
@@ -21,7 +21,7 @@ func refusalCases() []row {
 	return []row{
 		when("one call is denied with 401", on("tools/call", Send(401, `{"error":"You may not read this project"}`))).fails("call denial-as-401"),
 		when("a cached 401", on("/mcp", Send(401, "Who?", "X-Cache-Status", "HIT"))).fails("session refusal-cached").on(trace.Proxy).saying("X-Cache-Status: HIT"),
-		when("the server misses the header", on("initialize", Send(401, "Missing Authorization header"))).fails("session authorization-header-lost").on(trace.Proxy),
+		when("the server misses the header", on("/mcp", Send(401, "Missing Authorization header"))).fails("session authorization-header-lost").on(trace.Proxy),
 		when("a given JWT has expired", withToken(Unsigned(`{"exp":1000}`))).fails("token token-expired").on(trace.Settings).saying("ago"),
 		when("a given token is said to have expired", withToken("opaque-token-93c1"), because("The token has expired")).fails("token token-expired"),
 
@@ -37,7 +37,7 @@ func refusalCases() []row {
 		when("a given token is for another server", withToken(Unsigned(`{"aud":"https://other.test"}`))).fails(audience).on(trace.Settings).saying("mcpwalk token"),
 		when("no resource was asked for", noResource, issuingClaims(`{"iss":"$","aud":"account"}`)).fails(audience).on(trace.Settings).saying("Ask for $/mcp"),
 		when("a 403 about the audience", on("tools/call", Send(403, `{"error":"wrong audience"}`))).fails(audience),
-		when("another audience, and one bare 401 for all", issuingClaims(`{"iss":"$","aud":"api://1"}`), on("/mcp", refusal(""))).fails(audience).saying("proxy forwards Authorization"),
+		when("another audience, and one bare 401 for all", issuingClaims(`{"iss":"$","aud":"api://1"}`), on("/mcp", refusal(""))).fails(audience).and(suspects("as the audience", "Authorization")),
 		when("a refresh brings another audience", on("/token", postsInTurn(Granting(`"refresh_token":"refresh-one-1"`), Issuing(Unsigned(`{"aud":"account"}`))))).fails("refresh wrong-audience"),
 
 		demoFault("token-issuer").fails("token token-issuer").on(trace.AuthServer).saying("https://sts.invalid/tenant1/"),

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/diagnose"
@@ -32,27 +34,37 @@ func registerRules() []Rule {
 		},
 	}, {
 		ID: "redirect-uri-rejected", Source: "RFC 7591 §3.2.2",
-		Basis:       trace.Stated,
+		Basis: trace.Stated, About: topics{diagnose.RedirectURI},
 		ConfirmedBy: changeOf(trace.ChangeRedirectURI),
 		Summary:     "Registration refuses the redirect URI.",
 		Fix:         "Allow loopback redirect URIs for native clients (RFC 8252 §7.3), and each host's callback. To try another, pass --redirect-uri.",
-		Needs:       needs{haltedOnReply, is4xx, mentions("redirect")}, Outranks: ids{"registration-closed"}, Expected: registered,
+		Needs:       needs{haltedOnReply, is4xx, names(diagnose.RedirectURI)}, Outranks: ids{"registration-closed"}, Expected: registered,
 		Check: func(e *evidence) *match {
 			return &match{Cause: "Registration refuses the redirect URI " + gjson.Get(e.Body, "redirect_uris.0").Str + ".", Seen: e.Answer}
 		},
 	}, {
 		ID: "registration-closed", Source: "RFC 7591 §3", Hints: vendors.OpenRegistration,
-		Basis:    trace.Stated,
+		Basis: trace.Stated, About: topics{diagnose.Registration},
 		Summary:  "Registration is advertised, but open only to approved clients or with an initial access token.",
 		Fix:      "Allow anonymous registration {hints}, or get a client from the vendor and pass --client-id.",
-		Needs:    needs{haltedOnReply, is4xx, either(status(401, 403), mentions("disabled", "not enabled", "unapproved"))},
+		Needs:    needs{haltedOnReply, is4xx, either(status(401, 403), names(diagnose.Registration))},
 		Explains: ids{"endpoint-dead"}, Expected: registered,
+		Check: func(e *evidence) *match {
+			return &match{Seen: e.Answer, Suspects: slices.Concat(otherLayer(e), filters(e))}
+		},
 	}, {
 		ID: "registration-rejected", Source: "RFC 7591 §3.2.2", Fallback: true,
 		Basis:   trace.Stated,
-		Summary: "Registration refuses the client's metadata, such as its grant types or its auth method.",
-		Fix:     "Register the part that the server supports and say so in the reply, rather than demanding one exact set: hosts differ in what they ask for.",
-		Needs:   needs{haltedOnReply, status(400, 422)}, Expected: registered,
+		Summary: "Registration refuses the client.",
+		Fix:     registerPart,
+		Needs:   needs{haltedOnReply, status(400, 401, 403, 409, 415, 422)}, Expected: registered,
+		Check: func(e *evidence) *match {
+			m := suspecting(diagnose.Parameter, diagnose.Registration, diagnose.Encoding)(e)
+			if e.Reason().Names(diagnose.Grant, diagnose.ClientSecret, diagnose.Parameter) {
+				m.Fix = registerPart
+			}
+			return m
+		},
 	}, {
 		ID: "registration-reply-invalid", Source: "RFC 7591 §3.2.1",
 		Summary: "Registration succeeds, but its reply has no client_id.",
@@ -61,7 +73,10 @@ func registerRules() []Rule {
 	}})
 }
 
-const registered = "201 with a client_id"
+const (
+	registered   = "201 with a client_id"
+	registerPart = "Register the part that the server supports and say so in the reply, rather than demanding one exact set: hosts differ in what they ask for."
+)
 
 func identifiedAs(e *evidence, identity trace.Identity) bool {
 	return e.Client != nil && e.Client.Identity == identity

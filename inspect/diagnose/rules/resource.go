@@ -10,6 +10,7 @@ import (
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose"
+	"mcpwalk/inspect/diagnose/vendors"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -17,9 +18,9 @@ import (
 // pointerRules cover resource metadata that was not found.
 func pointerRules() []Rule {
 	return family(Rule{Step: trace.StepResourceMetadata, Owner: trace.MCPServer}, []Rule{{
-		ID: "dead-pointer", Source: "RFC 9728 §5.1",
+		ID: "dead-pointer", Source: "RFC 9728 §5.1", Hints: vendors.RouteWellKnown,
 		Summary: "The URL that the challenge names does not serve the resource metadata.",
-		Fix:     "Serve the document at that URL, or name the one where it is. Behind a gateway, route /.well-known/ to the app too.",
+		Fix:     "Serve the document at that URL, or name the one where it is. Behind a gateway, route /.well-known/ to the app too {hints}.",
 		Needs:   needs{haltedOnReply, hasPointer}, Explains: ids{"resource-metadata-misplaced"},
 		Check: func(e *evidence) *match {
 			pointer := e.Challenge.Pointer()
@@ -69,9 +70,10 @@ func resourceRules() []Rule {
 			return m
 		},
 	}, {
-		ID:      "resource-other-origin",
+		ID:    "resource-other-origin",
+		Hints: vendors.PublicURL, Harmless: resourceIsRespelled,
 		Summary: "The metadata's resource has another scheme, host or port than the endpoint: often the address behind a proxy.",
-		Fix:     "Set the server's public base URL, or trust the proxy's X-Forwarded-Proto and X-Forwarded-Host. If both names are right, connect by the one in the metadata.",
+		Fix:     "Set the server's public base URL {hints}. If it takes the URL from each request, make it trust the proxy's X-Forwarded-Proto and X-Forwarded-Host. If both names are right, connect by the one in the metadata.",
 		Needs:   needs{resourceIs(otherOrigin)}, Outranks: ids{"resource-fragment"}, Check: showOtherResource,
 	}, {
 		ID:      "resource-mismatch",
@@ -197,6 +199,20 @@ func resourceAndEndpoint(e *evidence) (resource, endpoint string) {
 		return resource, parse.Address(endpoint)
 	}
 	return resource, endpoint
+}
+
+func resourceIsRespelled(e *evidence) bool {
+	resource, endpoint := resourceAndEndpoint(e)
+	// An application behind a TLS proxy names itself with http. The token still goes to the https endpoint alone.
+	return respelled(strings.Replace(resource, "http://", "https://", 1), endpoint)
+}
+
+// respelled reports whether two URLs differ at most by a trailing slash, a default port or the case of the host.
+func respelled(a, b string) bool {
+	rest := func(raw string) string {
+		return strings.TrimSuffix(parse.URL(raw).Path, "/") + "?" + parse.URL(raw).RawQuery
+	}
+	return parse.URL(a).Host != "" && parse.Origin(a) == parse.Origin(b) && rest(a) == rest(b)
 }
 
 func spelledOtherwise(e *evidence) bool {

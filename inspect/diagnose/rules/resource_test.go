@@ -24,7 +24,8 @@ func resourceCases() []row {
 		when("a login guesses them", noPointer, noResource, noServer).warns("guessed-endpoints", "legacy-discovery", "no-pointer"),
 		when("only server metadata", noPointer, noResource).warns("legacy-discovery", "no-pointer"),
 
-		demoFault("metadata-503").fails("resource-metadata metadata-unavailable").on(trace.MCPServer).waiting(),
+		when("the metadata crashes", on(ResourcePath, Send(500, ""))).fails("resource-metadata metadata-unavailable").on(trace.MCPServer),
+		demoFault("metadata-503").fails("resource-metadata bad-gateway").on(trace.Proxy).waiting(),
 		when("an outage is not taken for a legacy server", noPointer, on(ResourcePath, Send(500, ""))).fails("resource-metadata metadata-unavailable").and(offTheLegacyPath),
 		when("nor is a 503", noPointer, on(ResourcePath, Send(503, "", "Retry-After", "60"))).fails("resource-metadata metadata-unavailable").and(offTheLegacyPath),
 		when("nor is a rate limit", noPointer, on(ResourcePath, Send(429, "", "Retry-After", "60"))).fails("resource-metadata rate-limited").and(offTheLegacyPath),

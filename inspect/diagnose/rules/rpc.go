@@ -18,9 +18,19 @@ import (
 func rpcRules() []Rule {
 	return family(Rule{At: mcpSteps}, []Rule{{
 		ID: "mcp-headers-lost", Owner: trace.Proxy, Source: mcpTransport + ", Server Validation",
+		About:   topics{diagnose.Header, diagnose.Encoding},
 		Summary: "The server misses a header that was sent, such as Accept, Mcp-Method or MCP-Protocol-Version.",
 		Fix:     "Forward Accept, Content-Type and all Mcp-* headers unchanged.",
-		Needs:   needs{haltedOnReply, either(status(406, 415), rpcError(parse.CodeHeaderMismatch))}, Outranks: ids{"not-mcp"}, Check: showReply,
+		Needs:   needs{haltedOnReply, either(status(406, 415), rpcError(parse.CodeHeaderMismatch))}, Outranks: ids{"not-mcp"},
+		Check: func(e *evidence) *match {
+			return &match{Basis: trace.Suspected, Cause: "The server refuses the request over its headers, which were as they should be.", Seen: e.Answer, Suspects: []trace.Suspect{{
+				Cause: "A proxy drops or rewrites a header.", Fix: "Forward Accept, Content-Type and all Mcp-* headers unchanged.",
+				Check: "Run check on the application's own port.",
+			}, {
+				Cause: "The server compares Accept or Content-Type as a whole string.", Owner: trace.MCPServer, Fix: "Parse them as lists of media types.",
+				Check: "Log the headers as the application gets them.",
+			}}}
+		},
 	}, {
 		ID: "not-mcp", Owner: trace.MCPServer, Source: mcpSending,
 		Summary: "The reply is a success by its status, but it is not the JSON-RPC response.",
@@ -60,7 +70,7 @@ func rpcRules() []Rule {
 		Summary: "The server answers the handshake or the tool list with an error.",
 		Fix:     "Read its words above and its log. To try another era, pass --protocol.",
 		Needs:   needs{haltedOnReply, answeredInRPC, not(is5xx), func(e *evidence) bool { return e.Response.Failure == nil }},
-		Cause:   "The server answers {rpc} with an error.", Expected: "a result", Check: showReply,
+		Cause:   "The server answers {rpc} with an error.", Expected: "a result", Check: suspecting(diagnose.Version, diagnose.Parameter, diagnose.Session),
 	}, {
 		ID: "result-fields-missing", Step: trace.StepTools, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpResults + "; MCP Caching, Cacheable Results", At: steps{trace.StepTools},
 		Summary: "The tool list lacks fields that 2026-07-28 requires, and strict clients may refuse it.",

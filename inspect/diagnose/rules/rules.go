@@ -32,7 +32,7 @@ var All = sync.OnceValue(func() []Rule {
 		premiseRules(), transportRules(), redirectRules(), refusedRedirectRules(), gatewayRules(), reachRules(),
 		unchallengedRules(), challengeRules(), metadataRules(), pointerRules(), resourceRules(), issuerRules(), serverRules(),
 		registerRules(), endpointRules(), callbackRules(), parameterRules(), authorizeRules(), grantRules(), tokenRules(),
-		refusalRules(), claimRules(), scopeRules(), streamRules(), sessionRules(), rpcRules(), toolRules(), schemaRules(),
+		refusalRules(), claimRules(), scopeRules(), streamRules(), sessionRules(), rpcRules(), toolRules(), ownCallRules(), typeRules(), schemaRules(),
 		probeRules(), auditRules(), scenarioRules(), experimentRules(), lastResortRules(),
 	)
 })

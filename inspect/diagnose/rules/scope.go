@@ -34,9 +34,9 @@ func scopeRules() []Rule {
 		ID: "request-forbidden", Owner: trace.MCPServer, Fallback: true,
 		Basis:   trace.Stated,
 		Summary: "A request that every client needs gets 403 even with a token, and no challenge names a scope.",
-		Fix:     `Read the server's log. Likely causes: a guard on the Host or Origin header, a firewall rule, a user without access, a bad token (send 401 then), or a missing scope (send error="insufficient_scope" then).`,
+		Fix:     `Read the server's log. If the token is bad, send 401; if a scope is missing, send error="insufficient_scope".`,
 		Needs:   needs{haltedOnReply, hadToken, status(403)},
-		Cause:   "{rpc} gets 403 even with a token, and no challenge names a scope.", Expected: "a result", Check: showReply,
+		Cause:   "{rpc} gets 403 even with a token, and no challenge names a scope.", Expected: "a result", Check: suspecting(diagnose.Account, diagnose.Scope, diagnose.Header),
 	}, {
 		ID: "denial-as-http-error", Step: trace.StepCall, Severity: trace.Warning, Owner: trace.MCPServer, At: steps{trace.StepCall},
 		Summary: "A call is denied with a 403 that is not about scope. That is allowed, but some hosts take it for a broken login.",

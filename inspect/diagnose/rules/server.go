@@ -60,6 +60,7 @@ func serverRules() []Rule {
 	shared := Rule{Step: trace.StepServerMetadata, Owner: trace.AuthServer, Source: "RFC 8414 §2", Needs: needs{issuerKnown, serverPublished}}
 	return family(shared, []Rule{{
 		ID: "issuer-mismatch", Owner: trace.MCPServer, Source: "RFC 8414 §3.3",
+		Harmless: func(e *evidence) bool { return respelled(e.Server.Text("issuer"), e.Issuer.URL) },
 		Summary:  "The issuer in the metadata is not, byte for byte, the one that the resource named.",
 		Fix:      "Copy the declared issuer into authorization_servers exactly. If the document is relayed from another server, list that server or rewrite issuer.",
 		Outranks: ids{"endpoint-missing"}, Check: issuerMismatch,
@@ -79,9 +80,10 @@ func serverRules() []Rule {
 		},
 	}, {
 		ID: "code-flow-unsupported", Source: "OAuth 2.1 §4.1",
-		Summary: "The server does not offer the authorization code flow.",
-		Fix:     "Enable and list the authorization_code grant and the code response type. For a machine login, pass --grant client-credentials.",
-		Needs:   needs{usesBrowser}, Outranks: ids{"pkce-unlisted"},
+		Harmless: always,
+		Summary:  "The server does not offer the authorization code flow.",
+		Fix:      "Enable and list the authorization_code grant and the code response type. For a machine login, pass --grant client-credentials.",
+		Needs:    needs{usesBrowser}, Outranks: ids{"pkce-unlisted"},
 		Check: func(e *evidence) *match {
 			for _, need := range parse.Pairs("grant_types_supported", "authorization_code", "response_types_supported", "code") {
 				if listed := e.Server.List(need.Name); len(listed) > 0 && !slices.Contains(listed, need.Value) {
@@ -206,7 +208,7 @@ func issuerMismatch(e *evidence) *match {
 		m.Cause = differs + ": a trailing slash."
 		m.Fix = "Copy the declared issuer into authorization_servers exactly."
 		if strings.HasSuffix(listed, "/") {
-			m.Fix += " If you did, a URL type adds the slash {hints}: write it as a plain string."
+			m.Fix += " If you did, a URL type adds the slash {hints}."
 			m.Hints = vendors.URLType
 		}
 	case vendors.IssuerTemplate.In(declared):

@@ -22,7 +22,7 @@ func serverCases() []row {
 
 		demoFault("issuer-other").fails(mismatch).on(trace.MCPServer).saying("If the document is relayed"),
 		demoFault("issuer-slash").fails(mismatch).on(trace.MCPServer).saying("a trailing slash"),
-		when("a URL type adds a slash to the issuer", listing("$/")).fails(mismatch).saying("pydantic"),
+		when("a URL type adds a slash to the issuer", listing("$/")).fails(mismatch).saying("a URL type adds the slash"),
 		demoFault("legacy-issuer").fails(mismatch).saying("the origin that it was fetched from"),
 		when("no issuer", publishing(`"issuer":"",`)).fails(mismatch).on(trace.AuthServer).saying("has no issuer"),
 		when("Entra's placeholder", publishing(`"issuer":"$/{tenantid}/v2.0",`)).fails(mismatch).saying("your own tenant"),

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose"
 	"mcpwalk/inspect/diagnose/vendors"
 	"mcpwalk/inspect/trace"
 )
@@ -16,6 +17,7 @@ import (
 func sessionRules() []Rule {
 	return family(Rule{Step: trace.StepSession, Owner: trace.MCPServer, Source: mcpSessions}, []Rule{{
 		ID: "session-expired", At: mcpSteps,
+		About:    topics{diagnose.Session},
 		Summary:  "A known session id gets 404: the session has expired, or the request went to another worker.",
 		Fix:      "With several workers, route by Mcp-Session-Id, share the sessions or go stateless. Check the idle timeout too.",
 		Outranks: ids{"session-lost"}, Check: sessionExpired,
@@ -51,7 +53,7 @@ func sessionRules() []Rule {
 				cause := fmt.Sprintf("%s is not the MCP endpoint: it answers %d. %s is.", e.Address, e.Status, x.URL)
 				return &match{Cause: cause, Seen: e.Address, Expected: x.URL, Fix: "Use " + x.URL + ".", TryURL: x.URL}
 			case status(404, 405)(e) && !answeredInRPC(e) && !getStreams(e):
-				return &match{Cause: "There is no MCP endpoint at " + e.Address + ".", Seen: e.Answer, Expected: "a JSON-RPC reply"}
+				return noEndpoint(e)
 			}
 			return nil
 		},
@@ -63,19 +65,24 @@ func sessionRules() []Rule {
 		Check: func(e *evidence) *match {
 			m := &match{Exchange: e.Attempt.Last(trace.ForStream)}
 			if isHeld(m.Exchange) {
-				m.Cause = "POST is refused, and GET gets no answer in time, as when a proxy buffers the old transport's stream."
+				m.Cause = "POST is refused, and GET gets no answer in time."
 				m.Owner, m.Hints = trace.Proxy, vendors.NoBuffering
 				m.Fix = "Turn off response buffering for this path {hints}."
+				m.Basis, m.Suspects = trace.Suspected, []trace.Suspect{buffering(e)}
 			}
 			return m
 		},
 	}, {
 		ID: "protocol-version", Source: "MCP Versioning", At: mcpSteps,
+		Basis: trace.Stated, About: topics{diagnose.Version}, ConfirmedBy: changeOf(trace.ChangeProtocol),
 		Summary: "The server and mcpwalk have no protocol version in common.",
 		Fix:     "Serve one of the published versions.",
 		Needs:   needs{either(haltedBy(trace.HaltVersion), both(haltedOnReply, mentions("protocol version")))}, Outranks: ids{"mcp-headers-lost"},
 		Check: func(e *evidence) *match {
 			m := &match{Seen: cmp.Or(e.Halt.Detail, e.Answer), Expected: "a version from " + chain.OldSSE + " to " + chain.Modern}
+			if e.Halt.Kind == trace.HaltVersion {
+				m.Basis = trace.Observed
+			}
 			if e.Walk.Protocol != "" {
 				m.Cause, m.Expected = "The server does not speak the version that --protocol names.", e.Walk.Protocol
 				m.Owner, m.Fix = trace.Settings, "Leave out --protocol, or name one that the server offers."
@@ -126,6 +133,28 @@ func sessionRules() []Rule {
 	}})
 }
 
+// noEndpoint describes a 404 or 405 at a URL near which no probe has found the endpoint.
+func noEndpoint(e *evidence) *match {
+	m := &match{Basis: trace.Suspected, Cause: "There is no MCP endpoint at " + e.Address + ".", Seen: e.Answer, Expected: "a JSON-RPC reply"}
+	m.Suspects = []trace.Suspect{{
+		Cause: "The endpoint has another path.", Owner: trace.Settings, Fix: "Give the endpoint's full URL.",
+		Check: "Read the path at which the application mounts its MCP handler.",
+	}, {
+		Cause: "A proxy does not route this path, or strips it.", Owner: trace.Proxy, Fix: e.Advise("Pass the path on unchanged {hints}.", vendors.KeepPath),
+		Check: "See in the application's log which path arrives, if any.",
+	}}
+	isAdvertised := slices.ContainsFunc(e.Walk.Exchanges, func(x *exchange) bool {
+		document := chain.ReadResource(x)
+		return document != nil && respelled(document.Resource, e.Address)
+	})
+	if isAdvertised {
+		slices.Reverse(m.Suspects)
+		m.Cause = "There is no MCP endpoint at " + e.Address + ", although the resource metadata names that URL."
+		m.Owner, m.Fix = trace.Proxy, m.Suspects[0].Fix
+	}
+	return m
+}
+
 func initializing(e *evidence) bool { return e.RPC.Method == "initialize" }
 
 func sessionOpen(e *evidence) bool { return e.Session != nil }
@@ -149,7 +178,13 @@ func sessionExpired(e *evidence) *match {
 		return nil
 	}
 	if haltedOnReply(e) {
-		return &match{Cause: "Even a session that was just opened gets 404: it expires at once, or requests go to another worker.", Seen: e.Answer}
+		return &match{Basis: trace.Suspected, Cause: "Even a session that was just opened gets 404.", Seen: e.Answer, Suspects: []trace.Suspect{{
+			Cause: "Requests go to another worker, which does not have the session.", Check: "Run one worker, and check again.",
+			Fix: e.Advise("Route by Mcp-Session-Id {hints}, share the sessions or go stateless.", vendors.StickySessions),
+		}, {
+			Cause: "The session is not stored, or is dropped when its first reply ends.", Fix: "Keep the transport under its session id until DELETE.",
+			Check: "Log the known session ids when the 404 is sent.",
+		}}}
 	}
 	m := replyOf(x, "The session got 404: it has expired, or the request went to another worker. A new one is opened, once.")
 	m.Severity = trace.Warning

@@ -33,7 +33,7 @@ func tokenRules() []Rule {
 		Summary: "The token reply is readable, but strict clients will refuse it.",
 		Fix:     `Answer with JSON: token_type "Bearer", expires_in as a number and scope as one string.`,
 		Check: func(e *evidence) *match {
-			return listing("Strict clients will refuse the token reply: %s.", e.Token.Problems)
+			return listing("Strict clients will refuse the token reply: %s.", slices.Concat(e.Token.Problems, mistyped(e.Response.Body, tokenMembers)))
 		},
 	}, {
 		ID: "scope-narrowed", Step: trace.StepToken, Source: "RFC 6749 §3.3",

@@ -134,8 +134,13 @@ func transportRules() []Rule {
 				return nil
 			}
 			m := showFailure(e)
+			m.Basis, m.Suspects = trace.Suspected, []trace.Suspect{buffering(e), {
+				Cause: "The handler is slow, hangs or does not flush.", Owner: trace.MCPServer,
+				Fix: "Flush after each event. For a slow tool, raise --timeout.", Check: "See in the server's log whether the response was written.",
+			}}
 			if e.Response.Body != "" {
 				m.Owner = trace.MCPServer
+				slices.Reverse(m.Suspects)
 			}
 			return m
 		},

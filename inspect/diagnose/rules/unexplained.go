@@ -5,9 +5,10 @@ import (
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose"
-	"mcpwalk/inspect/diagnose/vendors"
 	"mcpwalk/inspect/trace"
 )
+
+const readLog = "Start from the server's words, and find this request in its log."
 
 // lastResortRules give every halt that no other rule explains its step, the server's words and the likely causes.
 func lastResortRules() []Rule {
@@ -27,22 +28,13 @@ func lastResortRules() []Rule {
 		Fix:     "Find this request in the server's log.",
 		Needs:   needs{is5xx},
 		Cause:   "{url} failed with {status}.",
-		Check: func(e *evidence) *match {
-			m := showReply(e)
-			if e.Throttled() && proxyAnswered(e) {
-				m.Owner, m.Hints = trace.Proxy, vendors.RateLimit
-				m.Fix = "Read the proxy's error log. Its 503 means a rate limit {hints}, or no application behind it."
-			} else if hadToken(e) && e.Purpose == trace.ForMCP {
-				m.Fix = "Find this request in the server's log. It carried a token, so suspect the verifier too: can it reach the keys or the introspection endpoint?"
-			}
-			return m
-		},
+		Check:   unexplainedFailure,
 	}, {
 		ID: "unexpected-reply", Source: "RFC 9110 §15", At: slices.Concat(trace.ChainSteps, steps{trace.StepRevoke, trace.StepAudit}), Fallback: true,
 		Basis:   trace.Stated,
 		Summary: "The step failed in a way that no other rule knows.",
-		Fix:     "Read the server's words above and its log. Likely causes: a proxy rule on this path or method, a missing header (-H adds one), or a request that the server parses more strictly than the specification.",
-		Cause:   "{method} {url} did not give what the step needs.", Expected: "a successful reply", Check: showReply,
+		Fix:     readLog,
+		Cause:   "{method} {url} did not give what the step needs.", Expected: "a successful reply", Check: suspecting(diagnose.Header, diagnose.Parameter, diagnose.Encoding),
 	}})
 }
 

@@ -2,6 +2,7 @@
 package vendors
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -30,16 +31,33 @@ func (p Phrases) Any(matches func(string) bool) bool {
 	return false
 }
 
+// Remove returns the text without the phrases, none of which may be part of another.
+func (p Phrases) Remove(text string) string {
+	for _, phrases := range p {
+		for _, phrase := range phrases {
+			text = strings.ReplaceAll(text, phrase, "")
+		}
+	}
+	return text
+}
+
 // ContainsAny reports whether the text holds any of the phrases.
 func ContainsAny(text string, phrases ...string) bool { return Phrases{Common: phrases}.In(text) }
 
 // Hints say how one fix is made in each stack. An empty hint only names the stack as an example.
 type Hints map[Stack]string
 
+// For keeps the hints for the stacks.
+func (h Hints) For(stacks []Stack) Hints {
+	kept := maps.Clone(h)
+	maps.DeleteFunc(kept, func(stack Stack, _ string) bool { return !slices.Contains(stacks, stack) })
+	return kept
+}
+
 // Into puts the hints in a fix, in the place of {hints}.
 func (h Hints) Into(fix string) string {
 	if len(h) == 0 {
-		return fix
+		return strings.Replace(fix, " {hints}", "", 1)
 	}
 	var hints []string
 	for stack, hint := range h {
