@@ -33,8 +33,8 @@ func (r *Rule) weigh(e *Evidence, f *trace.Finding, m Match) {
 
 // quote ends a stated cause with the server's words.
 func quote(e *Evidence, f *trace.Finding) {
-	if !strings.Contains(f.Cause, e.words) {
-		f.Cause += ` It says: "` + e.words + `"`
+	if quotation := `"` + e.words + `"`; !strings.Contains(f.Cause, quotation) {
+		f.Cause += " The server says: " + quotation
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 func ownCallRules() []Rule {
 	shared := Rule{Step: trace.StepCall, Owner: trace.MCPServer, Needs: needs{finished, ownCallFailed}, Expected: "a result", Check: showReply}
 	return family(shared, []Rule{{
-		ID: "tool-unauthorized", Source: mcpSecurity, Harmless: always,
+		ID: "tool-unauthorized", Source: mcpSecurity, Layer: diagnose.Admission, Harmless: always,
 		Summary: "The MCP server accepts the token, and the tool then fails with a 401 of its own.",
 		Fix:     "Give the tool a credential for the API behind it: exchange the user's token, or use the server's own. Do not pass the MCP token on.",
 		Needs:   needs{hadToken}, Explains: ids{"login-as-tool-error", "own-call-failed", "internal-error"}, Check: toolUnauthorized,

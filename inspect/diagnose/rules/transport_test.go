@@ -74,7 +74,7 @@ func transportCases() []row {
 		when("huge metadata", on(ServerPath, Send(200, strings.Repeat(" ", 1<<20+1)))).fails("server-metadata limit-exceeded").saying("1 MiB"),
 		when("a deeply nested result", on("tools/call", Answer(strings.Repeat("[", 1001)+strings.Repeat("]", 1001)))).fails("call limit-exceeded").saying("1000 levels"),
 
-		when("a teapot", on("/mcp", Send(418, "short and stout"))).fails("connect unexpected-reply").saying("418: short and stout", "It says"),
+		when("a teapot", on("/mcp", Send(418, "short and stout"))).fails("connect unexpected-reply").saying("418: short and stout", "The server says"),
 		when("the endpoint crashes", on("/mcp", Send(500, "panic"))).fails("connect server-error").on(trace.MCPServer).saying("panic"),
 		when("a tool crashes", on("tools/call", Send(500, "boom"))).fails("call server-error").saying("verifier"),
 		when("a tool crashes with a code", on("tools/call", RPCError(500, -32602, "x"))).fails("call server-error"),
