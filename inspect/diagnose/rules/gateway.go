@@ -103,7 +103,7 @@ func gatewayRules() []Rule {
 		ID: "path-rewritten", Owner: trace.Proxy, Source: "RFC 9110 §7.7", Hints: vendors.KeepPath,
 		Summary: "The application's 404 names another path than the one that was sent, so a proxy has rewritten it.",
 		Fix:     "Pass the path on unchanged {hints}, or mount the application where the rewritten path leads.",
-		Needs:   needs{haltedOnReply, status(404)}, Check: pathRewritten,
+		Needs:   needs{haltedOnReply, status(404), not(foundElsewhere)}, Check: pathRewritten,
 	}})
 }
 
@@ -153,6 +153,11 @@ func headerTooLarge(e *evidence) *match {
 		return nil
 	}
 	return m
+}
+
+// foundElsewhere holds when a probe has found what was looked for at another URL, so that the rewriting may be meant.
+func foundElsewhere(e *evidence) bool {
+	return e.First(trace.ProbePath, isEndpoint) != nil || misplaced(e) != nil
 }
 
 // echoedPath finds the path in the 404 of Express, Fastify, Spring, Rails and Apache.

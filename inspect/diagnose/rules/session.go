@@ -47,7 +47,7 @@ func sessionRules() []Rule {
 		Fix:     "Give the endpoint's full URL, which often ends in /mcp (or /sse on old servers). Check that the proxy routes POST to it.",
 		Needs:   needs{haltedOnReply}, Outranks: ids{"sse-no-endpoint"},
 		Check: func(e *evidence) *match {
-			x := e.First(trace.ProbePath, func(x *exchange) bool { return speaksMCP(x) || x.Call != nil && x.Call.Challenge != nil })
+			x := e.First(trace.ProbePath, isEndpoint)
 			switch {
 			case x != nil:
 				cause := fmt.Sprintf("%s is not the MCP endpoint: it answers %d. %s is.", e.Address, e.Status, x.URL)
@@ -154,6 +154,8 @@ func noEndpoint(e *evidence) *match {
 	}
 	return m
 }
+
+func isEndpoint(x *exchange) bool { return speaksMCP(x) || x.Call != nil && x.Call.Challenge != nil }
 
 func initializing(e *evidence) bool { return e.RPC.Method == "initialize" }
 
