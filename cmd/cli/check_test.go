@@ -85,7 +85,7 @@ func TestPredictionsDifferByHost(t *testing.T) {
 }
 
 func TestVerdictQuotesTheServer(t *testing.T) {
-	newMock(t).on("/mcp", send(418, "short and stout")).do(t, "check").exits(1).prints("connect step", "418: short and stout", "Likely causes")
+	newMock(t).on("/mcp", send(418, "short and stout")).do(t, "check").exits(1).prints("connect step", "418: short and stout", `The server says: "short and`)
 }
 
 func TestOpenServerIsASuccess(t *testing.T) {
