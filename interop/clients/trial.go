@@ -113,7 +113,7 @@ func (t trial) run(home string) (result, error) {
 		failure = context.Cause(ctx)
 	}
 	exchanges, err := tap.stop()
-	if err = errors.Join(err, s.broken); err != nil {
+	if err := errors.Join(err, s.broken); err != nil {
 		return result{}, err
 	}
 	measured := result{server: t.Server.Name, client: c.id, version: version, outcome: "connected"}
