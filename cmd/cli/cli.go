@@ -47,6 +47,9 @@ func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 	if err == nil {
 		return 0
 	}
+	if final, ok := errors.AsType[finalExit](err); ok {
+		return int(final)
+	}
 	code, reported := errors.AsType[exit](err)
 	if !reported {
 		if slices.ContainsFunc(args[:min(len(args), 2)], config.IsCommand) {
@@ -131,7 +134,7 @@ func Command(in io.Reader, out, errOut io.Writer) *cobra.Command {
 		check, a.toolsCommand(), a.callCommand(), a.requestCommand(), a.tokenCommand(), a.loginCommand(), a.logoutCommand(),
 		a.resourcesCommand(), a.readCommand(), a.promptsCommand(), a.promptCommand(), a.serversCommand(),
 		a.runCommand(), a.gridCommand(), a.watchCommand(), a.openCommand(), a.diffCommand(), a.exportCommand(),
-		a.demoCommand(), a.explainCommand(),
+		a.recordCommand(), a.demoCommand(), a.explainCommand(),
 	)
 	return root
 }

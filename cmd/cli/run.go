@@ -18,23 +18,28 @@ import (
 // newLog starts a record, which --save also writes to a file until it is closed.
 func (a *app) newLog(ctx context.Context) (*redact.Log, io.Closer, error) {
 	log := &redact.Log{}
+	file, err := a.saveLog(ctx, log)
+	return log, file, err
+}
+
+func (a *app) saveLog(ctx context.Context, log *redact.Log) (io.Closer, error) {
 	if a.save == "" {
-		return log, io.NopCloser(nil), nil
+		return io.NopCloser(nil), nil
 	}
 	if a.save == "-" {
-		return nil, nil, errors.New("--save takes a file: standard output is for the result")
+		return nil, errors.New("--save takes a file: standard output is for the result")
 	}
 	file, err := trace.Save(&log.Log, a.save, a.overwrite)
 	if errors.Is(err, fs.ErrExist) {
 		if agreed := a.confirm(ctx, a.save+" exists. Replace it?"); !agreed {
-			return nil, nil, fmt.Errorf("--save: %s exists; choose another name, or add --overwrite", a.save)
+			return nil, fmt.Errorf("--save: %s exists; choose another name, or add --overwrite", a.save)
 		}
 		file, err = trace.Save(&log.Log, a.save, true)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("--save: %w", err)
+		return nil, fmt.Errorf("--save: %w", err)
 	}
-	return log, file, nil
+	return file, nil
 }
 
 // run is a command's walk without the screen: one log, and a walker for each login.

@@ -41,7 +41,11 @@ func (a *app) openCommand() *cobra.Command {
 			if len(r.Events) > 0 && r.Events[0].Survey != nil { // The screen's surveys begin later.
 				return a.showSavedSurvey(r)
 			}
-			return a.report(a.fold(r))
+			walk := a.fold(r)
+			if walk.Recorded && r.Damage == "" {
+				return a.reportRecording(a.out, r.Events)
+			}
+			return a.report(walk)
 		},
 	})
 }

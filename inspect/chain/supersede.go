@@ -8,6 +8,7 @@ import (
 
 // supersedeAtStart sets aside the failures of a step that mcpwalk tries again. A new login also sets aside those of the steps after it.
 func (w *Walk) supersedeAtStart(a *Attempt) {
+	w.supersede(silenceOf(a))
 	if w.Foreign || a.Step == trace.StepAudit { // Each audit is another test, not a repeat.
 		return
 	}
@@ -38,12 +39,18 @@ func (w *Walk) end(a *Attempt, outcome trace.Outcome) {
 		if w.Foreign && a.Halt != nil && a.Halt.Kind != trace.HaltReply {
 			failed = topicOf(a) // A scope that one call lacks is not made good by another call.
 		}
+		if a.Halt != nil && (a.Halt.Kind == trace.HaltSilent || a.Halt.Kind == trace.HaltRefusedCA) {
+			failed = silenceOf(a)
+		}
 		w.failures[failed] = append(w.failures[failed], a)
 	}
 	// Another client's next try is often a fallback, which would bury the cause, so it counts only if it passes.
 	if w.Foreign && outcome == trace.Passed {
 		w.supersede(stepOf(a))
 		w.supersede(topicOf(a))
+	}
+	if w.Recorded && outcome == trace.Passed && a.Step == trace.StepToken { // The person has come back from the page after all.
+		w.supersede(topic{step: trace.StepAuthorize, login: a.Login})
 	}
 	if a.Why == trace.WhyRetry || a.Why == trace.WhyNewLogin {
 		w.retried = a.ID
@@ -71,6 +78,9 @@ type topic struct {
 }
 
 func stepOf(a *Attempt) topic { return topic{step: a.Step, login: a.Login} }
+
+// silenceOf is the topic of a recorded client's silence, which its next request ends whatever the step.
+func silenceOf(a *Attempt) topic { return topic{login: a.Login} }
 
 func topicOf(a *Attempt) topic {
 	about := stepOf(a)

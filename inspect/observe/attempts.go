@@ -33,6 +33,7 @@ func (o *Observer) play(r request) {
 		return // These decide nothing.
 	default:
 		o.end(next)
+		o.noteUnseenBefore(r.first())
 		o.open = o.begin(o.stepOf(r.first()), r.first().At)
 	}
 	a := o.open
@@ -41,8 +42,23 @@ func (o *Observer) play(r request) {
 		a.latest = o.write(a, x)
 	}
 	if !isInitialized(next) {
-		a.blind = next.BodyMissing || repliesElsewhere(a.latest)
+		a.blind = o.lacksReply(next, a.latest)
 	}
+	o.takeEarlyReply()
+	o.goOnToSession()
+}
+
+// lacksReply reports whether the source is without the reply that would decide an exchange, which the chain has read as recorded.
+func (o *Observer) lacksReply(x, recorded *chain.Exchange) bool {
+	if o.live != nil {
+		return x.BodyMissing && x.OK() || wasGivenUp(x) || repliesElsewhere(recorded)
+	}
+	return x.BodyMissing || repliesElsewhere(recorded)
+}
+
+// goOnToSession ends a connect step that has reached the server. The session step goes on from the same reply.
+func (o *Observer) goOnToSession() {
+	a := o.open
 	if a.step == trace.StepConnect && !a.blind && a.Conclude().Halt == nil {
 		o.end(nil)
 		o.open = o.begin(trace.StepSession, a.endsAt)
@@ -93,7 +109,8 @@ func (a *attempt) goesOnWith(next *chain.Exchange) bool {
 	case trace.StepConnect, trace.StepSession:
 		triesOtherEra := isHandshake(last) && isHandshake(next) && next.RPC.Method != last.RPC.Method
 		triesOldTransport := opensStream(next) && slices.Contains([]int{400, 404, 405}, last.Response.Status)
-		return triesOtherEra || triesOldTransport || isInitialized(next) && last.RPC.Method == "initialize"
+		usesOldTransport := opensStream(last) && last.OK() && isHandshake(next) && next.Response.Status == http.StatusAccepted
+		return usesOldTransport || triesOtherEra || triesOldTransport || isInitialized(next) && last.RPC.Method == "initialize"
 	}
 	return false
 }
@@ -159,6 +176,10 @@ func (o *Observer) withRemedyTaken(a *attempt, c chain.Conclusion, next *chain.E
 	taken := false
 	switch c.Remedy {
 	case chain.LogIn:
+		if c.Exchange != nil && known.Token != nil && !seeksToken && o.live != nil {
+			taken = o.live.sentToken // Otherwise the client has a token, and fails to send it.
+			break
+		}
 		if c.Exchange != nil && known.Token != nil && !seeksToken {
 			// Browsers take the Authorization header out of an archive unless they are told not to.
 			return chain.Skipped(fmt.Sprintf("%d, but the HAR shows no Authorization header", c.Exchange.Response.Status))
@@ -191,25 +212,37 @@ func (o *Observer) withRemedyTaken(a *attempt, c chain.Conclusion, next *chain.E
 func (o *Observer) finish(a *attempt, c chain.Conclusion) bool {
 	o.now = a.endsAt
 	judge := rules.Judge
-	if a.blind {
-		c = chain.Skipped("not judged: the HAR lacks the reply's body")
-		judge = func(*chain.Walk, *chain.Attempt) []trace.Finding { return nil }
+	if why := o.whyUnjudged(a); why != "" {
+		c, judge = chain.Skipped("not judged: "+why), judgeNothing
 	}
-	return !slices.ContainsFunc(a.Finish(c, judge), trace.Finding.Stops)
+	holds := !slices.ContainsFunc(a.Finish(c, judge), trace.Finding.Stops)
+	if o.live != nil {
+		o.live.ended(a, c)
+	}
+	return holds
+}
+
+func judgeNothing(*chain.Walk, *chain.Attempt) []trace.Finding { return nil }
+
+func (o *Observer) whyUnjudged(a *attempt) string {
+	switch {
+	case o.live != nil:
+		return whyUnjudgedLive(a)
+	case a.blind:
+		return "the HAR lacks the reply's body"
+	}
+	return ""
 }
 
 // recordWhatWasDue names the next step if the traffic ends in the middle of a login, which is then no success.
 func (o *Observer) recordWhatWasDue() {
 	var due trace.Step
-	var failed bool
-	o.record.Read(func(walk *chain.Walk) { failed = walk.Verdict() != nil })
 	known := o.record.State()
-	takesNewClients := known.Server.Text("registration_endpoint") != "" || known.Server.Field("client_id_metadata_document_supported").Bool()
 	switch {
-	case failed || known.Token != nil:
+	case o.hasFailed() || known.Token != nil:
 	case known.Callback != nil:
 		due = trace.StepToken
-	case known.Server != nil && known.Client == nil && !takesNewClients:
+	case o.lacksIdentity():
 		o.finish(o.begin(trace.StepRegister, o.now), chain.Halted(trace.HaltNoIdentity, ""))
 	case known.Server != nil:
 		due = trace.StepAuthorize
@@ -221,4 +254,11 @@ func (o *Observer) recordWhatWasDue() {
 	if due != "" {
 		o.record.Append(trace.Event{Plan: &trace.Plan{Steps: []trace.Step{due}}})
 	}
+}
+
+// lacksIdentity reports whether the client has shown no id, at a server that gives it none.
+func (o *Observer) lacksIdentity() bool {
+	known := o.record.State()
+	takesNewClients := known.Server.Text("registration_endpoint") != "" || known.Server.Field("client_id_metadata_document_supported").Bool()
+	return known.Server != nil && known.Client == nil && !takesNewClients
 }

@@ -26,7 +26,7 @@ func (o *Observer) factsBehind(x *chain.Exchange) (facts trace.Facts) {
 		facts.Client = unknownClient(known, parse.Form(x.Body), x.Headers.Get("Authorization"))
 	case trace.ForMCP, trace.ForStream:
 		if token := x.PresentedToken(); token != "" && (known.Token == nil || known.Token.Access != token) {
-			facts.Token = chain.NewToken(token, trace.FromUser)
+			facts.Token = o.live.tokenFor(token)
 		}
 	}
 	return facts

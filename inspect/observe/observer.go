@@ -33,6 +33,8 @@ type Observer struct {
 	started    bool
 	connected  bool
 	reopened   bool // a lost session has been replaced, and nothing has got through since
+
+	live *live // nil for traffic that is over
 }
 
 // request is the hops of one request, in order.
@@ -142,33 +144,59 @@ func (o *Observer) seeProbe(x *chain.Exchange) {
 
 // Close ends what is still open, now that no more traffic will come.
 func (o *Observer) Close() {
-	for _, r := range o.redirected {
-		if r.last().Followed() {
-			o.play(r)
-		}
-	}
-	o.endVisit(false)
-	o.end(nil)
+	o.endAll()
 	o.recordWhatWasDue()
 	for _, a := range o.beside {
 		o.finish(a, chain.Passed(""))
 	}
 }
 
+// endAll stops waiting for the client's next request.
+func (o *Observer) endAll() {
+	for _, r := range o.redirected {
+		if r.last().Followed() {
+			o.play(r)
+		}
+	}
+	o.redirected = nil
+	o.endVisit(false)
+	o.end(nil)
+}
+
 func (o *Observer) begin(step trace.Step, at time.Time) *attempt {
 	o.now = at
 	if !o.started {
 		o.started = true
-		o.record.Append(trace.Event{Start: &trace.Start{URL: o.sorter.endpoint, Login: true, Foreign: true}})
+		o.announce()
+		if o.live != nil && o.live.inherited != (trace.Facts{}) {
+			o.record.Append(trace.Event{Facts: &o.live.inherited})
+		}
 	}
 	return &attempt{Span: o.record.Begin(trace.Began{Step: step}), step: step, endsAt: at}
 }
 
+// announce opens the walk, or says anew whose it is.
+func (o *Observer) announce() {
+	start := trace.Start{URL: o.sorter.endpoint, Login: true, Foreign: true}
+	if o.live != nil {
+		start.Recorded, start.Host, start.Agent = true, o.live.host, o.live.agent
+	}
+	o.record.Append(trace.Event{Start: &start})
+}
+
 // write records an exchange, and returns it as the chain has read it.
 func (o *Observer) write(a *attempt, x *chain.Exchange) *chain.Exchange {
+	o.writeRequest(a, x)
+	return o.writeResponse(a, x)
+}
+
+func (o *Observer) writeRequest(a *attempt, x *chain.Exchange) {
 	o.declareSecrets(x)
 	o.now = x.At
 	x.Response.ID = a.Request(x.Request)
+}
+
+func (o *Observer) writeResponse(a *attempt, x *chain.Exchange) *chain.Exchange {
 	o.now = x.At.Add(x.Response.Timing.Total)
 	a.endsAt = o.now
 	return a.Response(x.Response)

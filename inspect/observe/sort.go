@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -18,17 +16,21 @@ type sorter struct {
 	origins  map[string]bool // that the chain has named
 	pointers map[string]bool
 	answered bool // the endpoint has answered a POST, so a GET for a stream is not the HTTP+SSE transport
+
+	isLive      bool   // the endpoint is the user's word, and streams are read as they pass
+	messagesURL string // where the HTTP+SSE transport takes requests
 }
 
 // purpose is empty for an unrelated request.
 func (s *sorter) purpose(x *chain.Exchange) trace.Purpose {
 	atEndpoint, named := parse.SamePlace(x.URL, s.endpoint), s.origins[parse.Origin(x.URL)]
+	takesMessages := atEndpoint || s.messagesURL != "" && parse.SamePlace(x.URL, s.messagesURL)
 	isOurs := func(params parse.Fields) bool {
 		return named || params.Has("resource") && parse.Origin(params.Get("resource")) == parse.Origin(s.endpoint)
 	}
 	mayOpenStream := x.Method == http.MethodGet && (asksForStream(x) || x.Response.Status == http.StatusUnauthorized)
 	switch {
-	case atEndpoint && (x.RPC.Method != "" && x.RPC.ID != "" || isInitialized(x)):
+	case takesMessages && (x.RPC.Method != "" && x.RPC.ID != "" || isInitialized(x)), s.missesEndpoint(x):
 		return trace.ForMCP
 	case atEndpoint && mayOpenStream && !s.answered:
 		return trace.ForStream
@@ -39,7 +41,7 @@ func (s *sorter) purpose(x *chain.Exchange) trace.Purpose {
 	case isAuthorization(x) && isOurs(parse.Query(x.URL)):
 		return trace.ForBrowser
 	case x.Method != http.MethodPost:
-	case named && gjson.Get(x.Body, "redirect_uris").Exists():
+	case named && isRegistration(x):
 		return trace.ForRegister
 	case parse.Form(x.Body).Has("grant_type") && isOurs(parse.Form(x.Body)):
 		return trace.ForToken
@@ -50,11 +52,8 @@ func (s *sorter) purpose(x *chain.Exchange) trace.Purpose {
 // learn takes note of the places that an exchange of the chain names.
 func (s *sorter) learn(x *chain.Exchange) {
 	s.answered = s.answered || x.Purpose == trace.ForMCP && x.OK()
-	for _, header := range x.Response.Headers.All("WWW-Authenticate") {
-		challenges, _ := parse.Challenges(header)
-		for _, challenge := range challenges {
-			s.pointers[challenge.Params.Get("resource_metadata")] = true
-		}
+	for _, pointer := range pointersIn(x) {
+		s.pointers[pointer] = true
 	}
 	switch redirect := x.Response.Redirect; {
 	case x.Purpose == trace.ForBrowser:
@@ -63,13 +62,27 @@ func (s *sorter) learn(x *chain.Exchange) {
 		s.endpoint = redirect.To
 		s.origins[parse.Origin(redirect.To)] = true
 	case x.Purpose == trace.ForResource, x.Purpose == trace.ForServer:
-		document, _ := parse.Object(x.Response.Body) // Anything else names nothing.
-		for _, member := range []string{"authorization_servers", "authorization_endpoint", "token_endpoint", "registration_endpoint"} {
-			for _, url := range parse.Strings(document.Get(member)) {
-				s.origins[parse.Origin(url)] = true
-			}
+		for _, url := range namedInMetadata(x) {
+			s.origins[parse.Origin(url)] = true
+		}
+	case x.Purpose == trace.ForStream && s.isLive:
+		s.learnMessagesURL(x)
+	}
+}
+
+// learnMessagesURL reads the event in which the HTTP+SSE transport says where requests go.
+func (s *sorter) learnMessagesURL(x *chain.Exchange) {
+	for _, event := range new(parse.Stream).Read(x.Response.Body, false) {
+		if to, err := parse.URL(x.URL).Parse(event.Data); event.Type == "endpoint" && err == nil {
+			s.messagesURL = to.String()
 		}
 	}
+}
+
+// missesEndpoint reports whether a recorded client has sent its first request to a path where nothing is served.
+func (s *sorter) missesEndpoint(x *chain.Exchange) bool {
+	isUnserved := x.Response.Status == http.StatusNotFound || x.Response.Status == http.StatusMethodNotAllowed
+	return s.isLive && isHandshake(x) && isUnserved && parse.Origin(x.URL) == parse.Origin(s.endpoint)
 }
 
 func isMCP(x *chain.Exchange) bool {

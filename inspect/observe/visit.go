@@ -114,8 +114,17 @@ func (o *Observer) endVisit(redeemed bool) {
 	}
 	a.Learn(trace.Facts{Callback: v.pages.last().ReadCallback()})
 	if redeemed && !v.reachedCallback() {
-		o.finish(a, chain.Skipped("the archive lacks the callback"))
+		o.finish(a, chain.Skipped(o.whyNoCallback()))
+	} else if last := v.pages.last(); o.live != nil && last.Followed() && !o.sees(last.Response.Redirect.To) {
+		o.finish(a, chain.Skipped(notSeen(last.Response.Redirect.To)))
 	} else {
 		o.open = a
 	}
+}
+
+func (o *Observer) whyNoCallback() string {
+	if o.live != nil {
+		return "not seen: the browser's way back to the client"
+	}
+	return "the archive lacks the callback"
 }

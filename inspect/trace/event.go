@@ -47,7 +47,11 @@ type Start struct {
 	Login    bool     `json:"login,omitempty"`              // the walk may register and authorize
 	Machine  bool     `json:"machine,omitempty"`            // the client credentials grant: no browser
 	Flags    []string `json:"flags,omitempty" mask:"known"` // that bear on the walk, each as --name or --name=value; a $MCPWALK_… at the end stands for a secret
-	Foreign  bool     `json:"foreign,omitempty"`            // another client's traffic, read from a HAR
+	Foreign  bool     `json:"foreign,omitempty"`            // another client's traffic, read from a HAR or recorded
+
+	Recorded bool   `json:"recorded,omitempty"` // it went through mcpwalk record
+	Host     string `json:"host,omitempty"`     // the id of the recorded host, if it was recognised
+	Agent    string `json:"agent,omitempty"`    // what the recorded client calls itself
 }
 
 // Plan is what the flow will do next.

@@ -79,6 +79,10 @@ const (
 	HaltLimit          HaltKind = "limit"           // a stated limit, named in Detail
 	HaltInvalidTool    HaltKind = "invalid-tool"    // the tool had to be left out of the list; Detail says why
 	HaltInput          HaltKind = "input"           // the server asked for input that cannot be given
+
+	HaltSilent    HaltKind = "silent"     // a recorded client sent nothing more
+	HaltRefusedCA HaltKind = "refused-ca" // it did not trust the proxy's certificate for the address in Detail
+	HaltNoTraffic HaltKind = "no-traffic" // nothing of the chain was recorded; Detail says what came instead
 )
 
 // Halt is the flow's own account of a step that it could not finish. It is an error.

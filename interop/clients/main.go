@@ -45,6 +45,9 @@ func main() {
 	}
 	flag.Parse()
 	run := compareAll
+	if *throughRecord {
+		run = recordAll
+	}
 	if os.Getenv(trialVariable) != "" {
 		run = runInsideNamespace
 	}

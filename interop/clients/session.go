@@ -28,6 +28,8 @@ type session struct {
 	env           []string
 	output        strings.Builder // of all its processes
 	openedBrowser atomic.Bool
+	wrapper       *wrapper // or nil
+	processes     []*exec.Cmd
 	broken        error // a fault of the installation, which must not pass for the client's answer
 }
 
@@ -73,12 +75,16 @@ type process struct {
 
 // start is the one place where a client's process is made.
 func (s *session) start(argv ...string) *process {
+	if s.wrapper != nil {
+		argv = s.wrapper.around(argv)
+	}
 	cmd := exec.CommandContext(s.ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = s.home, s.env
 	stdin, stdinErr := cmd.StdinPipe()
 	stdout, stdoutErr := cmd.StdoutPipe()
 	cmd.Stderr = cmd.Stdout
 	s.broken = errors.Join(s.broken, stdinErr, stdoutErr, cmd.Start())
+	s.processes = append(s.processes, cmd)
 	context.AfterFunc(s.ctx, func() { stdout.Close() }) // The client's children may hold the pipe open.
 	scanner := bufio.NewScanner(stdout)
 	scanner.Buffer(nil, 16<<20)

@@ -26,6 +26,7 @@ type trial struct {
 	Call      call
 	RecordDir string
 	Chromium  string
+	Through   way // how mcpwalk record stands in, if it does
 }
 
 type call struct {
@@ -91,6 +92,9 @@ func (t trial) run(home string) (result, error) {
 	version, err := c.version()
 	if err != nil {
 		return result{}, err
+	}
+	if t.Through != "" {
+		return t.runRecorded(c, home)
 	}
 	url, ca, err := t.Server.start()
 	if err != nil {

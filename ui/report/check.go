@@ -44,7 +44,7 @@ func heading(w *chain.Walk, width int) []string {
 		about = append(about, w.Session.Version)
 	}
 	if w.Foreign {
-		about = append(about, "another client's traffic")
+		about = append(about, Traffic(w))
 	}
 	lines := styled(text.Theme.Title, paragraph(headline, width-2))
 	return hang(mark.Icon()+" ", append(lines, styled(text.Theme.Faint, paragraph(dotted(about...), width-2))...))

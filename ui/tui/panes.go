@@ -71,7 +71,7 @@ func (p *panes) lookKeys() keyTable {
 		{keys: "left h", help: "Go back to the list", do: p.focusList},
 		{keys: "/", label: "search", rank: either(p.inDetail, 1, hidden), help: "Search the pane, or filter the tools", do: p.startSearch},
 		{keys: "z", label: when(p.inDetail && !p.listArea.Empty(), "zoom"), rank: 2, help: "Give the view the whole width", do: func() { p.zoomed, p.inDetail = !p.zoomed, true }},
-		{keys: "v", help: "Reveal or mask the secrets", off: when(p.isReplay(), "A saved walk holds no secrets."), do: func() { p.revealed = !p.revealed }},
+		{keys: "v", help: "Reveal or mask the secrets", off: when(p.isFile(), "A saved walk holds no secrets."), do: func() { p.revealed = !p.revealed }},
 	}
 }
 

@@ -114,7 +114,7 @@ func (s *screen) idle() *screen {
 	s.t.Helper()
 	return s.waitFor(func() error {
 		waiting := 0
-		if w := s.shell.current; w != nil && !w.isReplay() {
+		if w := s.shell.current; w != nil && !w.isFile() {
 			events := w.Log.Events()
 			atWork := w.job != nil && (w.job == s.cancelled || w.Question == nil && !w.watching())
 			if atWork || w.cursor < len(events) {

@@ -15,7 +15,8 @@ import (
 type session struct {
 	Walk
 	*snapshot
-	job *job // or nil
+	job         *job // or nil
+	isRecording bool
 
 	open    context.Context // ends when the person leaves the walk
 	stop    func()
@@ -48,6 +49,9 @@ func newSession(ctx context.Context, walk Walk) *session {
 }
 
 func (s *session) isReplay() bool { return s.Walker == nil }
+
+// isFile reports whether the walk was opened from a file. A live recording has no Walker either.
+func (s *session) isFile() bool { return s.isReplay() && !s.isRecording }
 
 func (s *session) watching() bool {
 	return s.job != nil && s.survey.Kind == trace.WatchSurvey && !s.survey.Concluded

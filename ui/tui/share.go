@@ -27,7 +27,7 @@ func shareKeys(p *panes) keyTable {
 			off: when(w.selectedExchange() == nil, "No request is selected."), do: func() { copyCurl(w) },
 		},
 		{keys: "Y", label: "copy value", help: "Copy the value under the cursor, as it is shown", off: when(value == "", "Move the cursor onto a value first."), do: func() { w.copy("the value", value) }},
-		{keys: "s", label: "save", rank: when(w.Verdict() == nil, 2), help: "Save the walk, with its secrets masked", off: when(w.isReplay(), "This walk is a file already."), do: func() { showSave(w) }},
+		{keys: "s", label: "save", rank: when(w.Verdict() == nil, 2), help: "Save the walk, with its secrets masked", off: when(w.isFile(), "This walk is a file already."), do: func() { showSave(w) }},
 		{keys: "?", label: "help", help: "Show these keys", do: func() { showHelp(w.shell) }},
 		{keys: "q", label: "quit", help: "Quit", do: w.quit},
 	}

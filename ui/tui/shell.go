@@ -43,6 +43,8 @@ func newShell(ctx context.Context, options Options) *shell {
 		s.enter(*options.Walk)
 	case options.Replay != nil:
 		startReplay(s, *options.Replay)
+	case options.Recording != nil:
+		startRecording(s, *options.Recording)
 	case options.Tour:
 		s.lobby.startTour()
 	default:

@@ -22,7 +22,8 @@ type record = chain.Walk
 type snapshot struct {
 	*record
 	cursor    int
-	concealed bool // diagnoses are left out, for a learner to make them
+	concealed bool         // diagnoses are left out, for a learner to make them
+	sieve     *chain.Sieve // picks the client that is shown; nil unless this is a live recording
 
 	survey  access.Survey // the latest
 	surveys int           // how many the log has
@@ -40,6 +41,9 @@ func newSnapshot(concealed bool) *snapshot { return &snapshot{record: &record{},
 
 func (s *snapshot) apply(events []trace.Event, held trace.Event) {
 	for _, e := range events {
+		if s.sieve != nil && !s.sieve.Keeps(e) {
+			continue
+		}
 		s.Apply(e)
 		s.survey.Apply(e)
 		s.surveys += when(e.Survey != nil, 1)

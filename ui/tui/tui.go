@@ -100,13 +100,14 @@ type Replay struct {
 	Name, Damage string
 }
 
-// Options say what the screen opens with: a walk, a replay, the tour, or else the start screen.
+// Options say what the screen opens with: a walk, a replay, a recording, the tour, or else the start screen.
 type Options struct {
-	Launcher Launcher
-	Walk     *Walk
-	Replay   *Replay
-	Tour     bool
-	Editing  func(bool) // hears whether an editor may have the terminal, and with it the interrupt signal
+	Launcher  Launcher
+	Walk      *Walk
+	Replay    *Replay
+	Recording *Recording
+	Tour      bool
+	Editing   func(bool) // hears whether an editor may have the terminal, and with it the interrupt signal
 }
 
 // Run shows the screen until the person quits or the context ends. It then closes every walk.

@@ -111,7 +111,7 @@ func (w *workspace) tokenStanding() string {
 	if w.Token == nil {
 		return faint("no token")
 	}
-	left := w.Token.Expires.Sub(either(w.isReplay(), w.Now, time.Now()))
+	left := w.Token.Expires.Sub(either(w.isFile(), w.Now, time.Now()))
 	token := either(left < time.Minute, text.Theme.Warn, text.Theme.Good).Render("token " + detail.Span(left))
 	if w.Token.Expires.IsZero() {
 		token = text.Theme.Good.Render("token")

@@ -21,6 +21,9 @@ func (c row) checkSources(r *rig) {
 	if saved := verdictOf(throughTrace(r.t, &r.log.Log)); saved != live {
 		r.t.Errorf("the trace's verdict is %q, but the walk's was %q", saved, live)
 	}
+	if r.walk.Recorded { // A HAR does not say that it has all of a client's requests, which the rules on the client rely on.
+		return
+	}
 	archived := verdictOf(throughHAR(r.t, r.walk))
 	mustAgree := c.twist != "" || c.archived || live == ""
 	if archived != live && mustAgree {

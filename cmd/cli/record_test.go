@@ -1,0 +1,122 @@
+//go:build unix
+
+package cli_test
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"mcpwalk/inspect/parse"
+	shared "mcpwalk/internal/mock"
+	"mcpwalk/ui/report"
+)
+
+// running is a command whose standard output a test reads as it comes.
+type running struct {
+	t      testing.TB
+	cmd    *exec.Cmd
+	stdout *bufio.Reader
+	stderr bytes.Buffer
+}
+
+func launch(t testing.TB, cmd *exec.Cmd) *running {
+	r := &running{t: t, cmd: cmd}
+	stdout, err := cmd.StdoutPipe()
+	cmd.Stderr = &r.stderr
+	if err != nil || cmd.Start() != nil {
+		t.Fatal("cannot start ", cmd)
+	}
+	r.stdout = bufio.NewReader(stdout)
+	return r
+}
+
+func (r *running) line() string {
+	line, err := r.stdout.ReadString('\n')
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return strings.TrimSpace(line)
+}
+
+func (r *running) signal(kind syscall.Signal) result {
+	_ = r.cmd.Process.Signal(kind)
+	rest, _ := io.ReadAll(r.stdout)
+	_ = r.cmd.Wait()
+	return result{r.t, r.cmd.ProcessState.ExitCode(), string(rest), r.stderr.String()}
+}
+
+func clientAt(t testing.TB, url, name string, transport *http.Transport) *shared.Client {
+	t.Cleanup(transport.CloseIdleConnections)
+	return &shared.Client{T: t, HTTP: &http.Client{Transport: transport}, Origin: parse.Origin(url), Name: name}
+}
+
+func TestRecordLeavesStreamsAndExitCodeToTheCommand(t *testing.T) {
+	t.Parallel()
+	cmd := command(t, "record", shared.New(t).URL+"/mcp", "--", "sh", "-c", `cat; echo own >&2; test -s "$NODE_EXTRA_CA_CERTS" && exit 7`)
+	scratch := t.TempDir()
+	cmd.Stdin, cmd.Env = strings.NewReader("in and out"), append(cmd.Env, "TMPDIR="+scratch)
+	got := finish(t, cmd).exits(7).tells("own", "nothing-recorded", "--listen")
+	if left, _ := os.ReadDir(scratch); got.stdout != "in and out" || len(left) > 0 {
+		t.Errorf("stdout is %q, and %v is left behind", got.stdout, left)
+	}
+}
+
+func TestRecordPassesSignalsOnAndThenReports(t *testing.T) {
+	t.Parallel()
+	url, saved := shared.New(t).URL+"/mcp", filepath.Join(t.TempDir(), "walk.jsonl")
+	cmd := command(t, "record", url, "--save", saved, "--", "sh", "-c", `trap 'exit 5' TERM; echo "$HTTP_PROXY"; while :; do sleep 0.05; done`)
+	wrapper := launch(t, cmd)
+	clientAt(t, url, "tester", &http.Transport{Proxy: http.ProxyURL(parse.URL(wrapper.line()))}).LogIn()
+	wrapper.signal(syscall.SIGTERM).exits(5).tells("The chain holds, login included.", "recorded from tester 1")
+	mcpwalk(t, "open", saved).exits(0).prints("The chain holds, login included.")
+	mcpwalk(t, "export", saved, "--as", "mermaid").exits(0).prints("sequenceDiagram", "POST code + verifier")
+
+	killed := launch(t, command(t, "record", url, "--", "sh", "-c", "echo ready; exec sleep 60"))
+	killed.line()
+	killed.signal(syscall.SIGINT).exits(128 + int(syscall.SIGINT)).tells("nothing-recorded")
+}
+
+func TestRecordListensAndReportsEachClient(t *testing.T) {
+	t.Parallel()
+	listener := launch(t, command(t, "record", shared.New(t).URL+"/mcp", "--listen", "127.0.0.1:0", "--json"))
+	url := listener.line()
+	clientAt(t, url, "first", &http.Transport{}).LogIn()
+	clientAt(t, url, "second", &http.Transport{}).Discover()
+	var d report.RecordingDocument
+	if err := json.Unmarshal([]byte(listener.signal(syscall.SIGINT).exits(1).stdout), &d); err != nil {
+		t.Fatal(err)
+	}
+	if len(d.Clients) != 2 || !d.Clients[0].OK || d.Clients[1].Login != "second" || d.Verdict.Rule != "client-silent" || d.URL != url {
+		t.Errorf("the report is %+v", d)
+	}
+}
+
+func TestRecordWithoutACommandPrintsTheVariables(t *testing.T) {
+	t.Parallel()
+	recorder := launch(t, command(t, "record", shared.New(t).URL+"/mcp"))
+	if line := recorder.line(); !strings.HasPrefix(line, "export HTTPS_PROXY=http://mcpwalk:") {
+		t.Errorf("the first line is %q", line)
+	}
+	recorder.signal(syscall.SIGTERM).exits(1).prints("export NODE_EXTRA_CA_CERTS=", "nothing-recorded")
+}
+
+func TestRecordRefusesBadUsage(t *testing.T) {
+	t.Parallel()
+	server := shared.New(t)
+	url := server.URL + "/mcp"
+	mcpwalk(t, "record").exits(2).tells("URL is missing")
+	mcpwalk(t, "record", url, "codex").exits(2).tells("put -- before the command")
+	mcpwalk(t, "record", url, "--").exits(2).tells("command after -- is missing")
+	mcpwalk(t, "record", url, "--", "/no/such/program").exits(2).tells("cannot run the command")
+	mcpwalk(t, "record", url, "--listen", server.Listener.Addr().String()).exits(2).tells("the server's own address")
+	mcpwalk(t, "record", url, "--listen", "127.0.0.1:99999").exits(2).tells("--listen")
+}

@@ -1,0 +1,169 @@
+package proxy
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"crypto/tls"
+	"encoding/base64"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/observe"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
+)
+
+// forward is the part of a proxy that a client is pointed at with HTTPS_PROXY.
+type forward struct {
+	*Proxy
+	authority   *authority
+	scope       *scope
+	credentials string // in base64, as the header has them
+
+	tunnels *handover
+	reader  *http.Server // serves the requests inside the tunnels that are read
+
+	trusted atomic.Bool // a request has come over TLS, so the client takes the CA
+	refused atomic.Bool
+	offered atomic.Pointer[string] // the latest address for which the client was to get a certificate
+}
+
+// Forward starts a forward proxy on loopback. It reads only the chain's origins, and serves only who knows its URL.
+func Forward(config wire.Config, events *redact.Log) (*Proxy, error) {
+	authority, err := newAuthority()
+	if err != nil {
+		return nil, err
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	password := rand.Text()
+	events.Secrets.AddSecret(password)
+
+	p := newProxy(config, events, false)
+	p.URL = "http://mcpwalk:" + password + "@" + listener.Addr().String()
+	f := &forward{
+		Proxy: p, authority: authority, scope: newScope(config.Endpoint), tunnels: newHandover(listener.Addr()),
+		credentials: base64.StdEncoding.EncodeToString([]byte("mcpwalk:" + password)),
+	}
+	p.forward, p.server, f.reader = f, p.newServer(f.serve), p.newServer(f.serveInTunnel)
+	f.reader.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		return context.WithValue(ctx, tunnelKey{}, tunnelOf(conn))
+	}
+	f.reader.ConnState = f.noticeRefusal
+	go func() { _ = p.server.Serve(listener) }() // Both end with Close.
+	go func() { _ = f.reader.Serve(f.tunnels) }()
+	return p, nil
+}
+
+// close also reports a refusal that the client exited on, before its connection was seen to end.
+func (f *forward) close() {
+	_ = f.reader.Close() // Its listener cannot fail to close.
+	if address := f.offered.Load(); address != nil {
+		f.reportRefusal(*address)
+	}
+}
+
+func (f *forward) serve(w http.ResponseWriter, r *http.Request) {
+	_, presented, _ := strings.Cut(r.Header.Get("Proxy-Authorization"), " ")
+	switch {
+	case subtle.ConstantTimeCompare([]byte(presented), []byte(f.credentials)) != 1:
+		f.feed.send(0, (*observe.Recording).TurnedAway)
+		w.Header().Set("Proxy-Authenticate", `Basic realm="mcpwalk record"`)
+		http.Error(w, "This proxy is only for the command that mcpwalk record started.", http.StatusProxyAuthRequired)
+	case r.Method == http.MethodConnect:
+		f.connect(w, r)
+	case !r.URL.IsAbs():
+		http.Error(w, "This is a forward proxy: give its URL in HTTPS_PROXY.", http.StatusBadRequest)
+	case f.scope.schemeAt(addressOf(r.URL)) == r.URL.Scheme:
+		f.pass(w, r, r.URL.Scheme, r.URL.Host, r.URL.String())
+	default:
+		f.feed.send(0, (*observe.Recording).PassedUnread)
+		f.pass(w, r, r.URL.Scheme, r.URL.Host, "")
+	}
+}
+
+// connect opens a tunnel. Node asks for one even to reach a plain http origin.
+func (f *forward) connect(w http.ResponseWriter, r *http.Request) {
+	scheme := f.scope.schemeAt(r.Host)
+	distrusts := f.refused.Load() && !f.trusted.Load() // Its next try then works, though unrecorded.
+	if scheme == "" || scheme == "https" && distrusts {
+		f.feed.send(0, (*observe.Recording).PassedUnread)
+		f.tunnelUnread(w, r)
+		return
+	}
+	client, err := establish(w)
+	if err != nil {
+		return
+	}
+	client.scheme, client.address = scheme, r.Host
+	if scheme == "http" {
+		f.tunnels.give(client)
+		return
+	}
+	f.offered.Store(&client.address)
+	host, _, _ := net.SplitHostPort(r.Host) // The scope has only whole addresses.
+	f.tunnels.give(tls.Server(client, &tls.Config{
+		NextProtos:     []string{"http/1.1"},
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return f.authority.certificateFor(host) },
+	}))
+}
+
+func (f *forward) tunnelUnread(w http.ResponseWriter, r *http.Request) {
+	server, err := f.upstream.Tunnel(r.Context(), r.Host)
+	if err != nil {
+		answerFailure(w, r, err)
+		return
+	}
+	defer server.Close()
+	client, err := establish(w)
+	if err != nil {
+		return
+	}
+	defer client.Close()
+	defer context.AfterFunc(f.open, func() { _, _ = client.Close(), server.Close() })()
+	var directions sync.WaitGroup
+	directions.Go(func() { pour(server, client) })
+	pour(client.Conn, server)
+	directions.Wait()
+}
+
+// pour copies one direction of a tunnel, and passes on its end.
+func pour(to net.Conn, from io.Reader) {
+	_, err := io.Copy(to, from)
+	if half, ok := to.(interface{ CloseWrite() error }); ok && err == nil {
+		_ = half.CloseWrite() // The other direction finds out if the connection is gone.
+		return
+	}
+	_ = to.Close()
+}
+
+func (f *forward) serveInTunnel(w http.ResponseWriter, r *http.Request) {
+	t := r.Context().Value(tunnelKey{}).(*tunnel)
+	if t.scheme == "https" {
+		f.trusted.Store(true)
+	}
+	f.pass(w, r, t.scheme, t.address, parse.Origin(t.scheme+"://"+t.address)+r.URL.RequestURI())
+}
+
+// noticeRefusal takes a connection that ends without a request for a refusal of the CA. Node sends no alert:
+// it finishes the handshake, checks the certificate and hangs up.
+func (f *forward) noticeRefusal(conn net.Conn, state http.ConnState) {
+	if t := tunnelOf(conn); state == http.StateClosed && t.scheme == "https" {
+		f.reportRefusal(t.address)
+	}
+}
+
+// reportRefusal does nothing once any request has come over TLS.
+func (f *forward) reportRefusal(address string) {
+	if isFirst := !f.trusted.Load() && f.refused.CompareAndSwap(false, true); isFirst {
+		f.feed.send(0, func(r *observe.Recording) { r.RefusedCA(address) })
+	}
+}

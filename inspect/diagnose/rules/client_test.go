@@ -1,0 +1,160 @@
+package rules_test
+
+import (
+	"crypto/tls"
+	"net/http"
+	"strings"
+
+	"mcpwalk/flow/proxy"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/observe"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/internal/mock"
+)
+
+type client = mock.Client
+
+// listeningTo records a client through --listen, in place of a walk.
+func listeningTo(act func(*client)) setup {
+	return func(r *rig) {
+		r.run = func() {
+			p, err := proxy.Listen("127.0.0.1:0", r.config.Config, &r.log)
+			if err != nil {
+				r.t.Fatal(err)
+			}
+			r.play(p, &http.Transport{}, parse.Origin(p.URL), act)
+		}
+	}
+}
+
+// proxying records a client through the forward proxy. The client does not trust its CA.
+func proxying(act func(*client)) setup {
+	return func(r *rig) {
+		r.run = func() {
+			p, err := proxy.Forward(r.config.Config, &r.log)
+			if err != nil {
+				r.t.Fatal(err)
+			}
+			r.play(p, &http.Transport{Proxy: http.ProxyURL(parse.URL(p.URL))}, r.mock.URL, act)
+		}
+	}
+}
+
+func (r *rig) play(p *proxy.Proxy, transport *http.Transport, origin string, act func(*client)) {
+	act(&client{T: r.t, HTTP: &http.Client{Transport: transport}, Origin: origin, Name: "tester"})
+	transport.CloseIdleConnections()
+	p.Close(observe.Ending{})
+	r.walk = chain.ReduceEach(r.log.Events())[0]
+}
+
+func registered(c *client) {
+	c.Discover()
+	c.Register()
+}
+
+func clientCases() []row {
+	const otherVerifier = mock.Verifier + "-other"
+	refreshable := mock.Granting(`"refresh_token":"refresh-first-7731"`)
+	badGrant := mock.Send(400, `{"error":"invalid_grant"}`)
+	logsInAndCalls := func(c *client) { c.LogIn(); c.Call() }
+	return []row{
+		when("a recorded login", on("/token", refreshable), listeningTo(logsInAndCalls)),
+		when("a recorded client asks at another path", listeningTo(func(c *client) { c.Send("/sse", "initialize", c.Hello()) })).
+			fails("connect client-wrong-url").on(trace.Settings).saying("/sse and got 404", "/mcp"),
+		when("a recorded client passes over the pointer", listeningTo(func(c *client) {
+			c.Initialize()
+			c.Do("GET", c.Origin+"/.well-known/oauth-protected-resource", "")
+		})).fails("resource-metadata client-wrong-url").saying("never asked at", mock.ResourcePath),
+		when("a recorded client guesses the token endpoint", listeningTo(func(c *client) {
+			registered(c)
+			c.Do("POST", c.Origin+"/oauth/token", "grant_type=authorization_code&code="+c.Authorize(mock.Verifier))
+		})).fails("token client-wrong-url").saying("/oauth/token and got 404"),
+		when("a recorded client changes the resource", on("/token", mock.Send(400, `{"error":"invalid_target"}`)), listeningTo(func(c *client) {
+			registered(c)
+			c.Redeem(c.Authorize(mock.Verifier), mock.Verifier, "resource", c.Origin+"/")
+		})).fails("token client-changed-resource").saying("but it authorized", "/mcp"),
+		when("a recorded client changes the resource, and gets by", on("/token", refreshable), listeningTo(func(c *client) {
+			registered(c)
+			c.Redeem(c.Authorize(mock.Verifier), mock.Verifier, "resource", c.Origin+"/")
+			c.Initialize()
+		})).warns("client-changed-resource"),
+		when("a recorded client mixes up two verifiers",
+			on("/authorize", mock.InTurn(mock.CallBack("code=first-code-1188"), mock.CallBack("code=second-code-2299"))), on("/token", badGrant),
+			listeningTo(func(c *client) {
+				registered(c)
+				code := c.Authorize(mock.Verifier)
+				c.Authorize(otherVerifier)
+				c.Redeem(code, otherVerifier)
+			})).fails("token client-mixed-verifiers").on(trace.Settings),
+		when("a verifier is refused, and the browser was not seen", on("/token", mock.Send(400, `{"error":"invalid_grant","error_description":"PKCE failed"}`)),
+			proxying(func(c *client) {
+				registered(c)
+				c.Redeem("unseen-code-5512", mock.Verifier)
+			})).fails("token verifier-unchecked").and(offersCommand),
+		when("a recorded client races for a refresh",
+			on("/token", mock.InTurn(refreshable, mock.Granting(`"refresh_token":"refresh-second-8842"`), badGrant)), listeningTo(func(c *client) {
+				c.LogIn()
+				c.Refresh("refresh-first-7731")
+				c.Refresh("refresh-first-7731")
+			})).fails("refresh client-refresh-race").without("refresh-rejected").saying("twice"),
+		when("a recorded client refreshes where it should step up", on("/token", refreshable), on("tools/call", mock.NeedsWrite), listeningTo(func(c *client) {
+			logsInAndCalls(c)
+			c.Refresh("refresh-first-7731")
+			c.Call()
+		})).fails("call client-no-step-up").saying("refreshed its token"),
+		when("a recorded client does not step up", on("tools/call", mock.NeedsWrite), listeningTo(logsInAndCalls)).
+			fails("call client-no-step-up").saying("did not authorize again"),
+		when("a recorded client keeps its token to itself", listeningTo(func(c *client) {
+			registered(c)
+			c.Redeem(c.Authorize(mock.Verifier), mock.Verifier)
+			c.Token = ""
+			c.Initialize()
+		})).fails("session client-token-not-sent"),
+		when("a recorded client's redirect URI is refused", on("/register", mock.Send(400, `{"error":"invalid_redirect_uri"}`)), proxying(registered)).
+			fails("register redirect-uri-rejected"),
+		when("a recorded client's grant types are refused",
+			on("/register", mock.Send(400, `{"error":"invalid_client_metadata","error_description":"unsupported grant_types"}`)), proxying(registered)).
+			fails("register registration-rejected").saying("grant_types"),
+		when("a recorded client's document is refused",
+			on(mock.ServerPath, mock.ServerMetadata(`"client_id_metadata_document_supported":true,"token_endpoint_auth_methods_supported":["none"],`)),
+			on("/authorize", mock.Send(400, `{"error":"invalid_client","error_description":"cannot fetch the client metadata"}`)), listeningTo(func(c *client) {
+				c.Discover()
+				c.ID = "https://host.test/client.json"
+				c.Authorize(mock.Verifier)
+			})).fails("authorize client-document-rejected").saying("cannot fetch"),
+		when("a recorded client goes silent", proxying((*client).Discover)).
+			fails("register client-silent").saying("after the 200 from $" + mock.ServerPath).and(offersCommand),
+		when("a recorded client leaves for another origin",
+			on(mock.ResourcePath, mock.Send(200, `{"resource":"$/mcp","authorization_servers":["https://auth.test"]}`)), listeningTo(func(c *client) {
+				c.Initialize()
+				c.Do("GET", c.Origin+mock.ResourcePath, "")
+			})).warns("login-not-seen"),
+		when("a recorded client refuses the CA", overTLS(&tls.Config{}), proxying(func(c *client) {
+			if _, err := c.HTTP.Get(c.Origin + "/mcp"); err == nil {
+				c.T.Error("the client took the certificate")
+			}
+		})).fails("connect client-refused-ca").saying("--listen"),
+		when("nothing is recorded", proxying(func(c *client) { c.Do("GET", c.Origin+"/health", "") })).
+			fails("connect nothing-recorded").saying("GET $/health", "--listen"),
+		when("a recording of many calls", on("/token", refreshable), listeningTo(func(c *client) {
+			c.LogIn()
+			for range 300 {
+				c.Call()
+			}
+		})).remarks("recording-thinned"),
+		when("a recording of many large failures", on("tools/call", mock.Send(500, strings.Repeat("no ", 200_000))), listeningTo(func(c *client) {
+			c.LogIn()
+			for range 12 {
+				c.Call()
+			}
+		})).fails("call server-error").warns("recording-incomplete"),
+	}
+}
+
+func offersCommand(r *rig) {
+	verdict := r.walk.Verdict()
+	if verdict == nil || verdict.Basis != trace.Suspected || len(verdict.Suspects) == 0 || !strings.HasPrefix(verdict.Command, "mcpwalk check ") {
+		r.t.Errorf("want suspects and a command, got %+v", verdict)
+	}
+}

@@ -1,0 +1,42 @@
+package observe
+
+// MaxBody is the largest body that a recording keeps. A larger one is still forwarded.
+const MaxBody = 1 << 20
+
+// A recording's memory stays flat because it keeps only so much. Most of the room is saved for logins and failures.
+const (
+	maxKept          = 5 << 20
+	maxRoutine       = 1 << 20
+	exchangeOverhead = 4 << 10 // what the headers and the events of one exchange count as
+	messageOverhead  = 256
+)
+
+// budget counts the bytes that a recording has kept, and the exchanges and messages that it has not.
+type budget struct {
+	kept, routine           int
+	leftOut, routineLeftOut int
+}
+
+func (b *budget) hasRoomForRoutine() bool { return b.routine < maxRoutine && b.kept < maxKept }
+
+// take reports whether there is room for something, and counts it either way.
+func (b *budget) take(size int, isRoutine bool) bool {
+	switch {
+	case isRoutine && !b.hasRoomForRoutine():
+		b.routineLeftOut++
+		return false
+	case b.kept >= maxKept:
+		b.leftOut++
+		return false
+	}
+	b.spend(size, isRoutine)
+	return true
+}
+
+func (b *budget) spend(size int, isRoutine bool) {
+	size += messageOverhead
+	b.kept += size
+	if isRoutine {
+		b.routine += size
+	}
+}
