@@ -62,6 +62,8 @@ func (l *library) publishReport(text string) {
 }
 
 // announce logs each call of a tool to a client that has asked for logs, and counts the reports.
+//
+//nolint:staticcheck // Logging is deprecated, but clients of every era can still ask for it.
 func (l *library) announce(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		call, isCall := req.(*mcp.CallToolRequest)
@@ -70,7 +72,7 @@ func (l *library) announce(next mcp.MethodHandler) mcp.MethodHandler {
 		}
 		log := func(level mcp.LoggingLevel, event string) {
 			message := &mcp.LoggingMessageParams{Level: level, Logger: "notes", Data: call.Params.Name + " " + event}
-			_ = call.Session.Log(ctx, message) //nolint:staticcheck // Clients of every era can still ask for logs, and one that has left misses nothing.
+			_ = call.Session.Log(ctx, message) // A client that has left misses nothing.
 		}
 		log("debug", "begins")
 		result, err := next(ctx, method, req)

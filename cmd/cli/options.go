@@ -104,7 +104,8 @@ type serverWork func(ctx context.Context, c flow.Config, args []string) error
 func (a *app) onServer(cmd *cobra.Command, least, most int, work serverWork) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		typed := ""
-		if !a.fromFile() || len(args) > 0 && strings.Contains(args[0], "://") {
+		takesURI := strings.Contains(cmd.Use, " URI") // A resource's URI looks like a server's URL.
+		if !a.fromFile() || len(args) > 0 && strings.Contains(args[0], "://") && !takesURI {
 			if len(args) == 0 {
 				return usage(cmd, errors.New("the server's URL is missing"))
 			}

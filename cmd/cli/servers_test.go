@@ -43,6 +43,8 @@ func TestKeptServerBringsItsFlags(t *testing.T) {
 	if got := m.seen("tools/call")[0].Header.Get("X-Key"); got != "key-from-the-environment" {
 		t.Errorf("sent %q", got)
 	}
+	m.on("resources/read", answer(`{"contents":[{"text":"the guide"}]}`))
+	do("read", "--server", "notes", "https://notes.example/guide").exits(0).prints("the guide")
 	do("servers", "forget", "notes").exits(0)
 	do("call", "--server", "notes", "read").exits(2)
 }

@@ -73,10 +73,10 @@ func (e *entry) readBridge(b bridge, s *Server) (url gjson.Result) {
 	flags, others := b.settings()
 	host, path := "localhost", "/oauth/callback"
 	for _, flag := range flags {
-		switch {
-		case flag.name == "--host":
+		switch flag.name {
+		case "--host":
 			host = strings.Trim(e.text(flag.value, flag.name), "[]")
-		case flag.name == "--callback-path":
+		case "--callback-path":
 			path = e.text(flag.value, flag.name)
 		default:
 			e.applyBridgeFlag(flag, s)

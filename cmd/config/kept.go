@@ -70,7 +70,7 @@ func (s Server) AsWritten() Server {
 // The calls are added to those that are kept for the same name and URL. They must come from the record, which masks them.
 func Keep(ctx context.Context, s Server) (leftOut []string, err error) {
 	if s.Name == "" || strings.ContainsAny(s.Name, "@/: \t\n") {
-		return nil, errors.New("a server's name is one word, without @, / or :")
+		return nil, errors.New("a server's name is one word, without @, / or : in it")
 	}
 	entry, leftOut, err := withoutSecrets(s)
 	if err != nil {

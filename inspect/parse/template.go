@@ -29,10 +29,11 @@ func FillTemplate(template string, values Fields) (string, error) {
 			return "", fmt.Errorf("%s has no variable %s", template, field.Name)
 		}
 		// The library encodes a character beyond ASCII by its code point, where the RFC wants its UTF-8 bytes.
-		items := append(filled[field.Name].V, bytesAsRunes(field.Value))
-		filled[field.Name] = uritemplate.List(items...)
-		if len(items) == 1 {
-			filled[field.Name] = uritemplate.String(items[0])
+		value := bytesAsRunes(field.Value)
+		if earlier, repeated := filled[field.Name]; repeated {
+			filled[field.Name] = uritemplate.List(append(earlier.V, value)...)
+		} else {
+			filled[field.Name] = uritemplate.String(value)
 		}
 	}
 	return parsed.Expand(filled)
