@@ -87,6 +87,5 @@ func userFiles() (paths []string) {
 
 // isOpencodeEntry tells a server that stands directly under "mcp" from the settings that other apps keep there.
 func isOpencodeEntry(value gjson.Result) bool {
-	kind := get(value, "type").Str
-	return kind == "remote" || kind == "local"
+	return get(value, "url").Type == gjson.String || get(value, "command").IsArray()
 }

@@ -34,7 +34,7 @@ oauth.client_id = "c"`,
 			"headers": {"Authorization": "Bearer $NOTES_KEY", "X-Key": "a$unset${NOTES_KEY}"}, "oauth": {"enabled": true, "clientId": "c"}}}}`,
 		"Gemini CLI: " + url + " [{Authorization Bearer k-1} {X-Key a$unsetk-1}] c [] []",
 	}, {
-		".config/opencode/opencode.jsonc", `{"mcp": {"notes": {"type": "remote", "url": "` + url + `", "headers": {"Authorization": "Bearer {env:NOTES_KEY}"}}}}`,
+		".config/opencode/opencode.jsonc", `{"mcp": {"notes": {"url": "` + url + `", "headers": {"Authorization": "Bearer {env:NOTES_KEY}"}}}}`,
 		"opencode: " + url + " " + bearer + " [] []",
 	}, {
 		".config/opencode/opencode.json", `{"mcp": {"servers": {"notes": {"type": "remote", "url": "` + url + `", "headers": {"Authorization": "Bearer {file:~/key}"}}}}}`,
