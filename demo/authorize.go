@@ -74,7 +74,7 @@ func unknownClient() *oauthError {
 // checkTarget checks the resource and the scopes, after giving them their defaults.
 func (d *deployment) checkTarget(a *authorization) *oauthError {
 	a.resource = cmp.Or(a.resource, d.resource(d.origin))
-	if !slices.ContainsFunc(d.aliases, func(origin string) bool { return d.names(a.resource, origin) }) {
+	if d.keeps(audienceCheck) && !slices.ContainsFunc(d.aliases, func(origin string) bool { return d.names(a.resource, origin) }) {
 		return refuse("invalid_target", "This server issues no tokens for that resource.")
 	}
 	if !a.asksForScope() {

@@ -70,6 +70,7 @@ const (
 	singleUseCodes
 	redirectCheck
 	singleUseRefresh
+	audienceCheck
 )
 
 func (d *deployment) keeps(s safeguard) bool { return d.off&s == 0 }

@@ -217,6 +217,7 @@ func TestEachQuirkDiffersFromHealthy(t *testing.T) {
 		"lax-code-reuse":   {func(h *host) reply { code := h.authorize(); h.redeem(code); return h.redeem(code) }, `^200`},
 		"lax-redirect":     {func(h *host) reply { return h.authorize("redirect_uri", "https://other.invalid/") }, `^302`},
 		"lax-rotation":     {func(h *host) reply { old := login(h); h.refresh(old); return h.refresh(old) }, `^200`},
+		"lax-audience":     {func(h *host) reply { return h.redeem(h.authorize("resource", "https://other.invalid/mcp")) }, `^200`},
 		"lax-scope":        {func(h *host) reply { return h.call(login(h).token(), "edit_note", firstEdit) }, `saved`},
 		"no-origin-check":  {ping("Origin", "https://other.invalid"), `^200`},
 	}

@@ -67,7 +67,7 @@ var (
 func (d *deployment) verifyToken(token, origin string) (*access, error) {
 	c, a := d.ledger.read(token)
 	switch {
-	case a == nil || a.grant.revoked.Load() || c.Issuer != d.issuer || !d.names(c.Audience, origin):
+	case a == nil || a.grant.revoked.Load() || c.Issuer != d.issuer || d.keeps(audienceCheck) && !d.names(c.Audience, origin):
 		return nil, errInvalidToken
 	case time.Now().Unix() > c.Expiry: // the last second counts, so a token lasts at least expires_in
 		return nil, errExpiredToken

@@ -51,6 +51,7 @@ func quirks() []twist {
 		def("lax-code-reuse", "An authorization code works twice.", dropping(singleUseCodes)),
 		def("lax-redirect", "An unregistered redirect URI is accepted.", dropping(redirectCheck)),
 		def("lax-rotation", "A rotated refresh token still works.", dropping(singleUseRefresh)),
+		def("lax-audience", "Tokens are issued for any resource, and the MCP server accepts them all.", dropping(audienceCheck)),
 		def("lax-scope", "edit_note does not enforce the scope that it declares.", func(d *deployment) { d.tool("edit_note").scope = "" }),
 		def("no-origin-check", "The MCP endpoint serves any Origin.", dropping(originCheck)),
 	}

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
@@ -47,7 +48,11 @@ func (d *deployment) exchange(w http.ResponseWriter, r *http.Request) *oauthErro
 	if narrower := strings.Fields(r.PostFormValue("scope")); grantType == grantRefresh && len(narrower) > 0 {
 		scopes = narrower
 	}
-	reply, err := d.issue(g, scopes)
+	audience := g.resource
+	if !d.keeps(audienceCheck) {
+		audience = cmp.Or(r.PostFormValue("resource"), audience)
+	}
+	reply, err := d.issue(g, scopes, audience)
 	if err != nil {
 		return refuse("server_error", err.Error())
 	}
@@ -95,7 +100,7 @@ func badRefreshToken() *oauthError {
 func (d *deployment) spend(v *voucher, r *http.Request, singleUse safeguard) (*grant, *oauthError) {
 	resource := r.PostFormValue("resource")
 	switch {
-	case resource != "" && strings.TrimSuffix(resource, "/") != strings.TrimSuffix(v.resource, "/"):
+	case d.keeps(audienceCheck) && resource != "" && strings.TrimSuffix(resource, "/") != strings.TrimSuffix(v.resource, "/"):
 		return nil, refuse("invalid_target", "resource is not the one that was authorized.")
 	case v.revoked.Load() || !d.notes.isActive(v.connection):
 		return nil, refuse("invalid_grant", "The grant has been revoked.")
@@ -124,11 +129,11 @@ func (d *deployment) openAccess(g *grant, scopes []string) *access {
 	return a
 }
 
-func (d *deployment) issue(g *grant, scopes []string) (tokenReply, error) {
+func (d *deployment) issue(g *grant, scopes []string, audience string) (tokenReply, error) {
 	now, lifetime := time.Now().Unix(), int64(math.Ceil(d.opts.TokenLifetime.Seconds()))
 	c := &claims{
 		Issuer:     d.issuer,
-		Audience:   g.resource,
+		Audience:   audience,
 		Subject:    g.connection.user,
 		ClientID:   g.client.ID,
 		Scope:      strings.Join(scopes, " "),

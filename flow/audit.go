@@ -47,11 +47,13 @@ func (u auditor) testGrants(ctx context.Context) error {
 	if u.agenda.stopped != nil { // An authorization has failed, and so would the next.
 		return err
 	}
-	return errors.Join(err, u.withNewCode(ctx, "a code used twice", func(a *attempt, try grantTry) {
-		if _, granted := try(trace.AuditSetup, oauth.CodeGrant(a.State())); !granted {
+	return errors.Join(err, u.withNewCode(ctx, "another audience, and a code used twice", func(a *attempt, try grantTry) {
+		token := try(trace.AuditSetup, oauth.CodeGrant(a.State()))
+		if token == nil {
 			a.Note(chain.NotRun, "A new code gave no token, so using it twice was not tested.", "--audit")
 			return
 		}
+		u.testAudience(ctx, a, try, token.Refresh)
 		try(trace.AuditCode, oauth.CodeGrant(a.State()))
 	}))
 }
@@ -63,25 +65,30 @@ func (u auditor) notRun(summary, reason string) error {
 	})
 }
 
-// grantTry posts to the token endpoint. It reports whether a token came, and returns the refresh token if one did.
-type grantTry func(trace.Purpose, []trace.Note) (refresh string, granted bool)
+// grantTry posts to the token endpoint. It returns the token that came, or nil.
+type grantTry func(trace.Purpose, []trace.Note) *trace.Token
 
 func (u auditor) withNewCode(ctx context.Context, summary string, test func(*attempt, grantTry)) error {
-	u.agenda.replace(task{step: trace.StepAuthorize, why: "audit"})
+	u.agenda.replace(task{step: trace.StepAuthorize, why: trace.WhyAudit})
 	if err := u.Run(ctx); err != nil {
 		return errors.Join(err, u.notRun("there was no new code", "A further authorization failed, so the tests that need a new code were not run."))
 	}
 	return u.aside(trace.StepAudit, func(a *attempt) chain.Conclusion {
 		conclusion := chain.Passed(summary)
-		test(a, func(purpose trace.Purpose, params []trace.Note) (string, bool) {
+		test(a, func(purpose trace.Purpose, params []trace.Note) *trace.Token {
 			request, err := u.tokens.caller().Grant(params)
 			if err != nil {
 				conclusion = haltedBy(err)
-				return "", false
+				return nil
 			}
 			x := a.Do(ctx, request.For(purpose))
 			reply, _ := chain.OAuthReply(x.Response)
-			return reply.Get("refresh_token").Str, x.OK() && reply.Get("access_token").Exists()
+			if !x.OK() || !reply.Get("access_token").Exists() {
+				return nil
+			}
+			token := chain.NewToken(reply.Get("access_token").Str, trace.FromLogin)
+			token.Refresh, token.Resource = reply.Get("refresh_token").Str, parse.Form(x.Body).Get("resource")
+			return token
 		})
 		return conclusion
 	})
@@ -93,17 +100,17 @@ func testRotation(a *attempt, try grantTry, old *trace.Token) {
 		a.Note(chain.NothingToTest, "There is no refresh token, so none can be reused.", "--audit")
 		return
 	}
-	successor, granted := try(trace.AuditSetup, oauth.RefreshGrant(old))
-	if !granted {
+	successor := try(trace.AuditSetup, oauth.RefreshGrant(old))
+	if successor == nil {
 		a.Note(chain.NotRun, refreshFailed, "--audit")
 		return
 	}
-	if successor == "" || successor == old.Refresh {
+	if successor.Refresh == "" || successor.Refresh == old.Refresh {
 		a.Note(chain.NothingToTest, "The refresh token is not rotated, so there is no old one to reuse.", "--audit")
 		return
 	}
 	// Using its successor first closes the grace period that many servers allow for a lost reply.
-	if _, granted := try(trace.AuditSetup, oauth.RefreshGrant(&trace.Token{Refresh: successor, Resource: old.Resource})); !granted {
+	if try(trace.AuditSetup, oauth.RefreshGrant(successor)) == nil {
 		a.Note(chain.NotRun, refreshFailed, "--audit")
 		return
 	}

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -14,6 +15,23 @@ const maxWorkarounds = 4
 // Check walks the plan, then makes one read-only call and refreshes. Unlike Run and Verify, it goes on
 // past each fault where that risks no credential, so that one run finds them all. It returns the first Stop.
 func (w *Walker) Check(ctx context.Context) error {
+	if !w.config.Replicas {
+		return w.checkChain(ctx)
+	}
+	w.prober.sampler = newSampler(ctx, w.link)
+	stop := w.checkChain(ctx)
+	w.prober.finish(false)
+	return cmp.Or(stop, w.prober.sampler.finish())
+}
+
+// AwaitRoom waits out a rate limit that the samples of Check have met, for the sake of what follows it.
+func (w *Walker) AwaitRoom(ctx context.Context) {
+	if w.prober.sampler != nil {
+		w.prober.sampler.awaitRoom(ctx)
+	}
+}
+
+func (w *Walker) checkChain(ctx context.Context) error {
 	c := &checker{Walker: w}
 	walked := c.complete(ctx, w.Run(ctx))
 	if w.State().Token == nil || ctx.Err() != nil {

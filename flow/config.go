@@ -45,6 +45,7 @@ type Config struct {
 	Probes   bool   // run the side probes beside the walk, and experiments on a failure
 	// Experiments runs those without the side probes.
 	Experiments bool
+	Replicas    bool // a check also repeats cheap requests, to find instances that disagree
 	// Disposable says that nobody will use the login after this run, so its client may be deleted and its tokens spent.
 	Disposable bool
 	Flags      []string // for the record

@@ -19,6 +19,7 @@ type conversation struct {
 	*link
 	opening *chain.Exchange // the first reply, for the session step to go on from
 	last    *chain.Exchange // of the latest call
+	deleted *chain.Session  // so that close asks only once
 }
 
 func (c *conversation) hasSession() bool { return c.State().Session != nil }
@@ -105,9 +106,10 @@ func (c *conversation) call(ctx context.Context, a *attempt) chain.Conclusion {
 func (c *conversation) close() {
 	defer c.mcp.Close()
 	known := c.State()
-	if known.Session == nil || known.Session.ID == "" {
+	if known.Session == nil || known.Session.ID == "" || known.Session == c.deleted {
 		return
 	}
+	c.deleted = known.Session
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	_ = c.aside(trace.StepDisconnect, func(a *attempt) chain.Conclusion { // Nothing follows that it could stop.

@@ -21,19 +21,22 @@ const (
 	inspectorOrigin = "http://localhost:6274" // of a browser-based inspector
 	foreignOrigin   = "https://mcpwalk-probe.invalid"
 	probePatience   = 3 * time.Second // after the walk has stopped needing the time
+	shortestPause   = 2 * time.Second // at a rate limit
 )
 
 // prober sends the side probes beside the walk. They never decide its path.
 type prober struct {
 	*link
-	round  *probeRound // nil unless probes are under way
-	paused bool        // the walk has sat out a rate limit, which it does once
+	round   *probeRound // nil unless probes are under way
+	sampler *sampler    // nil unless a check compares replicas
+	paused  bool        // the walk has sat out a rate limit, which it does once
 }
 
 // probeRound is the probes' attempt. Each group starts as soon as the walk has learned what it needs.
 type probeRound struct {
 	*link
 	attempt *attempt
+	sampler *sampler
 	ctx     context.Context
 	cancel  func()
 	running sync.WaitGroup
@@ -49,7 +52,7 @@ func (p *prober) startBeside(ctx context.Context, t task) {
 
 func (p *prober) start(ctx context.Context) {
 	p.finish(true)
-	r := &probeRound{link: p.link, attempt: p.begin(p.record, task{step: trace.StepProbe})}
+	r := &probeRound{link: p.link, sampler: p.sampler, attempt: p.begin(p.record, task{step: trace.StepProbe})}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	p.round = r
 	standard, mistaken := parse.ResourceLocations(p.endpoint())
@@ -58,6 +61,9 @@ func (p *prober) start(ctx context.Context) {
 			// Asking the issuer now also has connections to it ready when the walk gets there.
 			if resource := chain.ReadResource(r.attempt.Do(r.ctx, request)); resource != nil && len(resource.Servers) > 0 {
 				r.issuerGroup.Do(func() { r.probeIssuer(resource.Servers[0]) })
+				if request.URL == standard[0].URL {
+					r.sampler.document(trace.SampleResource, request.URL)
+				}
 			}
 		})
 	}
@@ -70,6 +76,7 @@ func (p *prober) advance() {
 		return
 	}
 	known.Token = nil
+	r.sampler.discovery(known)
 	r.endpointGroup.Do(r.probeEndpoint)
 	if known.Challenge != nil {
 		r.challengeGroup.Do(func() { r.probeGate(known) })
@@ -99,14 +106,15 @@ func (p *prober) finish(abandon bool) {
 
 // pauseFor says how long to wait before a step that met a rate limit is tried again, since the probes' burst may be what tripped it.
 func (p *prober) pauseFor(a *attempt) (pause time.Duration, worthIt bool) {
-	const shortest, longest = 2 * time.Second, 5 * time.Second
+	const longest = 5 * time.Second
 	if !p.config.Probes || p.paused {
 		return 0, false
 	}
 	mayHaveRun := a.step == trace.StepCall && !changesNothing(a.request.Method, a.request.Tool(), p.State().Tools)
 	limited := rateLimited(a)
 	asked, _ := access.RetryAfter(limited)
-	return max(asked, shortest), limited != nil && asked <= longest && !mayHaveRun
+	bearable := asked <= longest || asked <= access.MaxRetryAfter && p.sampler.hasSpent(limited)
+	return max(asked, shortestPause), limited != nil && bearable && !mayHaveRun
 }
 
 // outwait pauses without probes. It reports whether the time has passed.
@@ -188,6 +196,7 @@ func (r *probeRound) probeGate(known chain.State) {
 
 func (r *probeRound) probeIssuer(issuer string) {
 	locations, _ := parse.ServerLocations(issuer)
+	r.sampler.issuer(issuer)
 	for _, x := range r.attempt.DoAll(r.ctx, crossOrigin(oauth.Gets(trace.ProbeCORS, locations...)...)...) {
 		if server := chain.ReadServer(x); server.Text("issuer") == issuer {
 			r.probePreflights(server)
@@ -197,6 +206,7 @@ func (r *probeRound) probeIssuer(issuer string) {
 
 func (r *probeRound) probePreflights(server *trace.Server) {
 	r.preflightGroup.Do(func() {
+		r.sampler.discovery(chain.State{Server: server})
 		for _, name := range []string{"token_endpoint", "registration_endpoint"} {
 			if url := server.Text(name); url != "" {
 				r.send(preflight(url))

@@ -55,9 +55,11 @@ var answers = map[string]answer{
 	"haproxy-denies-metadata":   {"metadata-protected", observed, onProxy, says("/.well-known/"), nil},
 	"haproxy-drops-token":       {"authorization-header-lost", stated, onProxy, says("Missing Authorization header"), nil},
 	"haproxy-no-server":         {"bad-gateway", "", onProxy, says("No server is available"), nil},
-	"haproxy-scatters-sessions": {"unsteady", confirmed, "", says("instances", "sessions"), nil},
+	"haproxy-scatters-sessions": {"unsteady", observed, onServer, says("instances", "sessions"), nil},
 
-	"provider-replicas-own-storage": {"client-unknown", "", onProvider, says("instances"), nil},
+	"provider-replicas-own-storage": {"unsteady", "", onProvider, says("instances"), nil},
+	"provider-replicas-own-keys":    {"replica-keys", observed, onProvider, says("signing keys"), nil},
+	"provider-refresh-dies-first":   {"refresh-dies-first", observed, onProvider, says("invalid_grant"), nil},
 
 	"fastmcp-inner-base-url": {"resource-other-origin", observed, onServer, says("public"), nil},
 	"fastmcp-issuer-slash":   {"issuer-mismatch", observed, onServer, says("url_preserve_empty_path"), nil},

@@ -93,6 +93,7 @@ var mistakes = map[string]mistake{
 	"provider-refresh-dies-first": {
 		stack: stack{app: typeScript, provider: options{TTL: map[string]int{"AccessToken": 10, "RefreshToken": 7}}},
 		fix:   func(s *stack) { s.provider.TTL = map[string]int{"AccessToken": 10, "RefreshToken": 3600} },
+		flags: []string{"--soak", "13s"},
 	},
 
 	"fastmcp-issuer-slash":   inApp(fastMCP, options{PlainIssuer: true}),

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +21,8 @@ type checkOptions struct {
 	login, audit         bool
 	auditTool, auditArgs string
 	junit                string
+	soak                 time.Duration
+	soakGiven            bool
 	repeat               repetition
 }
 
@@ -35,17 +38,22 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&check.audit, "audit", false, "after the login, send what your own server ought to refuse")
 	cmd.Flags().StringVar(&check.auditTool, "audit-tool", "", "also call this `TOOL` without its scope; a faulty server will run it")
 	cmd.Flags().StringVar(&check.auditArgs, "audit-args", "", "that tool's arguments: `JSON`, @FILE or - for stdin")
+	cmd.Flags().DurationVar(&check.soak, "soak", 0, "then stay for this `DURATION`, through expiry, refresh and idleness")
 	junitFlag(cmd, &check.junit)
 	check.repeat.timesFlag(cmd, "each leg that needs no token")
-	return a.onServer(cmd, 0, 0, func(ctx context.Context, c flow.Config, _ []string) error { return a.diagnose(ctx, c, check) })
+	return a.onServer(cmd, 0, 0, func(ctx context.Context, c flow.Config, _ []string) error {
+		check.soakGiven = cmd.Flags().Changed("soak")
+		return a.diagnose(ctx, c, check)
+	})
 }
 
 func (a *app) diagnose(ctx context.Context, c flow.Config, check checkOptions) error {
 	guarded, err := a.guardedCall(check)
-	if err := cmp.Or(err, a.checkJUnit(check.junit)); err != nil {
+	if err := cmp.Or(err, check.validateSoak(c), a.checkJUnit(check.junit)); err != nil {
 		return err
 	}
 	c.Probes, c.Disposable, c.Goal = true, true, flow.Discovery
+	c.Replicas = true
 	if check.login || c.Token != "" {
 		c.Goal, c.NoStepUp = flow.Whole, c.NoStepUp || !check.login
 	}
@@ -58,14 +66,25 @@ func (a *app) diagnose(ctx context.Context, c flow.Config, check checkOptions) e
 	}
 	walker := r.walker(c)
 	holds := walker.Check(ctx) == nil
+	if holds && (check.audit || check.soakGiven || check.repeat.times > 0) {
+		walker.AwaitRoom(ctx)
+	}
 	var timings []access.Timing
 	if holds && check.repeat.times > 0 {
 		timings = walker.TimeLegs(ctx, check.repeat.times)
+	}
+	if holds && check.soakGiven {
+		holds = a.soak(ctx, walker, check.soak)
+	} else if check.soakGiven {
+		a.say("The soak was not run, because the walk stopped before it.")
 	}
 	if holds && check.audit {
 		_ = walker.Audit(ctx, guarded) // the record has what it found
 	} else if check.audit {
 		a.say("The audit was not run, because the walk stopped before it.")
+	}
+	if holds && c.Goal == flow.Whole {
+		walker.TryRefusals(ctx)
 	}
 	walk, err := r.finish()
 	unwritten := a.writeJUnit(check.junit, func(out io.Writer) error { return report.JUnit(out, walk) })

@@ -62,10 +62,15 @@ func NewClient(config Config) *Client {
 	if c.TLS == nil {
 		c.TLS = &tls.Config{}
 	}
-	c.transport = &http.Transport{
+	c.transport = c.newTransport()
+	return c
+}
+
+func (c *Client) newTransport() *http.Transport {
+	transport := &http.Transport{
 		Proxy:                  c.Proxy,
 		DialContext:            c.dialPlain,
-		TLSClientConfig:        c.TLS,
+		TLSClientConfig:        c.TLS.Clone(), // HTTP/2 changes it
 		TLSHandshakeTimeout:    c.Timeout,
 		ForceAttemptHTTP2:      c.HTTP2,
 		DisableCompression:     true,
@@ -74,9 +79,9 @@ func NewClient(config Config) *Client {
 		MaxResponseHeaderBytes: MaxDocument,
 	}
 	if !c.HTTP2 {
-		c.transport.DialTLSContext = c.dialTLS
+		transport.DialTLSContext = c.dialTLS
 	}
-	return c
+	return transport
 }
 
 // CloseIdleConnections makes the next request start cold.

@@ -84,6 +84,7 @@ func (l *Leg) send(ctx context.Context, r Request, hops int) *chain.Exchange {
 	if response.IsRedirect() {
 		response.Failure = nil // its body does not matter
 		response.Redirect = Decide(r, response.Status, response.Headers.Get("Location"), hops)
+		response.Redirect.Followed = response.Redirect.Followed && !r.FirstHopOnly
 	}
 	return l.Response(response)
 }
@@ -106,7 +107,7 @@ func (c *Client) roundTrip(parent context.Context, id int, r Request) (response 
 	var reply *http.Response
 	o, start := &observer{}, time.Now()
 	if err == nil {
-		reply, err = c.transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, o.hooks())))
+		reply, err = c.transportFor(r).RoundTrip(request.WithContext(httptrace.WithClientTrace(ctx, o.hooks())))
 	}
 	response = o.head(reply)
 	response.Peer.Proxied = proxy != nil

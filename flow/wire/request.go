@@ -35,6 +35,10 @@ type Request struct {
 	OnStream func(exchange int, text string) (enough bool)
 	// Standing lifts the time limit once an event stream has opened.
 	Standing bool
+	// FirstHopOnly leaves any redirect unfollowed.
+	FirstHopOnly bool
+
+	lane *Lane // nil for the client's shared connections
 }
 
 // Get asks for a JSON document.

@@ -12,7 +12,7 @@ import (
 func (w *Walk) TokenPassed() bool {
 	served := w.servedWithoutToken()
 	for _, a := range slices.Backward(w.Attempts) {
-		if a.Login != w.login {
+		if a.Login != w.login || a.Why == trace.WhyAudit {
 			continue
 		}
 		if a.Step == trace.StepAuthorize || a.Step == trace.StepToken {

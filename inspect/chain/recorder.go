@@ -102,6 +102,13 @@ func (s Span) TakeTrial(fork *Recorder) {
 		if e.Request != nil {
 			e.Request.Purpose = e.Request.Purpose.InTrial()
 		}
+	}
+	s.TakeExchanges(fork)
+}
+
+// TakeExchanges records a fork's exchanges in this attempt, as they are.
+func (s Span) TakeExchanges(fork *Recorder) {
+	for _, e := range fork.held {
 		if e.Request != nil || e.Response != nil {
 			s.Append(e)
 		}

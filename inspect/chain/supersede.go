@@ -9,7 +9,7 @@ import (
 // supersedeAtStart sets aside the failures of a step that mcpwalk tries again. A new login also sets aside those of the steps after it.
 func (w *Walk) supersedeAtStart(a *Attempt) {
 	w.supersede(silenceOf(a))
-	if w.Foreign || a.Step == trace.StepAudit { // Each audit is another test, not a repeat.
+	if w.Foreign || a.Step == trace.StepAudit || a.Step == trace.StepSoak { // Each audit or round is another test, not a repeat.
 		return
 	}
 	steps := []trace.Step{a.Step}

@@ -112,12 +112,24 @@ func (w *Walk) Verdict() (verdict *trace.Finding) {
 	for _, a := range w.Attempts {
 		if i := slices.IndexFunc(a.Findings, trace.Finding.Stops); i >= 0 && !a.Superseded {
 			if slices.Contains(trace.ChainSteps, a.Step) {
-				return &a.Findings[i]
+				return w.orDisagreement(&a.Findings[i])
 			}
 			verdict = cmp.Or(verdict, &a.Findings[i])
 		}
 	}
 	return verdict
+}
+
+// orDisagreement prefers instances that disagree, at the step of an error or before it, to that error.
+// What the walk itself has met then is a matter of chance.
+func (w *Walk) orDisagreement(met *trace.Finding) *trace.Finding {
+	compared := cmp.Or(w.Latest(trace.StepReplicas), &Attempt{})
+	for i, f := range compared.Findings {
+		if f.Stops() && slices.Index(trace.ChainSteps, f.Step) <= slices.Index(trace.ChainSteps, met.Step) {
+			return &compared.Findings[i]
+		}
+	}
+	return met
 }
 
 // Last returns the attempt's last exchange with the purpose, or nil.

@@ -120,7 +120,7 @@ func (r *Rule) looksAt(step trace.Step) bool {
 	case r.Step != "":
 		return r.Step == step
 	}
-	return step != trace.StepProbe && step != trace.StepAudit && step != trace.StepDisconnect
+	return !step.Examines() && step != trace.StepDisconnect
 }
 
 func (r *Rule) match(e *Evidence) *Match {

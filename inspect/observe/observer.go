@@ -128,7 +128,7 @@ func (o *Observer) seeProbe(x *chain.Exchange) {
 	sender := o.open
 	if i := slices.IndexFunc(o.beside, func(a *attempt) bool { return a.step == x.Step }); i >= 0 {
 		sender = o.beside[i]
-	} else if x.Step == trace.StepProbe || x.Step == trace.StepAudit {
+	} else if x.Step.Examines() {
 		sender = o.begin(x.Step, x.At)
 		o.beside = append(o.beside, sender)
 	}

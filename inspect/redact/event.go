@@ -83,7 +83,10 @@ func (s *Secrets) maskRequest(r *trace.Request) {
 	r.Body = validText(r.Body)
 }
 
-var loginPurposes = []trace.Purpose{trace.ForRegister, trace.ForToken, trace.AuditSetup, trace.AuditVerifier, trace.AuditCode, trace.AuditRotation}
+var loginPurposes = []trace.Purpose{
+	trace.ForRegister, trace.ForToken, trace.AuditSetup, trace.AuditVerifier, trace.AuditCode, trace.AuditRotation, trace.AuditOtherResource,
+	trace.ProbeDeadRefresh, trace.ProbeSpentRefresh, trace.ProbeDeadClient,
+}
 
 func (s *Secrets) maskResponse(r *trace.Response, purpose trace.Purpose) {
 	succeeded := r.Status/100 == 2
@@ -100,7 +103,7 @@ func (s *Secrets) maskResponse(r *trace.Response, purpose trace.Purpose) {
 	default:
 		r.Body = s.MaskText(Reply, r.Body)
 	}
-	if succeeded && (purpose == trace.ForResource || purpose == trace.ForServer) {
+	if succeeded && slices.Contains([]trace.Purpose{trace.ForResource, trace.ForServer, trace.SampleResource, trace.SampleServer}, purpose) {
 		s.AddPublic(r.Body)
 	}
 	if utf8.ValidString(r.Body) {

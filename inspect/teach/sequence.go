@@ -52,9 +52,9 @@ func Sequence(w *chain.Walk) (arrows []Arrow) {
 		for _, f := range a.Findings {
 			d.blamed[f.Exchange] = d.blamed[f.Exchange] || f.Stops()
 		}
-		switch a.Step {
-		case trace.StepProbe, trace.StepAudit:
-		case trace.StepAuthorize:
+		switch {
+		case a.Step.Examines():
+		case a.Step == trace.StepAuthorize:
 			d.browserLeg()
 		default:
 			d.exchanges()

@@ -25,7 +25,7 @@ const (
 )
 
 var everyStep = append(slices.Clone(trace.ChainSteps),
-	trace.StepProbe, trace.StepAudit, trace.StepAction, trace.StepRevoke, trace.StepDisconnect)
+	trace.StepProbe, trace.StepAudit, trace.StepReplicas, trace.StepRefusals, trace.StepSoak, trace.StepAction, trace.StepRevoke, trace.StepDisconnect)
 
 // script records a walk, and shows it as a view sees it.
 type script struct {

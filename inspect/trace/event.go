@@ -76,6 +76,9 @@ const (
 	WhyNewLogin = "new login"
 )
 
+// WhyAudit is the reason for an authorization whose code an audit spends. It starts no new login.
+const WhyAudit = "audit"
+
 // Ended closes an attempt.
 type Ended struct {
 	Outcome Outcome `json:"outcome"`

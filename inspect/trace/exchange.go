@@ -43,14 +43,37 @@ const (
 	ProbeKeys      Purpose = "probe-keys"              // jwks_uri
 )
 
-// Requests of an audit. The server ought to refuse all but AuditSetup.
+// Requests that show what time and replicas do to a login.
 const (
-	AuditSetup    Purpose = "audit-setup"
-	AuditVerifier Purpose = "audit-wrong-verifier"
-	AuditCode     Purpose = "audit-reused-code"
-	AuditRedirect Purpose = "audit-unregistered-redirect"
-	AuditRotation Purpose = "audit-rotated-refresh-token"
-	AuditScope    Purpose = "audit-missing-scope"
+	SampleChallenge Purpose = "probe-sample-challenge"
+	SampleResource  Purpose = "probe-sample-resource"
+	SampleServer    Purpose = "probe-sample-server"
+	SampleKeys      Purpose = "probe-sample-keys"
+	SampleClient    Purpose = "probe-sample-client" // the first hop of an authorization
+	SampleTools     Purpose = "probe-sample-tools"
+	SampleCall      Purpose = "probe-sample-call"
+	ProbeLimit      Purpose = "probe-rate-limit" // a sampled document, once a step has been throttled
+
+	ProbeDeadSession  Purpose = "probe-unknown-session"
+	ProbeDeadClient   Purpose = "probe-unknown-client"
+	ProbeDeadRefresh  Purpose = "probe-unknown-refresh-token"
+	ProbeSpentRefresh Purpose = "probe-spent-refresh-token"
+
+	SoakCall    Purpose = "probe-soak"
+	SoakExpired Purpose = "probe-expired-token"
+	SoakStream  Purpose = "probe-held-stream"
+)
+
+// Requests of an audit. The server ought to refuse all but AuditSetup and AuditOtherResource.
+const (
+	AuditSetup         Purpose = "audit-setup"
+	AuditVerifier      Purpose = "audit-wrong-verifier"
+	AuditCode          Purpose = "audit-reused-code"
+	AuditRedirect      Purpose = "audit-unregistered-redirect"
+	AuditRotation      Purpose = "audit-rotated-refresh-token"
+	AuditOtherResource Purpose = "audit-other-resource"
+	AuditAudience      Purpose = "audit-other-audience"
+	AuditScope         Purpose = "audit-missing-scope"
 )
 
 // Aside reports whether the request is a probe, a trial or part of an audit.

@@ -19,6 +19,9 @@ const (
 
 	StepProbe      Step = "probe"      // side probes, which never decide the path
 	StepAudit      Step = "audit"      // requests that the server ought to refuse
+	StepReplicas   Step = "replicas"   // repeats of cheap requests, to find instances that disagree
+	StepRefusals   Step = "refusals"   // credentials that the server does not know
+	StepSoak       Step = "soak"       // one round of a soak, or its end
 	StepAction     Step = "action"     // a scenario's own HTTP request
 	StepScenario   Step = "scenario"   // how a scenario's expectations fared
 	StepRevoke     Step = "revoke"     // RFC 7009
@@ -29,6 +32,11 @@ const (
 var ChainSteps = []Step{
 	StepConnect, StepChallenge, StepResourceMetadata, StepServerMetadata, StepRegister,
 	StepAuthorize, StepToken, StepSession, StepTools, StepCall, StepRefresh,
+}
+
+// Examines reports whether the step only gathers evidence about a walk, for rules of its own.
+func (s Step) Examines() bool {
+	return s == StepProbe || s == StepAudit || s == StepReplicas || s == StepRefusals || s == StepSoak
 }
 
 // Title is the step's name in a sentence or a list.

@@ -89,7 +89,7 @@ func steps(w *chain.Walk, width int) (lines []string) {
 		}
 		if a.Step == trace.StepProbe {
 			probes = append(probes, sightings(w, a, "· ", width)...)
-		} else if a.Step != trace.StepDisconnect || a.Outcome == trace.Failed {
+		} else if isWorthALine(a) {
 			lines = slices.Concat(lines, rows, sightings(w, a, "    ", width))
 		}
 	}
@@ -97,6 +97,17 @@ func steps(w *chain.Walk, width int) (lines []string) {
 		lines = append(lines, hang(text.Outcome(trace.Skipped).Icon()+" ", labelled(unreached.String(), width-2))...)
 	}
 	return append(lines, probes...)
+}
+
+// isWorthALine leaves out what follows the chain and has nothing to tell, so that a healthy report fits a screen.
+func isWorthALine(a *chain.Attempt) bool {
+	switch a.Step {
+	case trace.StepDisconnect:
+		return a.Outcome == trace.Failed
+	case trace.StepReplicas, trace.StepRefusals:
+		return a.Outcome != trace.Passed || len(a.Findings) > 0
+	}
+	return true
 }
 
 func stepLine(a *chain.Attempt, width int) string {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"mcpwalk/inspect/chain"
@@ -52,6 +53,22 @@ func auditRules() []Rule {
 		Fix:      "Invalidate a refresh token once its successor has been used, and revoke the grant if it comes again.",
 		Outranks: ids{"audit-scope"}, Check: eachReply(trace.AuditRotation, gaveToken),
 	}, {
+		ID: "audit-audience", Step: trace.StepCall, Owner: trace.MCPServer, Source: mcpTokens,
+		Summary:  "A token for another audience is accepted, so any other service that gets a user's token can use it here.",
+		Fix:      "Refuse a token whose aud does not name this server, with 401.",
+		Expected: "401", Outranks: ids{"audit-scope"},
+		Check: eachReply(trace.AuditAudience, func(_ *evidence, x *exchange) *match {
+			if !served(x) {
+				return nil
+			}
+			return &match{Seen: fmt.Sprintf("%d for aud %s", x.Response.Status, list(parse.Strings(parse.DecodeJWT(x.PresentedToken()).Claim("aud"))))}
+		}),
+	}, {
+		ID: "audit-audience-untested", Severity: trace.Info, Source: ownLimits,
+		Summary: "No token for another audience could be had, so the test of presenting one was not run.",
+		Fix:     "Get a token for another API from the same issuer, and see that mcpwalk check --token is refused with it.",
+		Check:   func(e *evidence) *match { return fromNote(e, chain.NoOtherAudience) },
+	}, {
 		ID: "audit-scope", Step: trace.StepCall, Owner: trace.MCPServer, Source: mcpErrors,
 		Summary:  "A tool was not refused although the token lacks its scope, and has none that could imply it.",
 		Fix:      `Check the tool's scopes before anything else, and answer 403 with error="insufficient_scope".`,
@@ -93,7 +110,8 @@ func fromNote(e *evidence, name string) *match {
 
 func auditNotRun(e *evidence) *match {
 	for _, x := range e.Attempt.Exchanges {
-		if x.Purpose != trace.AuditScope && x.Outage() {
+		seeksAudience := x.Purpose == trace.AuditOtherResource || x.Purpose != x.Purpose.Plain()
+		if x.Purpose != trace.AuditScope && !seeksAudience && x.Outage() {
 			m := replyOf(x, parse.Address(x.URL)+" failed during the audit, so a test has no result.")
 			m.Expected, m.Owner = "a token or a refusal", trace.AuthServer
 			m.Fix = "Find this request in the server's log, and run the audit again."

@@ -27,6 +27,8 @@ func auditCases() []row {
 		demoQuirk("lax-pkce", editNote).fails("token audit-pkce"),
 		demoQuirk("lax-code-reuse", editNote).fails("token audit-code-reuse"),
 		demoQuirk("lax-rotation", editNote).fails("refresh audit-rotation"),
+		demoQuirk("lax-audience", editNote).fails("call audit-audience").saying("aud https://mcpwalk-probe.invalid/mcp"),
+		when("no token for another audience can be had", onDemo(demo.Options{}), auditing).remarks("audit-audience-untested").saying("gave no token"),
 		demoQuirk("lax-scope", editNote).fails("call audit-scope").saying("edit_note ran"),
 		when("a lax scope on the old transport", onDemo(demo.Options{Quirk: "lax-scope", Era: demo.SSE}), editNote).fails("call audit-scope"),
 		when("an audit that names no tool calls none that writes", onDemo(demo.Options{Quirk: "lax-scope"}), auditing),
@@ -40,7 +42,7 @@ func auditCases() []row {
 		when("an open server has no login to audit", auditing, open).fails(notRun).on(trace.Settings),
 		when("a given token has none either", auditing, withToken(Token)).fails(notRun).on(trace.Settings),
 	}
-	for _, quirk := range []string{"lax-redirect", "lax-pkce", "lax-code-reuse", "lax-rotation", "lax-scope"} {
+	for _, quirk := range []string{"lax-redirect", "lax-pkce", "lax-code-reuse", "lax-rotation", "lax-audience", "lax-scope"} {
 		cases = append(cases, when("a login survives "+quirk, onDemo(demo.Options{Quirk: quirk})))
 	}
 	return append(cases, auditToolCases()...)

@@ -16,7 +16,8 @@ func allCases() []row {
 	return slices.Concat(healthyCases(), transportCases(), redirectCases(), gatewayCases(), challengeCases(), resourceCases(),
 		serverCases(), registerCases(), authorizeCases(), grantCases(), refusalCases(), scopeCases(), sessionCases(), streamCases(),
 		toolCases(), reasonCases(), stackCases(), typeCases(), ownCallCases(),
-		schemaCases(), probeCases(), auditCases(), scenarioCases(), experimentCases(), clientCases())
+		schemaCases(), probeCases(), replicaCases(), deadCredentialCases(), soakCases(),
+		auditCases(), scenarioCases(), experimentCases(), clientCases())
 }
 
 // A row is one case: a walk, and what must be found in its log.

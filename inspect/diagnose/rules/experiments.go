@@ -49,11 +49,6 @@ func AwaitsPerson(w *chain.Walk, a *chain.Attempt) bool {
 func experimentRules() []Rule {
 	shared := Rule{Layer: diagnose.LastResort, Basis: trace.Confirmed, Source: "RFC 9110 §15.5", Needs: needs{cured}, Check: describeCure}
 	return family(shared, []Rule{{
-		ID: "unsteady", Source: "RFC 9110 §15.6",
-		Summary:     "The very same request fails and passes.",
-		Fix:         "If there are several instances, give them the same keys and settings, and one store for clients, codes, tokens and sessions; or run one instance to confirm that.",
-		ConfirmedBy: changeOf(trace.ChangeNothing), Check: describeUnsteadiness,
-	}, {
 		ID: "redirect-uri-spelling", Source: "RFC 8252 §7.3",
 		Summary:     "One spelling of the redirect URI is refused, and another is accepted.",
 		Fix:         "Accept http://127.0.0.1 and http://localhost, with any port: native clients use both.",

@@ -33,7 +33,8 @@ var All = sync.OnceValue(func() []Rule {
 		unchallengedRules(), challengeRules(), metadataRules(), pointerRules(), resourceRules(), issuerRules(), serverRules(),
 		registerRules(), endpointRules(), callbackRules(), parameterRules(), authorizeRules(), grantRules(), tokenRules(),
 		refusalRules(), claimRules(), scopeRules(), streamRules(), sessionRules(), rpcRules(), toolRules(), ownCallRules(), typeRules(), schemaRules(),
-		probeRules(), auditRules(), scenarioRules(), experimentRules(), clientRules(), recordingRules(), lastResortRules(),
+		probeRules(), replicaRules(), deadCredentialRules(), soakRules(),
+		auditRules(), scenarioRules(), experimentRules(), clientRules(), recordingRules(), lastResortRules(),
 	)
 })
 
