@@ -19,6 +19,7 @@ import (
 type link struct {
 	config  Config
 	record  *chain.Recorder
+	secrets *redact.Secrets
 	wire    *wire.Client
 	mcp     *mcp.Client
 	ignored *sync.Map      // rule ids; the probes read it too
@@ -28,7 +29,7 @@ type link struct {
 }
 
 func newLink(config Config, log *redact.Log) *link {
-	l := &link{config: config, record: chain.NewRecorder(log), ignored: new(sync.Map), registrations: new(registrations)}
+	l := &link{config: config, record: chain.NewRecorder(log), secrets: &log.Secrets, ignored: new(sync.Map), registrations: new(registrations)}
 	l.record.Login = config.Name
 	for _, rule := range config.Ignore {
 		l.ignored.Store(rule, true)

@@ -18,6 +18,7 @@ type Walker struct {
 	remedies remedies
 	drafts   drafts
 	prober   prober
+	upkeep   upkeep
 
 	conversation *conversation
 	identity     *identity
@@ -58,6 +59,7 @@ func New(config Config, log *redact.Log) *Walker {
 
 func assemble(l *link) *Walker {
 	w := &Walker{link: l, drafts: drafts{record: l.record}, prober: prober{link: l}, conversation: &conversation{link: l}, scopes: &scopes{link: l}}
+	w.upkeep.conversation = w.conversation
 	w.browser = &browser{link: l, scopes: w.scopes}
 	w.identity = &identity{link: l, scopes: w.scopes, browser: w.browser, credentials: credentials{id: l.config.ClientID, secret: l.config.ClientSecret}}
 	w.tokens = &tokens{link: l, scopes: w.scopes, given: l.config.Token}

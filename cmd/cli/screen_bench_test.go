@@ -84,7 +84,7 @@ func BenchmarkScreenKeyToFrame(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			s := walked(b, newMock(b).on("tools/call", answer(result)))
-			s.pick("read").press(enter, enter).sees("✓ ok", "enter tools")
+			s.pick("read").press(enter, enter).sees("✓ ok", "enter call").press("1")
 			s.keyToFrame(b, right, down, "G", up, "g", tab, "G", up, "g", down, tab, tab, tab, left, "4", "6", "1", up, down)
 		})
 	}

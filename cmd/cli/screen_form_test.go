@@ -42,7 +42,7 @@ func TestScreenSearchesAndCopiesOddText(t *testing.T) {
 	t.Parallel()
 	const family = "👩\u200d👩\u200d👧"
 	server := newMock(t).on("tools/call", answer(`{"content":[{"type":"text","text":"note ⚠️ `+family+` careful\u001b[201~\r\u202e"}]}`))
-	s := walked(t, server).pick("read").press(enter, enter).sees("careful", "r retry").press("/⚠", enter).sees("n next match", "note ⚠ 👩 careful")
+	s := walked(t, server).pick("read").press(enter, enter).sees("careful", "r retry").press(right, "/⚠", enter).sees("n next match", "note ⚠ 👩 careful")
 	s.neverDrew("\u200d", "\ufe0f").press("Y").copied(family + ` careful\x1b[201~\r\u202e`)
 }
 

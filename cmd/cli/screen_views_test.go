@@ -40,7 +40,7 @@ func TestScreenViewsOfALoginFit(t *testing.T) {
 		s.press("note-a1", enter, "새 노트 🎉 text", enter, "1", enter, "key", enter).shot("13-confirm", "not marked read-only")
 		s.press("y").shot("14-step-up", "insufficient_scope", "enter step up").press("a").sees("enter approve").press(enter).sees("saved", "enter tools")
 		s.read("note-b1").shot("15-denial", "isError").pick("preview_note").press(enter, "note-a1", enter).shot("16-image", "image/png", "r retry", "-Call preview_note")
-		s.pick("share_note").press(enter, "note-a1", enter, "y").shot("17-elicitation", "The server asks").press(enter).sees("shared note-a1", "enter tools")
+		s.pick("share_note").press(enter, "note-a1", enter, "y").shot("17-elicitation", "The server asks").press(enter).sees("shared note-a1", "enter call")
 		s.press("3").shot("18-calls", "5 calls").press("e").shot("19-edit", "+ header").press(esc)
 		s.press("4").shot("20-timeline", "exchanges").press("5g").shot("21-diagram", "Browser", "server/discover")
 		s.press("6p1").sees("✓ Probe", "enter tools").press("6").shot("22-findings", "Claude")
@@ -78,7 +78,7 @@ func TestScreenWithoutColourTellsTheSame(t *testing.T) {
 	t.Parallel()
 	cmd := command(t, "demo")
 	cmd.Env = append(cmd.Env, "NO_COLOR=1")
-	s := inTerminal(t, cmd, 80, 24).loggedIn().read("note-b1").sees("⊘ isError", "›⊘ read_note").press("2", esc).sees("▲ edit_note", "destructive")
+	s := inTerminal(t, cmd, 80, 24).loggedIn().read("note-b1").sees("⊘ isError").press("1").sees("›⊘ read_note").press("2", esc).sees("▲ edit_note", "destructive")
 	s.waitFor(func() error {
 		for i := range 80 * 24 {
 			if style := s.emulator.CellAt(i%80, i/80).Style; style.Fg != nil || style.Bg != nil {
@@ -101,7 +101,7 @@ func TestScreenShowsAServersControlSequencesAsText(t *testing.T) {
 			`"inputSchema":{"properties":{"@":{"type":"@","description":"@","default":"@"},"b":{"enum":["@"],"default":"@"},"c":{"examples":["@"]}}}}]}`, "@", hostile))).
 		on("tools/call", answer(strings.ReplaceAll(`{"content":[{"type":"text","text":"@"},{"type":"@","uri":"@","name":"@"}],"structuredContent":{"@":"@"}}`, "@", hostile)))
 	s := inTerminal(t, command(t, server.endpoint, "--authorize", "follow"), 120, 40).sees("enter next").press("a").sees("enter tools")
-	s.press(enter).sees(`한글🎉\x1b]0;owned\x07`).press(enter).sees("raw JSON").press(enter).sees("Call it").press("y").sees("✓ ok", "enter tools")
+	s.press(enter).sees(`한글🎉\x1b]0;owned\x07`).press(enter).sees("raw JSON").press(enter).sees("Call it").press("y").sees("✓ ok", "enter call")
 	for page := range 6 {
 		s.press(fmt.Sprint(page+1), "g")
 		for row := range 10 {

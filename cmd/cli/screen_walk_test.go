@@ -23,7 +23,7 @@ func TestScreenNewcomerLogsInIsDeniedAndStepsUp(t *testing.T) {
 	}
 	s.sees("code_challenge_method S256", "enter approve").press(enter).sees("Next: Token", "enter next").press(enter)
 	s.sees("JWT claims", "token 59m", "Next: Tools", "enter next").press(enter).sees("enter tools").press(enter)
-	s.sees("✓ list_notes", "▲ edit_note", "enter call").press(enter).sees("✓ ok", `["note-a1"]`, "enter tools")
+	s.sees("✓ list_notes", "▲ edit_note", "enter call").press(enter).sees("✓ ok", `["note-a1"]`, "enter call")
 
 	s.read("note-b1").sees("⊘ isError", "not_in_project", "will not help", "-step up")
 
@@ -69,7 +69,7 @@ func TestScreenGoesOnWhenTheBrowserComesBack(t *testing.T) {
 
 func TestScreenCountsDownToExpiry(t *testing.T) {
 	t.Parallel()
-	onScreen(t, "demo", "--token-lifetime", "2s").loggedIn().sees("token expired").read("note-a1").sees("✓ Refresh", "✓ ok")
+	onScreen(t, "demo", "--token-lifetime", "2s").loggedIn().sees("token expired").read("note-a1").press("1").sees("✓ Refresh", "✓ ok")
 }
 
 func TestScreenSavesWithoutOverwritingAndReplays(t *testing.T) {
@@ -106,7 +106,7 @@ func TestScreenEditsAndResends(t *testing.T) {
 	s.sees("Next: Authorize", "enter next").press(down, "e").sees("Edit Authorize").press(" admin", enter).sees("✎ Authorize", "enter next").press("a").sees("enter tools")
 	s.pick("read").press(enter, "7", enter).sees(`read {"n":7}`, "r retry")
 	s.press("e", ctrlR).sees(`"n": 7`, "ctrl+r form").press(ctrlG).sees(`"n": 8`, "ctrl+r form").press(up, "X-Trace: on", enter).sees(`read {"n":8}`, "edited by you", "r retry")
-	s.press("T").sees("◆ 401", "r retry").press("3", up, up, "r").sees("Steps", "›✓ read", `read {"n":7}`, "r retry")
+	s.press("T").sees("◆ 401", "r retry").press("3", up, up, "r").sees("4 calls", "›✓ read", `read {"n":7}`, "r retry")
 
 	var calls []string
 	for _, call := range server.seen("tools/call") {

@@ -159,6 +159,9 @@ func (w *Walker) restoredRequest(r Request) mcp.Request {
 	if r.Tool != "" {
 		return mcp.ToolCall(r.Tool, params)
 	}
+	if kind := chain.ListKind(r.Method); params == "" && slices.Contains([]chain.ListKind{chain.Resources, chain.Templates, chain.Prompts}, kind) {
+		return mcp.List(kind)
+	}
 	return mcp.Request{Method: r.Method, Params: params}
 }
 

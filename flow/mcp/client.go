@@ -25,11 +25,14 @@ var Versions = []string{chain.Modern, chain.LatestLegacy, "2025-06-18", "2025-03
 
 const capabilities = `{"elicitation":{"form":{}}}`
 
+const logLevelKey = "io.modelcontextprotocol/logLevel"
+
 // Client talks to one endpoint, one request at a time.
 type Client struct {
 	Endpoint string
 	Version  string // mcpwalk's own
 	Protocol string // the only protocol version to try; empty for any
+	LogLevel string // from which a modern server is to send log messages; empty for none
 	// Elicit asks the person to fill in a form and returns the answer to a trace.AskInput question.
 	Elicit func(ctx context.Context, leg *wire.Leg, question trace.Question) (string, error)
 
@@ -37,6 +40,8 @@ type Client struct {
 	current atomic.Pointer[pending]
 	old     *oldTransport
 	greeted int // the initialize exchange that notifications/initialized has followed
+
+	subscription *subscription
 }
 
 type Request struct {
@@ -117,6 +122,9 @@ func (c *Client) build(known chain.State, r Request, id json.RawMessage) wire.Re
 		meta["io.modelcontextprotocol/protocolVersion"] = encoded(chain.Modern)
 		meta["io.modelcontextprotocol/clientInfo"] = c.clientInfo()
 		meta["io.modelcontextprotocol/clientCapabilities"] = json.RawMessage(capabilities)
+		if _, given := meta[logLevelKey]; c.LogLevel != "" && !given && r.Method != "server/discover" {
+			meta[logLevelKey] = encoded(c.LogLevel)
+		}
 		headers = mirroredHeaders(r, known.Tools)
 	}
 	if len(meta) > 0 {

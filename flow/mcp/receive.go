@@ -13,6 +13,8 @@ import (
 
 const maxSideMessages = 10_000 // notifications and server requests during one request
 
+const cannotAnswer = `{"code":-32601,"message":"mcpwalk cannot answer this"}`
+
 // pending is the request that is out, for whichever stream brings its messages.
 type pending struct {
 	ctx       context.Context
@@ -104,7 +106,7 @@ func (c *Client) serve(p *pending, text string) {
 		reply.Error = json.RawMessage(`{"code":-32602,"message":"mcpwalk cannot fill in this form"}`)
 		offer(p.halts, err)
 	case err != nil: // the server can do without what was never offered, such as roots
-		reply.Error = json.RawMessage(`{"code":-32601,"message":"mcpwalk cannot answer this"}`)
+		reply.Error = json.RawMessage(cannotAnswer)
 	}
 	p.leg.Do(p.ctx, c.post(p.leg.State(), reply))
 }

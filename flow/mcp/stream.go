@@ -45,6 +45,10 @@ func (s *standing) close() {
 
 // listen opens a session's GET stream and returns the function that closes it.
 func (c *Client) listen(ctx context.Context, leg *wire.Leg) func() {
+	if s := c.subscription; s != nil && s.isOpen.Load() {
+		s.isLent.Store(true)
+		return func() { s.isLent.Store(false) }
+	}
 	opened, request, read := make(chan struct{}), c.Stream(leg.State()), c.reader(new(parse.Stream))
 	open := sync.OnceFunc(func() { close(opened) })
 	request.OnStream = func(exchange int, text string) bool {
@@ -116,8 +120,9 @@ func (c *Client) Dropped() bool {
 	}
 }
 
-// Close ends the old transport's stream, if there is one.
+// Close ends the streams that stay open.
 func (c *Client) Close() {
+	c.unsubscribe()
 	if c.old != nil {
 		c.old.close()
 		c.old = nil

@@ -124,7 +124,12 @@ func (c *Client) roundTrip(parent context.Context, id int, r Request) (response 
 				lift()
 			}
 		}
-		response.Body, err = readBody(reply, r.limit(), watch)
+		if r.Follower != nil && response.IsStream() && response.Status == http.StatusOK {
+			lift()
+			err = r.Follower.follow(reply.Body)
+		} else {
+			response.Body, err = readBody(reply, r.limit(), watch)
+		}
 		end = time.Now()
 		if err == nil && watch != nil {
 			drain(reply.Body, cancel)

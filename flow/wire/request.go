@@ -39,6 +39,8 @@ type Request struct {
 	FirstHopOnly bool
 
 	lane *Lane // nil for the client's shared connections
+	// Follower, if set, takes an event stream in place of OnStream, with no limit on its time or its length.
+	Follower *Follower
 }
 
 // Get asks for a JSON document.

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -16,7 +17,7 @@ func dataOf(a *Attempt) (data trace.Verbatim) {
 			data.Tools = append(data.Tools, tool.JSON)
 		}
 	}
-	if a.Step != trace.StepCall {
+	if a.Step != trace.StepCall && a.Step != trace.StepUpkeep {
 		return data
 	}
 	if listing := a.listing(); listing != nil {
@@ -78,3 +79,6 @@ func (w *Walk) ListedTools() *Tools {
 	}
 	return w.Tools
 }
+
+// ListedTools is the list that the attempt fetched, as the server gave it.
+func (a *Attempt) ListedTools() *Tools { return cmp.Or(a.listed, a.State.Tools) }

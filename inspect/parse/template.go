@@ -46,3 +46,9 @@ func bytesAsRunes(text string) string {
 	}
 	return runes.String()
 }
+
+// MatchesTemplate reports whether a URI template can expand to a URI.
+func MatchesTemplate(template, uri string) bool {
+	parsed, err := uritemplate.New(template)
+	return err == nil && parsed.Match(uri) != nil
+}

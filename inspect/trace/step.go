@@ -24,6 +24,7 @@ const (
 	StepSoak       Step = "soak"       // one round of a soak, or its end
 	StepAction     Step = "action"     // a scenario's own HTTP request
 	StepScenario   Step = "scenario"   // how a scenario's expectations fared
+	StepUpkeep     Step = "upkeep"     // what an open screen asks by itself: lists, completions and the log level
 	StepRevoke     Step = "revoke"     // RFC 7009
 	StepDisconnect Step = "disconnect" // DELETE of a legacy session
 )

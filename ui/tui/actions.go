@@ -59,21 +59,19 @@ func (w *workspace) cannotDropToken() string {
 func (w *workspace) repeat(a *chain.Attempt, edit trace.Edit) {
 	step, failed := a.Step, a == w.failure()
 	unchanged := !edit.NoToken && len(edit.Headers)+len(edit.Params) == 0
-	retry := func() {
-		w.work(step.Title(), func(ctx context.Context) error {
-			if failed && unchanged {
-				return w.Walker.Resume(ctx, step)
-			}
-			return w.Walker.Retry(ctx, step, edit)
-		})
+	retry := func(ctx context.Context) error {
+		if failed && unchanged {
+			return w.Walker.Resume(ctx, step)
+		}
+		return w.Walker.Retry(ctx, step, edit)
 	}
 	switch {
 	case step == trace.StepProbe:
 		w.probe()
 	case step != trace.StepCall:
-		retry()
+		w.work(step.Title(), retry)
 	case failed && !w.caller.surveyed: // The Walker knows that a fix may need a new token.
-		w.caller.guard("Call ", requestOf(a), retry)
+		w.caller.perform(requestOf(a), retry)
 	default:
 		w.caller.send(requestOf(a), edit)
 	}
@@ -160,6 +158,8 @@ func (w *workspace) howToResume() string {
 		return stopped + "Press f to fix the demo server, then r to retry." + either(likely != "", " Or press u to try "+likely+" instead.", orIgnore)
 	case likely != "":
 		return stopped + "Press u to try " + likely + " instead."
+	case w.Session != nil && (failure.Step == trace.StepCall || failure.Step == trace.StepRefresh):
+		return stopped + "Fix the cause, then press r to retry. If the server has restarted, press . instead." + orIgnore
 	case failure.Step == trace.StepConnect:
 		return stopped + "Fix the cause and press r, or u to change the URL." + orIgnore
 	}

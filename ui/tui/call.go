@@ -26,26 +26,54 @@ func toolCall(tool, arguments string) Request {
 type caller struct {
 	*workspace
 	lastArguments map[string]string // as typed, by tool
+	allowed       map[permit]bool   // for the rest of the run
 	surveyed      bool              // the Walker's latest request was a watch's or a grid's
 }
 
+// permit names a tool that may write. A yes does not carry over to one that has become destructive.
+type permit struct {
+	tool        string
+	destructive bool
+}
+
 func (c *caller) send(r Request, edit trace.Edit) {
+	c.perform(r, func(ctx context.Context) error { return c.Walker.Send(ctx, r, edit) })
+}
+
+// perform does the work of a call once it is allowed, on the page where the person is if that can show it.
+func (c *caller) perform(r Request, work func(context.Context) error) {
 	c.guard("Call ", r, func() {
-		pageOf[*chainPage](c.workspace).tab, c.surveyed = "", false
-		c.work("Calling "+cmp.Or(r.Tool, r.Method), func(ctx context.Context) error { return c.Walker.Send(ctx, r, edit) })
+		pageOf[*chainPage](c.workspace).tab, pageOf[*toolsPage](c.workspace).tab, c.surveyed = "", "", false
+		c.workOn(r, "Calling "+cmp.Or(r.Tool, r.Method), work)
 	})
+}
+
+func (c *caller) workOn(r Request, name string, work func(context.Context) error) {
+	staysOpen := false
+	switch p := c.active.(type) {
+	case *toolsPage:
+		staysOpen = p.count() > 0 && p.selectedOffer().isAskedBy(r)
+	case *callsPage:
+		staysOpen = true
+	}
+	either(staysOpen, c.start, c.work)(name, work)
 }
 
 // guard asks first if the request calls a tool that is not marked read-only.
 func (c *caller) guard(verb string, r Request, call func()) {
 	name := cmp.Or(r.Tool, gjson.Get(r.Params, "name").Str)
 	tool, _ := c.Tools.Find(name)
-	if r.Method != toolsCall || tool.ReadOnly {
+	asked := permit{name, tool.Destructive}
+	if r.Method != toolsCall || tool.ReadOnly || c.allowed[asked] {
 		call()
 		return
 	}
 	why := either(tool.Destructive, "This tool is marked destructive.", "This tool is not marked read-only: it may change data.")
-	c.confirm(verb+name+"?", "Call it", call, why, text.Clip(cmp.Or(r.Params, "{}"), 400))
+	d := c.confirm(verb+name+"?", "Call it", call, why, text.Clip(cmp.Or(r.Params, "{}"), 400))
+	d.Options = append(d.Options, pane.Option{Key: "!", Label: "Call it, and stop asking", Detail: "for this tool, in this walk", Pick: func() {
+		c.allowed[asked] = true
+		call()
+	}})
 }
 
 // requestOf is what a call asked, without the metadata that the protocol adds.
@@ -106,9 +134,9 @@ func (c *caller) composeTool(r Request, headers *headerForm) {
 }
 
 func (c *caller) composeMethod(r Request, headers *headerForm) {
-	method := required(field("method", r.Method, "Such as resources/list, resources/read, prompts/list or prompts/get."))
+	method := required(field("method", cmp.Or(r.Method, "resources/list"), "Such as resources/list, resources/read, prompts/list or prompts/get."))
 	params := field("params", text.PrettyJSON(r.Params), "A JSON object, or nothing.")
-	method.Placeholder, params.Placeholder = "resources/list", "{}"
+	method.Offered, params.Placeholder = r.Method == "", "{}"
 	d := c.openDialog("Send a request", "send", method, params)
 	d.Fields = append(d.Fields, headers.fields()...)
 	d.submit = func() error {

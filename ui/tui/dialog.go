@@ -37,10 +37,11 @@ func (s *shell) openDialog(title, verb string, fields ...*pane.Field) *dialog {
 }
 
 // confirm asks before something that is hard to take back. Enter alone declines.
-func (s *shell) confirm(title, verb string, do func(), why ...string) {
+func (s *shell) confirm(title, verb string, do func(), why ...string) *dialog {
 	d := s.openDialog(title, "")
 	d.Intro = prose(why...)
 	d.Options = []pane.Option{{Key: "n", Label: "Cancel", Pick: d.onCancel}, {Key: "y", Label: verb, Pick: do}}
+	return d
 }
 
 func prose(paragraphs ...string) (lines []pane.Line) {

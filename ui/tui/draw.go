@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"image"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 // topic tells one document from another. While it stays the same, so does the place in the document.
 type topic struct {
 	row, attempt int
-	tab, tool    string
+	tab, name    string
 	concealed    bool
 }
 
@@ -37,7 +38,8 @@ func (p *panes) layOut(room image.Rectangle, o outline) (inset image.Rectangle) 
 	default:
 		p.listArea, p.detailArea = room, room
 		p.listArea.Max.X, p.detailArea.Min.X = split, split
-		if o.inset != nil && room.Dy() >= 28 && p.detailArea.Dx() >= 72 {
+		isLong := p.tab == "Wire" // The reply lies below the request, and needs the room more.
+		if o.inset != nil && !isLong && room.Dy() >= 28 && p.detailArea.Dx() >= 72 {
 			p.detailArea.Max.Y -= room.Dy() * 3 / 8
 			return image.Rect(split, p.detailArea.Max.Y, room.Max.X, room.Max.Y)
 		}
@@ -105,7 +107,7 @@ func (p *panes) drawDetail(focused bool) []string {
 // loadDocument builds the document again only if its subject, the log or the width has changed.
 func (p *panes) loadDocument(t view, width int) {
 	s := p.selected()
-	about := topic{p.list.At, orZero(s.attempt).ID, t.name, orZero(s.tool).Name, p.concealed}
+	about := topic{cmp.Or(s.number, p.list.At), orZero(s.attempt).ID, t.name, s.words, p.concealed}
 	latest := version{p.cursor, width, p.onLight}
 	p.doc.Query, p.doc.Reveal = p.query, when(p.revealed, p.Log.Secrets.Reveal)
 	if about == p.docTopic && latest == p.docVersion {

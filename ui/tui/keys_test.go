@@ -15,7 +15,7 @@ func TestAKeyThatDoesNotApplySaysWhy(t *testing.T) {
 
 func TestEveryKeyOfEveryPageHasItsHelpAndNoRival(t *testing.T) {
 	t.Parallel()
-	s := onDemo(t, demo.Options{}).loggedIn().read("note-a1").sees("e edit", "y copy curl", "demo, per-call", "MCP 2026-07-28")
+	s := onDemo(t, demo.Options{}).loggedIn().read("note-a1").press("1").sees("e edit", "y copy curl", "demo, per-call", "MCP 2026-07-28")
 	for page := range newPages() {
 		table := s.press(strconv.Itoa(page + 1)).shell.keyTable()
 		for i, b := range table {

@@ -27,7 +27,7 @@ func (w *workspace) allKeys() keyTable {
 func (w *workspace) nextKey() binding {
 	b := binding{keys: "enter", label: "next", help: "Run the next step; on the Tools page, call the tool", off: w.occupied(), do: w.step}
 	switch planned := len(w.Plan.Steps) > 0; {
-	case !planned && len(w.tools()) > 0:
+	case !planned && len(w.catalogue.offers) > 0:
 		b.label, b.do = "tools", func() { show[*toolsPage](w) }
 	case !planned || w.failure() != nil:
 		b.off = cmp.Or(b.off, w.howToResume(), "No step is left. Press m to send any method.")
@@ -52,6 +52,10 @@ func (w *workspace) walkKeys() keyTable {
 			off: halted, do: func() { w.check("Checking a call, a refresh and the side probes") },
 		},
 		{keys: "r", label: "retry", help: "Run the selected step or call again", off: w.cannotRetry(), do: func() { w.repeat(w.retried(), trace.Edit{}) }},
+		{
+			keys: ".", label: when(w.Session != nil && len(w.calls) > 0 && !w.Faulty, "reconnect"), rank: when(!failed, 1), off: cmp.Or(busy, when(w.last() == nil, "Connect first.")),
+			help: "After a restart: a new session, a login if one is needed, and the last call again", do: w.reconnect,
+		},
 		{keys: "i", label: "ignore", help: "Go on in spite of the rule that stopped the walk", off: w.cannotIgnore(), do: w.ignore},
 		{keys: "u", label: when(wrongURL, "change URL"), rank: when(w.Faulty, 1), help: "Change the URL, or go back to the start screen", off: busy, do: w.changeURL},
 		{keys: "esc", help: "Cancel what is under way, or go back", do: func() {}},

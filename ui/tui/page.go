@@ -20,6 +20,7 @@ func newPages() []page {
 		&diagramPage{},
 		&findingsPage{},
 		&accessPage{},
+		&logPage{},
 	}
 }
 
@@ -40,6 +41,7 @@ type page interface {
 // outline is how a page looks just now.
 type outline struct {
 	name, badge          string
+	shortName            string // for a narrow screen
 	title, footer, empty string // above the list, below it, and in place of it
 	width                listWidth
 	ranks                ranks
@@ -64,6 +66,7 @@ type subject struct {
 	tool     *chain.Tool
 	step     trace.Step // a step to come, and its position in the plan
 	position int
+	number   int    // of a notification
 	words    string // for a search, in place of the attempt's or the exchange's
 }
 

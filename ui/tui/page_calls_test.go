@@ -11,7 +11,7 @@ import (
 func TestCallsRunsAnEarlierCallAgainOrEdited(t *testing.T) {
 	t.Parallel()
 	s := onDemo(t, demo.Options{}).loggedIn().press("3").sees("No call so far")
-	s.read("note-a1").read("note-b1").press("3").sees("2 calls", "›⊘ read_note").press(up, "r").sees("Steps", `read_note {"id":"note-a1"}`)
+	s.read("note-a1").read("note-b1").press("3").sees("2 calls", "›⊘ read_note").press(up, "r").sees("3 calls", `read_note {"id":"note-a1"}`)
 	s.press("3e", ctrlR).sees(`"id": "note-a1"`).press(ctrlR, ctrlU, "nothing", enter).sees("not_found", "edited by you")
 	s.press("3").sees("4 calls").press("T").sees("◆ 401")
 }

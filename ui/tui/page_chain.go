@@ -15,11 +15,17 @@ import (
 )
 
 // chainPage lists every attempt at a step, its redirects, and the steps to come.
-type chainPage struct{ panes }
+type chainPage struct {
+	panes
+	unfolded bool // the old attempts are shown
+}
 
 func stepRows(s *snapshot) (rows []subject) {
 	previous := map[trace.Step]*chain.Attempt{}
 	for _, a := range s.Attempts {
+		if a.Step == trace.StepUpkeep { // The Timeline has its requests.
+			continue
+		}
 		rows = append(rows, subject{attempt: a, repeats: when(a.Why != "" || a.Edited, previous[a.Step])})
 		previous[a.Step] = a
 		for _, x := range detail.Redirects(a) {
@@ -35,6 +41,54 @@ func stepRows(s *snapshot) (rows []subject) {
 		}
 	}
 	return rows
+}
+
+// foldOld puts one row in place of the attempts that later ones have made old. An error that stands is never folded.
+func foldOld(rows []subject) []subject {
+	const keptAttempts, keptCalls = 2, 5
+	later, old, beforeReconnect := map[trace.Step]int{}, map[int]bool{}, false
+	for _, row := range slices.Backward(rows) {
+		a := row.attempt
+		if a == nil {
+			continue
+		}
+		kept := either(a.Step == trace.StepCall, keptCalls, keptAttempts)
+		stands := !a.Superseded && slices.ContainsFunc(a.Findings, trace.Finding.Stops)
+		if !stands && later[a.Step] >= either(beforeReconnect, 1, kept) {
+			old[a.ID] = true
+		}
+		later[a.Step]++
+		beforeReconnect = beforeReconnect || a.Step == trace.StepConnect
+	}
+	if len(old) < 2 {
+		return rows
+	}
+	folded := slices.DeleteFunc(slices.Clone(rows), func(row subject) bool {
+		return row.attempt != nil && old[row.attempt.ID] || row.exchange != nil && old[row.exchange.Attempt]
+	})
+	return slices.Insert(folded, 0, subject{words: text.Count(len(old), "earlier attempt")})
+}
+
+func (p *chainPage) rows() []subject { return either(p.unfolded, p.steps, p.foldedSteps) }
+
+func (p *chainPage) toggleFold() {
+	p.unfolded = !p.unfolded
+	p.selectRow(0)
+}
+
+// remark says why a step was repeated, in words that cannot be taken for how it ended.
+func remark(why string) string {
+	switch why {
+	case "token refused":
+		return "after a 401"
+	case "token expired":
+		return "after expiry"
+	case "session lost":
+		return "reopened"
+	case "header mismatch":
+		return "refreshed"
+	}
+	return why
 }
 
 // showSummary opens the Chain page on its first tab.
@@ -54,16 +108,23 @@ func (p *chainPage) outline() outline {
 	return o
 }
 
-func (p *chainPage) count() int            { return len(p.steps) }
-func (p *chainPage) subject(i int) subject { return p.steps[i] }
+func (p *chainPage) count() int            { return len(p.rows()) }
+func (p *chainPage) subject(i int) subject { return p.rows()[i] }
 
 // keys leaves Enter to take the next step, and Esc to the guide.
-func (p *chainPage) keys() keyTable { return nil }
+func (p *chainPage) keys() keyTable {
+	if p.inDetail || len(p.foldedSteps) == len(p.steps) {
+		return nil
+	}
+	return keyTable{{keys: "space", label: either(p.unfolded, "fold", "unfold"), rank: when(p.at() > 0, 2), do: p.toggleFold}}
+}
 
 func (p *chainPage) row(i, width int) string {
-	switch row := p.steps[i]; {
+	switch row := p.rows()[i]; {
+	case row.words != "":
+		return faint("▸ " + row.words)
 	case row.attempt != nil:
-		return detail.AttemptRow(row.attempt, row.attempt.Why, width)
+		return detail.AttemptRow(row.attempt, remark(row.attempt.Why), width)
 	case row.exchange != nil:
 		return detail.RedirectRow(row.exchange, width)
 	case row.position == 0 && p.failure() == nil:
@@ -76,8 +137,8 @@ func (p *chainPage) row(i, width int) string {
 // newest is the row of the latest attempt or, if the guide asks for it, of the one that the verdict is about.
 func (p *chainPage) newest() int {
 	verdict := when(p.guide().showsVerdict, p.Verdict())
-	for i, row := range slices.Backward(p.steps) {
-		if a := row.attempt; a != nil && (verdict == nil || !a.Superseded && slices.ContainsFunc(a.Findings, verdict.Is)) {
+	for i, row := range slices.Backward(p.rows()) {
+		if a := row.attempt; a != nil && !detail.IsUpkeep(a.Began) && (verdict == nil || !a.Superseded && slices.ContainsFunc(a.Findings, verdict.Is)) {
 			return i
 		}
 	}
@@ -87,6 +148,10 @@ func (p *chainPage) newest() int {
 func (p *chainPage) tabs() []view {
 	s, tabs := p.selected(), p.panes.tabs()
 	switch {
+	case s.words != "":
+		return []view{{"Summary", func(doc *detail.Sheet) {
+			doc.Lines = []pane.Line{{Text: "These steps have run again since. Space shows them."}}
+		}}}
 	case s.step != "":
 		return []view{{"Summary", func(doc *detail.Sheet) { doc.Planned(s.position) }}, p.whyTab(s.step, nil)}
 	case s.exchange != nil:

@@ -10,7 +10,7 @@ type timelinePage struct{ panes }
 
 func (p *timelinePage) outline() outline {
 	return outline{
-		name: "Timeline", title: text.Count(p.count(), "exchange"), empty: "Nothing has been sent.", width: listWidth{55, 78, 110},
+		name: "Timeline", shortName: "Time", title: text.Count(p.count(), "exchange"), empty: "Nothing has been sent.", width: listWidth{55, 78, 110},
 		newest: p.lastRow, showsProgress: true, ranks: ranks{"/": 0},
 	}
 }

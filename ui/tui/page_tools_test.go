@@ -17,8 +17,8 @@ func TestToolsSaysWhyItIsEmpty(t *testing.T) {
 func TestToolsFiltersAsOneTypes(t *testing.T) {
 	t.Parallel()
 	s := onDemo(t, demo.Options{}).loggedIn().press(enter).sees("7 tools", "✓ list_notes", "▲ edit_note", "/ filter")
-	s.press("/delete").sees("1 of 7", "-read_note").press(enter, tab).sees(`"destructiveHint": true`, "esc back")
-	s.press("/x", enter).sees("No tool matches").press(esc).sees("7 tools").press(esc).sees("Steps")
+	s.press("/delete").sees("1 of 13", "-read_note").press(enter, tab).sees(`"destructiveHint": true`, "esc back")
+	s.press("/x", enter).sees("Nothing matches").press(esc).sees("7 tools").press(esc).sees("Steps")
 }
 
 func TestToolsShowsADenialAndAStepUp(t *testing.T) {
@@ -31,10 +31,10 @@ func TestToolsShowsADenialAndAStepUp(t *testing.T) {
 func TestToolsShowsProgressCancelsAndFillsTheServersForm(t *testing.T) {
 	t.Parallel()
 	s := onDemo(t, demo.Options{}, withEveryScope).loggedIn()
-	s.pick("run_report").press(enter, "1000", enter).begin("y").until("/1000", "esc cancel").press(esc).sees("run_report: Cancelled", "enter tools")
+	s.pick("run_report").press(enter, "1000", enter).begin("y").until("/1000", "esc cancel").press(esc).sees("run_report: Cancelled", "enter call")
 	s.pick("share_note").press(enter, "note-a1", enter, "y").sees("Who should see", "team@example.com")
 	s.press("ops@example.com", tab, "  ", enter).sees("shared note-a1 with ops@example.com as editor")
-	s.press("m", "resources/list", enter).sees("✓ ok", `"resources"`)
+	s.press("m", enter).sees("✓ ok", `"resources"`)
 }
 
 func TestFormLeavesDefaultsToTheServerAndRemembers(t *testing.T) {
@@ -42,8 +42,8 @@ func TestFormLeavesDefaultsToTheServerAndRemembers(t *testing.T) {
 	s, server := onTool(t, `{"required":["unit"],"properties":{"n":{"type":"integer","default":5},"unit":{"type":"string","default":"kg"},`+
 		`"s":{"anyOf":[{"type":"string"},{"type":"null"}],"default":null}}}`)
 	s.press(enter).sees("5 (default)", "-null").press(enter).sees(`read {"unit":"kg"}`)
-	s.press(enter).sees("You have just called this one").press(enter, "100", enter).sees(`read {"n":100,`, "pick another tool")
-	s.press(enter, enter).sees("›n 100").press("7", esc).sees("-Call read", "enter call").press(enter).sees("›n 7")
+	s.press(enter, "100", enter).sees(`read {"n":100,`, "enter call")
+	s.press(enter).sees("›n 100").press("7", esc).sees("-Call read", "enter call").press(enter).sees("›n 7")
 	s.press(right, "0", enter).sees(`read {"n":70,`)
 	wantArguments(t, server, `{"unit":"kg"}`, `{"n":100,"unit":"kg"}`, `{"n":70,"unit":"kg"}`)
 }
@@ -62,7 +62,7 @@ func TestToolsCallsAWritingToolOnlyAfterAYes(t *testing.T) {
 	t.Parallel()
 	server := mock.New(t)
 	s := walked(t, server)
-	s.press(enter, enter).sees("Call write?").press(enter).sees("-Call write?", "enter call").press(enter, "y").sees("✓ ok", "enter tools")
+	s.press(enter, enter).sees("Call write?").press(enter).sees("-Call write?", "enter call").press(enter, "y").sees("✓ ok", "enter call")
 	s.press("r").sees("Call write?").press(esc, "m", "tools/call", tab, `{"name":"write"}`, enter).sees("Call write?", `{"name":"write"}`).press("n")
 	if calls := server.Seen("tools/call"); len(calls) != 1 {
 		t.Errorf("%d calls, want 1", len(calls))

@@ -62,14 +62,14 @@ func (p *panes) lookKeys() keyTable {
 	noQuery := when(p.query == "", "Search with / first.")
 	return keyTable{
 		{help: "Look"},
-		{keys: "space", label: "fold", help: "Fold or unfold JSON", off: when(!p.inDetail || !p.doc.CanFold(), "Move the cursor into JSON first."), do: p.doc.Fold},
+		{keys: "space", label: "fold", help: "Fold or unfold JSON, or the Chain's earlier attempts", off: when(!p.inDetail || !p.doc.CanFold(), "Move the cursor into JSON first."), do: p.doc.Fold},
 		{keys: "n", label: "next match", help: "Go to the next match", off: noQuery, do: func() { p.find(1) }},
 		{keys: "N", help: "Go to the match before", off: noQuery, do: func() { p.find(-1) }},
 		{keys: "tab ]", label: when(!p.detailArea.Empty() && len(p.page.tabs()) > 1, "view"), help: "Next view: Summary, Trials, Wire, Timing, Why, Diff", do: func() { p.nextTab(1) }},
 		{keys: "shift+tab [", help: "The view before", do: func() { p.nextTab(-1) }},
 		{keys: "right l", label: when(!p.inDetail, "inspect"), rank: hidden, help: "Go into the view, where each field explains itself", do: p.focusDetail},
 		{keys: "left h", help: "Go back to the list", do: p.focusList},
-		{keys: "/", label: "search", rank: either(p.inDetail, 1, hidden), help: "Search the pane, or filter the tools", do: p.startSearch},
+		{keys: "/", label: "search", rank: either(p.inDetail, 1, hidden), help: "Search the pane, or filter the Tools page", do: p.startSearch},
 		{keys: "z", label: when(p.inDetail && !p.listArea.Empty(), "zoom"), rank: 2, help: "Give the view the whole width", do: func() { p.zoomed, p.inDetail = !p.zoomed, true }},
 		{keys: "v", help: "Reveal or mask the secrets", off: when(p.isFile(), "A saved walk holds no secrets."), do: func() { p.revealed = !p.revealed }},
 	}

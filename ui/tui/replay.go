@@ -22,7 +22,7 @@ func startReplay(s *shell, saved Replay) {
 	s.enter(Walk{Log: &redact.Log{}})
 	r := &replay{workspace: s.current, saved: saved}
 	for i, e := range saved.Events {
-		if e.Began != nil {
+		if e.Began != nil && e.Began.Step != trace.StepUpkeep {
 			r.stops = append(r.stops, i)
 		}
 	}
@@ -41,6 +41,11 @@ func (r *replay) windTo(stop int) {
 	r.command(func() tea.Msg {
 		wound := newSnapshot(false)
 		wound.apply(r.saved.Events[:r.stops[stop]], trace.Event{})
+		var inbox trace.Inbox
+		for _, e := range r.saved.Events[:r.stops[stop]] {
+			inbox.Take(e)
+		}
+		wound.mail, _ = inbox.Read()
 		return continuation(func() { r.display(feed, wound) })
 	})
 }

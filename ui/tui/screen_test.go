@@ -24,7 +24,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 const (
 	enter, tab, esc       = "\r", "\t", "\x1b[27u"
 	up, down, right, left = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D"
-	ctrlR, ctrlU          = "\x12", "\x15"
+	ctrlN, ctrlR, ctrlU   = "\x0e", "\x12", "\x15"
 )
 
 // screen is the shell with the real flow behind it, and this test in place of the terminal's event loop.
@@ -64,9 +64,11 @@ func onDemo(t *testing.T, options demo.Options, changes ...func(*flow.Config)) *
 }
 
 func (s *screen) update(msg tea.Msg) {
-	_, cmd := s.shell.Update(msg)
+	commands := s.shell.handle(msg)
 	s.frame = ansi.Strip(s.shell.View().Content)
-	s.run(cmd)
+	for _, cmd := range commands {
+		s.run(cmd)
+	}
 }
 
 func (s *screen) run(cmd tea.Cmd) {
@@ -95,10 +97,6 @@ func (s *screen) waitFor(check func() error) *screen {
 func (s *screen) deliver(msg tea.Msg) {
 	switch msg := msg.(type) {
 	case nil:
-	case tea.BatchMsg:
-		for _, cmd := range msg {
-			s.run(cmd)
-		}
 	case tea.QuitMsg:
 		s.hasQuit = true
 	default:

@@ -1,10 +1,12 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
 	"sync"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -18,6 +20,10 @@ type session struct {
 	job         *job // or nil
 	isRecording bool
 
+	inbox       *trace.Inbox
+	quiet       context.Context // of the work that nobody waits for
+	cancelQuiet func()
+
 	open    context.Context // ends when the person leaves the walk
 	stop    func()
 	working sync.Mutex // held while a job runs
@@ -28,13 +34,17 @@ type session struct {
 type job struct {
 	name   string
 	cancel func()
-	end    int   // the length of the log when the work ended
-	err    error // what it ended with
+	then   func() // or nil; it runs once the work is shown, unless that was cancelled
+	end    int    // the length of the log when the work ended
+	err    error  // what it ended with
 }
 
 func newSession(ctx context.Context, walk Walk) *session {
 	s := &session{Walk: walk, snapshot: newSnapshot(false)}
 	s.open, s.stop = context.WithCancel(ctx)
+	s.quiet, s.cancelQuiet = context.WithCancel(s.open)
+	s.inbox = new(trace.Inbox)
+	s.Log.Listen(s.inbox.Take)
 	s.close = sync.OnceValue(func() error {
 		s.stop()
 		if s.isReplay() {
@@ -75,7 +85,7 @@ func (w *workspace) start(name string, work func(context.Context) error) {
 		defer w.working.Unlock()
 		err := ctx.Err()
 		if err == nil {
-			err = work(ctx)
+			err = cmp.Or(work(ctx), ctx.Err())
 		}
 		events := w.Log.Events()
 		return continuation(func() {
@@ -90,14 +100,22 @@ func (w *workspace) endJobOnceShown() {
 	if w.job == nil || w.cursor < w.job.end {
 		return
 	}
-	if err := w.job.err; err != nil && !errors.Is(err, context.Canceled) {
-		w.notice = bad(err)
-	}
+	ended := w.job
 	w.job = nil
+	if ended.err != nil && !errors.Is(ended.err, context.Canceled) {
+		w.notice = bad(ended.err)
+	}
+	if ended.then != nil && ended.err == nil {
+		ended.then()
+	}
+	w.keepUp(time.Time{}, func() {})
 }
 
+// cancelJob also ends the quiet work that the job may be waiting for.
 func (s *session) cancelJob() {
 	if s.job != nil {
 		s.job.cancel()
+		s.cancelQuiet()
+		s.quiet, s.cancelQuiet = context.WithCancel(s.open)
 	}
 }

@@ -57,7 +57,10 @@ func (s *shell) Init() tea.Cmd { return tea.Batch(tick(), tea.RequestBackgroundC
 
 func tick() tea.Cmd { return tea.Every(time.Second, func(now time.Time) tea.Msg { return now }) }
 
-func (s *shell) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+func (s *shell) Update(msg tea.Msg) (tea.Model, tea.Cmd) { return s, tea.Batch(s.handle(msg)...) }
+
+// handle returns the work that a message has started.
+func (s *shell) handle(msg tea.Msg) []tea.Cmd {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		s.width, s.height = msg.Width, msg.Height
@@ -85,7 +88,7 @@ func (s *shell) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	}
 	commands := s.commands
 	s.commands = nil
-	return s, tea.Batch(commands...)
+	return commands
 }
 
 // command runs in the background, as all I/O must. It may return a notice or a continuation.

@@ -13,6 +13,7 @@ import (
 	"mcpwalk/inspect/teach"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
+	"mcpwalk/ui/tui/detail"
 )
 
 type record = chain.Walk
@@ -29,15 +30,40 @@ type snapshot struct {
 	surveys int           // how many the log has
 	heldAt  time.Time     // of the event that the log held back, such as a watch's unchanged call
 
-	steps    []subject
-	calls    []*chain.Attempt
-	timeline []*chain.Exchange
-	arrows   []teach.Arrow
-	findings []trace.Finding
-	hosts    []hosts.Prediction
+	mail        trace.Mail
+	mailAt      time.Time
+	catalogue   *catalogue
+	recentCalls []recentCall
+
+	steps       []subject
+	foldedSteps []subject // without the old attempts
+	calls       []*chain.Attempt
+	timeline    []*chain.Exchange
+	arrows      []teach.Arrow
+	findings    []trace.Finding
+	hosts       []hosts.Prediction
 }
 
-func newSnapshot(concealed bool) *snapshot { return &snapshot{record: &record{}, concealed: concealed} }
+// recentCall is a call of the walk's own login, with what it asked.
+type recentCall struct {
+	attempt *chain.Attempt
+	request Request
+}
+
+func newSnapshot(concealed bool) *snapshot {
+	return &snapshot{record: &record{}, concealed: concealed, catalogue: &catalogue{title: "0 tools"}}
+}
+
+// latestCalls is bounded, since the Tools page searches it for every frame.
+func latestCalls(calls []*chain.Attempt) (recent []recentCall) {
+	const most = 50
+	for _, a := range calls[max(0, len(calls)-most):] {
+		if a.Login == "" {
+			recent = append(recent, recentCall{a, requestOf(a)})
+		}
+	}
+	return recent
+}
 
 func (s *snapshot) apply(events []trace.Event, held trace.Event) {
 	for _, e := range events {
@@ -60,6 +86,8 @@ func (s *snapshot) apply(events []trace.Event, held trace.Event) {
 	s.Tools = s.ListedTools()
 	s.calls = slices.DeleteFunc(slices.Clone(s.Attempts), func(a *chain.Attempt) bool { return a.Step != trace.StepCall })
 	s.steps, s.arrows = stepRows(s), teach.Sequence(s.record)
+	s.foldedSteps, s.recentCalls = foldOld(s.steps), latestCalls(s.calls)
+	s.updateCatalogue()
 	s.timeline = report.WithoutTrials(s.record, s.Exchanges)
 	s.findings, s.hosts = s.Findings(), hosts.Predict(s.record)
 }
@@ -85,10 +113,10 @@ func (s *snapshot) conceal() {
 	}
 }
 
-// last is the newest attempt that is not a side probe, or nil.
+// last is the newest attempt that is neither a side probe nor upkeep, or nil.
 func (s *snapshot) last() *chain.Attempt {
 	for _, a := range slices.Backward(s.Attempts) {
-		if a.Step != trace.StepProbe {
+		if a.Step != trace.StepProbe && !detail.IsUpkeep(a.Began) {
 			return a
 		}
 	}
@@ -125,19 +153,32 @@ func (w *workspace) readLog(concealed bool) {
 	w.catchUp(w.newFeed(), newSnapshot(concealed), newSnapshot(concealed))
 }
 
+// leastMailPause lies between two frames for notifications, so that a flood of them leaves time for keys.
+const leastMailPause = 50 * time.Millisecond
+
 // catchUp folds the log into the spare snapshot. Once that is ahead of the one shown, they change places.
 func (w *workspace) catchUp(feed context.Context, spare, shown *snapshot) {
 	w.command(func() tea.Msg {
 		for feed.Err() == nil {
 			events, held, grown := w.Log.Live(spare.cursor)
-			if spare.cursor+len(events) > shown.cursor || held.At.After(shown.heldAt) {
+			mail, delivered := w.inbox.Read()
+			hasEvents := spare.cursor+len(events) > shown.cursor || held.At.After(shown.heldAt)
+			mailIsDue := time.Until(shown.mailAt.Add(leastMailPause))
+			if hasEvents || mail.Count > shown.mail.Count && mailIsDue <= 0 {
 				spare.apply(events, held)
+				spare.mail, spare.mailAt = mail, time.Now()
 				return continuation(func() {
 					w.display(feed, spare)
 					w.catchUp(feed, shown, spare)
 				})
 			}
+			var due <-chan time.Time
+			if mail.Count > shown.mail.Count {
+				delivered, due = nil, time.After(mailIsDue)
+			}
 			select {
+			case <-delivered:
+			case <-due:
 			case <-grown:
 			case <-feed.Done():
 			}
@@ -157,4 +198,5 @@ func (w *workspace) display(feed context.Context, newer *snapshot) {
 		ask(w)
 	}
 	w.endJobOnceShown()
+	w.refreshLists()
 }

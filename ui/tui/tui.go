@@ -10,12 +10,14 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
 
 // Walker drives a walk. A step that fails is no error here, as the log says why.
-// The screen calls one method at a time, apart from Answer and Mark.
+// The screen calls one method at a time, apart from Answer, Mark and Scenario.
 type Walker interface {
 	Step(context.Context) error
 	StepThrough(context.Context, trace.Step) error
@@ -25,6 +27,11 @@ type Walker interface {
 	Retry(context.Context, trace.Step, trace.Edit) error
 	Resume(context.Context, trace.Step) error
 	Send(context.Context, Request, trace.Edit) error
+	Reconnect(context.Context) error
+	Repeat(context.Context, Request) error
+	KeepUp(ctx context.Context, inbox *trace.Inbox, logLevel string)
+	Complete(ctx context.Context, kind chain.ListKind, key string, argument parse.Field, others parse.Fields) []string
+	Scenario() (string, error)
 	Edit(trace.Edit)
 	Relogin(scopes []string)
 	Ignore(context.Context) error

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"image"
 	"slices"
@@ -29,6 +30,10 @@ type workspace struct {
 	revealed  bool // secrets are shown
 
 	stopFeed, withdrawAnswer func()
+
+	changesSeen int // of the inbox's
+	refreshing  bool
+	refreshedAt time.Time
 }
 
 // guidance is what the tour, a practice fault or a replay adds to a workspace. A plain walk has none.
@@ -46,7 +51,7 @@ func unguided() guidance { return guidance{} }
 
 func newWorkspace(s *shell, walk Walk) *workspace {
 	w := &workspace{shell: s, session: newSession(s.ctx, walk), pages: newPages(), guide: unguided, following: true}
-	w.caller = &caller{workspace: w, lastArguments: map[string]string{}}
+	w.caller = &caller{workspace: w, lastArguments: map[string]string{}, allowed: map[permit]bool{}}
 	w.stopFeed, w.withdrawAnswer = func() {}, func() {}
 	for _, p := range w.pages {
 		*p.base() = panes{workspace: w, page: p}
@@ -122,17 +127,25 @@ func (w *workspace) tokenStanding() string {
 	return token + when(scopes != "", faint(" · ")+text.Clip(scopes, w.width/2-17))
 }
 
+// pageTabs closes ranks if the screen is too narrow for all of them.
 func (w *workspace) pageTabs() (row string) {
+	const roomyTab = 10
+	isNarrow := w.width < len(w.pages)*roomyTab+4
+	row = when(isNarrow, " ")
 	for i, p := range w.pages {
-		number, name, left := strconv.Itoa(i+1), p.outline().name+p.outline().badge, text.Width(row)
+		o, number, left := p.outline(), strconv.Itoa(i+1), text.Width(row)
+		name, margin := o.name+o.badge, when(!isNarrow, " ")
+		if isNarrow {
+			name = cmp.Or(o.shortName, o.name) + o.badge
+		}
 		if p == w.active {
-			row += text.Theme.Accent.Bold(true).Reverse(true).Render(" " + number + " " + ansi.Strip(name) + " ")
+			row += text.Theme.Accent.Bold(true).Reverse(true).Render(margin+number+" "+ansi.Strip(name)+margin) + when(isNarrow, " ")
 		} else {
-			row += " " + faint(number) + " " + name + " "
+			row += margin + faint(number) + " " + name + " "
 		}
 		w.onMouse(image.Rect(left, 1, text.Width(row), 2), func(int) { p.base().show() }, nil)
 	}
-	return row
+	return ansi.Truncate(row, w.width, "")
 }
 
 // guidingLine says what to do next. The page has its say when nothing is more pressing.

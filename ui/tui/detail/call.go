@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -68,7 +69,7 @@ func remedy(a *chain.Attempt) string {
 
 func (s *Sheet) result(c *chain.Call) {
 	raw := c.Reply.Result
-	if c.Method != "tools/call" {
+	if !slices.Contains([]string{"tools/call", "resources/read", "prompts/get"}, c.Method) {
 		s.add(pane.JSON(raw)...)
 		return
 	}
@@ -76,6 +77,17 @@ func (s *Sheet) result(c *chain.Call) {
 		s.aside(fmt.Sprintf("The first %s of %s. The Wire tab has all of it.", text.Bytes(maxResult), text.Bytes(len(raw))))
 		raw = strings.TrimRight(text.Head(raw, maxResult), `\`) + `"}]}` // ends the string that the cut has left open
 	}
+	switch {
+	case c.Method == "resources/read" && gjson.Get(raw, "contents").IsArray():
+		s.contents(gjson.Get(raw, "contents").Array())
+	case c.Method == "prompts/get" && gjson.Get(raw, "messages").IsArray():
+		s.conversation(gjson.Get(raw, "messages").Array())
+	default:
+		s.toolResult(raw)
+	}
+}
+
+func (s *Sheet) toolResult(raw string) {
 	content, structured, items := gjson.Get(raw, "content"), gjson.Get(raw, "structuredContent"), 0
 	for _, item := range content.ForEach {
 		if !content.IsArray() {
@@ -125,6 +137,8 @@ func (s *Sheet) messages(a *chain.Attempt) {
 		method, params := gjson.Get(message.JSON, "method").Str, gjson.Get(text.Head(message.JSON, 2000), "params")
 		if method == "notifications/progress" {
 			progress = params
+		} else if method == "notifications/message" {
+			others = append(others, params.Get("level").Str+": "+params.Get("data").String())
 		} else {
 			others = append(others, method+" "+params.Raw)
 		}

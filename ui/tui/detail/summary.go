@@ -39,12 +39,27 @@ func (s *Sheet) Summary(a *chain.Attempt, question string) {
 	s.learned(a)
 	s.messages(a)
 	s.findings(a, func(f trace.Finding) bool { return !isGrave(f) })
-	isNewest, plan := a == s.Attempts[len(s.Attempts)-1], s.Plan
+	isNewest, plan := a == s.newest(), s.Plan
 	if isNewest && a.Outcome != trace.Running && len(plan.Preview) > 0 && len(plan.Steps) > 0 {
 		s.gap()
 		s.rule()
 		s.preview(plan)
 	}
+}
+
+// newest is the latest attempt that is not upkeep, or nil.
+func (s *Sheet) newest() *chain.Attempt {
+	for _, a := range slices.Backward(s.Attempts) {
+		if !IsUpkeep(a.Began) {
+			return a
+		}
+	}
+	return nil
+}
+
+// IsUpkeep reports whether the screen made an attempt by itself, to stay current.
+func IsUpkeep(began trace.Began) bool {
+	return began.Own && (began.Step == trace.StepUpkeep || began.Step == trace.StepTools)
 }
 
 // Planned says what a step will send. That is known only of the next one.
@@ -246,7 +261,7 @@ func (s *Sheet) tools(known chain.State) {
 	const shown = 50
 	list := known.Tools.List
 	for _, tool := range first(list, shown) {
-		s.rows(ToolRow(tool, known.Token, min(s.Width, 64)))
+		s.rows(ToolRow(tool, "", known.Token, min(s.Width, 64)))
 	}
 	s.leftOut(len(list)-shown, "tool", " on the Tools page")
 }

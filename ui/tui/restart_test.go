@@ -1,0 +1,66 @@
+package tui
+
+import (
+	"net/http"
+	"testing"
+
+	"mcpwalk/demo"
+	"mcpwalk/internal/mock"
+)
+
+// restart has a mock forget its session, its token and its client. It says so as badly as real servers do.
+func restart(server *mock.Server) {
+	const token = "mock-token-after-the-restart"
+	server.On("initialize", mock.Answer(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}`, "Mcp-Session-Id", "session-new"))
+	server.On("/register", mock.Send(201, `{"client_id":"second-client"}`))
+	server.On("/token", func(w http.ResponseWriter, r *http.Request) {
+		either(r.FormValue("client_id") == "second-client", mock.Issuing(token), mock.Send(500, "no such client"))(w, r)
+	})
+	server.On("/mcp", func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Header.Get("Mcp-Session-Id") == "session-0123456789":
+			mock.RPCError(400, -32000, "Bad Request")(w, r)
+		case r.Header.Get("Authorization") != "Bearer "+token:
+			mock.Challenge(w, r)
+		default:
+			server.ServeOpenly(w, r)
+		}
+	})
+}
+
+func TestOneKeyGetsPastARestart(t *testing.T) {
+	t.Parallel()
+	server := mock.New(t).WithSessions().On("/token", mock.Granting(`"refresh_token":"mock-refresh-5d41402a"`))
+	s := walked(t, server).pick("read").press(enter, "7", enter).sees("✓ ok")
+	restart(server)
+	s.press("r").sees("does not know the session", "press . instead", ". reconnect")
+	s.press(".").sees("✓ ok", "match /read", "-stopped")
+	if got := len(server.Seen("/register")); got != 2 {
+		t.Errorf("%d registrations, want 2", got)
+	}
+	s.resize(120, 50).press("1g").sees("earlier attempts", "✓ Token after a 401", "-token refused", "-≠ read", "space unfold")
+	s.press(" ").sees("-earlier attempts", "≠ read")
+}
+
+func TestReconnectingKeepsALoginThatStillWorks(t *testing.T) {
+	t.Parallel()
+	s := onDemo(t, demo.Options{Era: demo.Sessions}).loggedIn().read("note-a1")
+	s.shell.current.Demo.ExpireSessions()
+	s.press(".").sees("✓ ok", "-enter approve").press("3").sees("2 calls")
+}
+
+func TestReconnectingAsksBeforeAToolThatHasBegunToWrite(t *testing.T) {
+	t.Parallel()
+	s, server := onTool(t, `{}`)
+	s.press(enter).sees("✓ ok")
+	server.On("tools/list", mock.Answer(`{"tools":[{"name":"read","inputSchema":{}}]}`))
+	s.press(".").sees("Call read?").press("n").sees("read changed")
+	wantArguments(t, server, `{}`)
+	s.press(".!").sees("✓ ok").press(".", enter).sees("-Call read?")
+	wantArguments(t, server, `{}`, `{}`, `{}`, `{}`)
+}
+
+func TestWireHasTheChallengeInView(t *testing.T) {
+	t.Parallel()
+	onDemo(t, demo.Options{}).loggedIn().resize(160, 45).press("/Challenge", enter, esc, tab).sees("→ POST", "Authenticate: Bearer")
+}
