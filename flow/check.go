@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -15,6 +16,10 @@ const maxWorkarounds = 4
 // Check walks the plan, then makes one read-only call and refreshes. Unlike Run and Verify, it goes on
 // past each fault where that risks no credential, so that one run finds them all. It returns the first Stop.
 func (w *Walker) Check(ctx context.Context) error {
+	if w.config.Hosts {
+		w.tour = w.startTour(ctx, hosts.All())
+		defer w.endTour(ctx)
+	}
 	if !w.config.Replicas {
 		return w.checkChain(ctx)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
@@ -48,7 +49,9 @@ type Config struct {
 	Replicas    bool // a check also repeats cheap requests, to find instances that disagree
 	// Disposable says that nobody will use the login after this run, so its client may be deleted and its tokens spent.
 	Disposable bool
-	Flags      []string // for the record
+	Hosts      bool           // Check also runs the profile of every host
+	As         *hosts.Profile // the walk is made as this host
+	Flags      []string       // for the record
 	NoStepUp   bool
 	Ignore     []string // rule ids
 	Secrets    []string // further values to mask, such as a key in the endpoint's path

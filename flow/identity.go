@@ -8,6 +8,8 @@ import (
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/hosts"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
@@ -62,7 +64,11 @@ func (i *identity) preview(task) []trace.Note {
 }
 
 func (i *identity) registration(redirectURI string) wire.Request {
-	return oauth.Registration(i.State().Server, redirectURI, i.config.ClientAuth, i.scopes.toRegister())
+	request := oauth.Registration(i.State().Server, redirectURI, i.config.ClientAuth, i.scopes.toRegister())
+	if host := i.config.As; host != nil && len(i.changed(trace.ChangeRedirectURI, trace.ForRegister)) == 0 {
+		return request.WithParams(parse.Pairs("redirect_uris", hosts.JSONList(chain.Union([]string{redirectURI}, host.Login.RedirectURIs))))
+	}
+	return request
 }
 
 func (i *identity) register(ctx context.Context, a *attempt) chain.Conclusion {

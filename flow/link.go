@@ -29,7 +29,8 @@ type link struct {
 }
 
 func newLink(config Config, log *redact.Log) *link {
-	l := &link{config: config, record: chain.NewRecorder(log), secrets: &log.Secrets, ignored: new(sync.Map), registrations: new(registrations)}
+	config = config.asHost()
+	l := &link{config: config, record: chain.NewRecorder(log), secrets: &log.Secrets, ignored: new(sync.Map), registrations: newRegistrations()}
 	l.record.Login = config.Name
 	for _, rule := range config.Ignore {
 		l.ignored.Store(rule, true)
@@ -60,7 +61,7 @@ func (l *link) change(changes []trace.Change) {
 
 // changed lists the changes of a kind to the requests of a purpose.
 func (l *link) changed(kind trace.ChangeKind, in trace.Purpose) (fields parse.Fields) {
-	for _, change := range l.changes {
+	for _, change := range l.allChanges() {
 		if change.Kind == kind && change.In == in {
 			fields = append(fields, parse.Field{Name: change.Name, Value: change.To})
 		}
@@ -103,19 +104,23 @@ func (l *link) ask(ctx context.Context, leg *wire.Leg, question trace.Question) 
 type attempt struct {
 	*wire.Leg
 	task
+	hostStop *trace.Finding // of the host that the walk is made as
 }
 
 func (l *link) begin(record *chain.Recorder, t task) *attempt {
 	span := record.Begin(trace.Began{Step: t.step, Why: t.why, Edited: t.isEdited(), Own: t.request.own})
 	leg := l.wire.Leg(span, t.edit)
-	leg.Changes = l.changes
-	return &attempt{leg, t}
+	leg.Changes = l.allChanges()
+	return &attempt{Leg: leg, task: t}
 }
 
 // end has the attempt judged. It returns a Stop for the first error that stands.
 func (l *link) end(a *attempt, c chain.Conclusion) error {
 	findings := a.Finish(c, func(walk *chain.Walk, judged *chain.Attempt) []trace.Finding {
 		findings := rules.Judge(walk, judged)
+		if a.hostStop != nil && firstStop(findings) == nil {
+			findings = slices.Insert(findings, 0, *a.hostStop)
+		}
 		for i, f := range findings {
 			findings[i].Ignored = c.Halt == nil && (l.ignores(f.Rule) || a.optional && f.Severity == trace.Error) // A halted step has nothing to go on with.
 		}

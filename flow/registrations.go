@@ -19,13 +19,23 @@ type registrations struct {
 	mu        sync.Mutex
 	count     int
 	deletions []wire.Request
+
+	pending    int       // the hosts' registrations that are under way
+	settled    sync.Cond // tells of each that ends
+	walkIsDone bool
+}
+
+func newRegistrations() *registrations {
+	r := new(registrations)
+	r.settled.L = &r.mu
+	return r
 }
 
 // mayAddAnother keeps one in reserve for the walk itself.
 func (r *registrations) mayAddAnother() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.count < maxRegistrations-1
+	return r.count+r.pending < maxRegistrations-1
 }
 
 // add takes note of a reply to a registration. The token for deleting (RFC 7592 §2.3) goes only to the origin that gave it.
@@ -61,4 +71,44 @@ func (l *link) deleteClients() {
 		}
 		return chain.Passed("clients deleted")
 	})
+}
+
+// releaseReserve lets the hosts have the registration that was kept for the walk.
+func (r *registrations) releaseReserve() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.walkIsDone = true
+}
+
+// Spend runs a registration for the hosts, if one more is allowed. The registration may give nil.
+func (r *registrations) Spend(register func() *chain.Exchange) bool {
+	if !r.reserve() {
+		return false
+	}
+	if x := register(); x != nil {
+		r.add(x, true)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.pending--
+	r.settled.Broadcast()
+	return true
+}
+
+// reserve waits for those under way if they might use up the limit, since a refused one does not count.
+func (r *registrations) reserve() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	limit := maxRegistrations - 1
+	if r.walkIsDone {
+		limit = maxRegistrations
+	}
+	for r.count+r.pending >= limit {
+		if r.pending == 0 {
+			return false
+		}
+		r.settled.Wait()
+	}
+	r.pending++
+	return true
 }

@@ -1,11 +1,14 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"mcpwalk/flow/mcp"
+	"mcpwalk/flow/visit"
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
@@ -19,6 +22,8 @@ type Walker struct {
 	drafts   drafts
 	prober   prober
 	upkeep   upkeep
+	asTour   *visit.Tour // keeps the replies to the host that the walk is made as
+	tour     *hostTour   // nil unless the hosts' profiles are being run
 
 	conversation *conversation
 	identity     *identity
@@ -46,6 +51,7 @@ func New(config Config, log *redact.Log) *Walker {
 	w := assemble(newLink(config, log))
 	w.record.Append(trace.Event{Start: &trace.Start{
 		URL: config.Endpoint, Version: config.Version, Protocol: config.Protocol, Login: config.Goal != Discovery, Machine: config.ClientCredentials, Flags: config.Flags,
+		As: cmp.Or(config.As, &hosts.Profile{}).ID,
 	}})
 	if config.Goal == OnDemand {
 		w.tokens.startWithKnown()
@@ -108,6 +114,9 @@ func (w *Walker) step(ctx context.Context) error {
 	if conclusion.Halt != nil && experiments && !mayOutwait {
 		cure = w.experiment(ctx, a, conclusion)
 	}
+	if conclusion.Halt == nil {
+		w.judgeAsHost(ctx, a)
+	}
 	err := w.end(a, conclusion)
 	if conclusion.Outcome == trace.Deferred && len(w.agenda.tasks) == 0 {
 		w.conversation.last = conclusion.Exchange // No login is wanted, so the refusal of the handshake stands for the call's.
@@ -136,6 +145,7 @@ func (w *Walker) accept(t task) {
 	}
 	w.agenda.endAt(w.config.Goal)
 	w.prober.advance()
+	w.tour.advance(t.step)
 	if t.step == trace.StepServerMetadata || len(w.agenda.tasks) == 0 {
 		w.prober.finish(false)
 	}

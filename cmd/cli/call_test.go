@@ -134,7 +134,7 @@ func TestCredentialsStayAtTheEndpointsOrigin(t *testing.T) {
 		t.Error("the header did not reach the endpoint")
 	}
 	for _, seen := range issuer.seen() {
-		if seen.Header.Get("X-Team")+seen.Header.Get("Authorization") != "" {
+		if seen.Header.Get("X-Team") != "" || strings.HasPrefix(seen.Header.Get("Authorization"), "Bearer") {
 			t.Errorf("%s got %v", seen.URL, seen.Header)
 		}
 	}

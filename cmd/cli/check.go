@@ -23,6 +23,7 @@ type checkOptions struct {
 	junit                string
 	soak                 time.Duration
 	soakGiven            bool
+	require              []string
 	repeat               repetition
 }
 
@@ -39,6 +40,7 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd.Flags().StringVar(&check.auditTool, "audit-tool", "", "also call this `TOOL` without its scope; a faulty server will run it")
 	cmd.Flags().StringVar(&check.auditArgs, "audit-args", "", "that tool's arguments: `JSON`, @FILE or - for stdin")
 	cmd.Flags().DurationVar(&check.soak, "soak", 0, "then stay for this `DURATION`, through expiry, refresh and idleness")
+	cmd.Flags().StringSliceVar(&check.require, "require", nil, "exit with 1 unless these `HOSTS` work")
 	junitFlag(cmd, &check.junit)
 	check.repeat.timesFlag(cmd, "each leg that needs no token")
 	return a.onServer(cmd, 0, 0, func(ctx context.Context, c flow.Config, _ []string) error {
@@ -49,11 +51,11 @@ func (a *app) checkCommand() *cobra.Command {
 
 func (a *app) diagnose(ctx context.Context, c flow.Config, check checkOptions) error {
 	guarded, err := a.guardedCall(check)
-	if err := cmp.Or(err, check.validateSoak(c), a.checkJUnit(check.junit)); err != nil {
+	if err := cmp.Or(err, check.validateSoak(c), checkRequired(check.require), a.checkJUnit(check.junit)); err != nil {
 		return err
 	}
 	c.Probes, c.Disposable, c.Goal = true, true, flow.Discovery
-	c.Replicas = true
+	c.Replicas, c.Hosts = true, c.As == nil
 	if check.login || c.Token != "" {
 		c.Goal, c.NoStepUp = flow.Whole, c.NoStepUp || !check.login
 	}
@@ -87,18 +89,18 @@ func (a *app) diagnose(ctx context.Context, c flow.Config, check checkOptions) e
 		walker.TryRefusals(ctx)
 	}
 	walk, err := r.finish()
-	unwritten := a.writeJUnit(check.junit, func(out io.Writer) error { return report.JUnit(out, walk) })
+	unwritten := a.writeJUnit(check.junit, func(out io.Writer) error { return report.JUnit(out, walk, check.require...) })
 	if check.junit == "-" {
-		return cmp.Or(err, unwritten, exitOf(walk))
+		return cmp.Or(err, unwritten, a.exitOfRequired(walk, check.require), exitOf(walk))
 	}
 	if timings == nil {
-		return cmp.Or(err, unwritten, a.report(walk))
+		return cmp.Or(err, unwritten, a.report(walk), a.exitOfRequired(walk, check.require))
 	}
 	if !a.json {
 		err = cmp.Or(err, report.Check(styled(a.out), walk, width(a.out)))
 		_, _ = fmt.Fprintln(a.out) // the table's write fails too, if this does
 	}
-	return cmp.Or(err, unwritten, a.showTimings(walk, timings), exitOf(walk))
+	return cmp.Or(err, unwritten, a.showTimings(walk, timings), a.exitOfRequired(walk, check.require), exitOf(walk))
 }
 
 func (a *app) guardedCall(check checkOptions) (*mcp.Request, error) {

@@ -76,10 +76,11 @@ func TestIgnoreGoesOnAndSaysSo(t *testing.T) {
 
 func TestPredictionsDifferByHost(t *testing.T) {
 	results := map[string]string{}
-	for _, p := range checkDemo(t, demo.Options{Fault: "no-scope"}, "--login").document().Hosts {
+	for _, p := range checkDemo(t, demo.Options{Quirk: "form-reply"}, "--login").document().Hosts {
 		results[p.Host] = string(p.Result) + ": " + p.Why
 	}
-	if len(results) != 5 || results["claude"] != "fails: nothing tells it which scope to ask for" || !strings.HasPrefix(results["cursor"], "unknown") {
+	if len(results) != 14 || results["codex"] != "fails: the token reply is a form, not JSON" ||
+		!strings.HasPrefix(results["go-sdk"], "works") || !strings.HasPrefix(results["cursor"], "unknown") {
 		t.Errorf("predicted %q", results)
 	}
 }

@@ -33,6 +33,7 @@ type options struct {
 	headers, scopes, params     []string
 	caFile, certFile, keyFile   string
 	clientKeyFile, elicitations string
+	as                          string
 	insecure                    bool
 }
 
@@ -52,6 +53,7 @@ func newOptions() *options {
 	f.StringVar(&o.file, "config", "", "take the URL and headers from a host's MCP configuration `FILE`")
 	f.StringVar(&o.serverName, "server", "", "the `NAME` of a server: a kept one, or one in that file or the usual ones")
 
+	f.StringVar(&o.as, "as", "", "send what this `HOST` would, and stop where it would; mcpwalk hosts lists them")
 	f.StringVar(&o.mode, "authorize", string(flow.Browser), "`MODE`: browser, follow (no person needed) or paste (for SSH)")
 	f.StringArrayVar(&o.scopes, "scope", nil, "ask for these `SCOPES` in place of the server's choice")
 	f.StringVar(&o.resource, "resource", "", "send this `URI` as the resource, or none")
@@ -185,7 +187,12 @@ func (o *options) walkTo(server config.Server) (flow.Config, error) {
 		}
 		c.Headers = append(c.Headers, parse.Field{Name: name, Value: value})
 	}
-	c, err := server.Under(c)
+	profile, err := o.profile()
+	if err != nil {
+		return c, err
+	}
+	c.As = profile
+	c, err = server.Under(c)
 	err = cmp.Or(err, o.readKeys(&c))
 	return c, cmp.Or(err, o.validate(c))
 }

@@ -15,6 +15,7 @@ import (
 
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -50,20 +51,21 @@ const maxForms = 3
 // Follow takes the browser's place. It submits a form that would submit itself and,
 // with approve, any form as it stands. It returns nil if the way does not lead to the redirect URI.
 func Follow(ctx context.Context, leg *wire.Leg, authorizationURL string, approve bool) *trace.Callback {
-	r := Visit(trace.ForBrowser, authorizationURL)
+	return Navigate(ctx, leg, Visit(trace.ForBrowser, authorizationURL), approve).ReadCallback()
+}
+
+// Navigate is Follow from a request on. It returns the last exchange.
+func Navigate(ctx context.Context, leg *wire.Leg, r wire.Request, approve bool) (x *chain.Exchange) {
 	for range 1 + maxForms {
-		x := leg.Do(ctx, r)
-		if callback := x.ReadCallback(); callback != nil {
-			return callback
-		}
+		x = leg.Do(ctx, r)
 		form, ok := firstForm(x)
-		if !ok || !approve && !form.submitsItself {
+		if !ok || !approve && !form.submitsItself || hosts.IsCallback(form.action) {
 			break
 		}
 		r.Method, r.URL, r.Body = http.MethodPost, form.action, form.fields.Encode()
 		r = r.With(parse.Pairs("Content-Type", wire.Form, "Origin", parse.Origin(x.URL))...)
 	}
-	return nil
+	return x
 }
 
 type form struct {

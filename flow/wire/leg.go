@@ -143,6 +143,9 @@ func (c *Client) roundTrip(parent context.Context, id int, r Request) (response 
 }
 
 func (r Request) limit() int {
+	if r.Limit > 0 {
+		return r.Limit
+	}
 	if r.MCP {
 		return MaxReply
 	}

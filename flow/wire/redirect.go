@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strings"
 
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -28,7 +29,7 @@ func Decide(r Request, status int, location string, hops int) *trace.Redirect {
 	upgrade := from.Scheme == "http" && to.Scheme == "https" && parse.Port(from) == "80" && parse.Port(to) == "443"
 	d := &trace.Redirect{To: to.String()}
 	switch {
-	case r.Navigation != nil && parse.SamePlace(d.To, r.Navigation.RedirectURI):
+	case r.Navigation != nil && (parse.SamePlace(d.To, r.Navigation.RedirectURI) || hosts.IsCallback(d.To)):
 		d.Reason = trace.AtCallback
 	case to.User != nil && to.User != from.User:
 		d.Reason = trace.Userinfo

@@ -28,6 +28,8 @@ type Request struct {
 	MCP bool
 	// Credential is presented where the policy allows. It may be nil.
 	Credential Credential
+	// Limit, if set, is the size at which the reply is given up.
+	Limit int
 	// Repeatable requests are sent again if an idle connection turns out to be dead.
 	Repeatable bool
 	Navigation *Navigation

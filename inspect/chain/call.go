@@ -198,6 +198,14 @@ type Challenge struct {
 	Problems []string
 }
 
+// ReadChallenge reads the challenge in any reply, be it to a JSON-RPC request or not.
+func ReadChallenge(x *Exchange) *Challenge {
+	if x.Call != nil && x.Call.Challenge != nil {
+		return x.Call.Challenge
+	}
+	return readChallenge(x, nil)
+}
+
 func readChallenge(x *Exchange, inMeta []string) *Challenge {
 	c := &Challenge{
 		Exchange: x.ID, Status: x.Response.Status, Method: x.RPC.Method,

@@ -118,6 +118,8 @@ func (w *Walk) advance(a *Attempt, e trace.Event) {
 		a.Findings = append(a.Findings, *e.Finding)
 	case e.Experiment != nil && len(e.Experiment.Changes) > 0:
 		a.Experiments = append(a.Experiments, *e.Experiment)
+	case e.Visit != nil:
+		a.Visits = append(a.Visits, *e.Visit)
 	case e.WentOn != nil:
 		a.WentOn = true
 	case e.Ended != nil:

@@ -43,6 +43,7 @@ type Attempt struct {
 	Notes       []trace.Note
 	Findings    []trace.Finding
 	Experiments []trace.Experiment
+	Visits      []trace.Visit
 	WentOn      bool // check went past its error, which therefore stands
 	Halt        *trace.Halt
 	Call        *Call // the last JSON-RPC request of the chain that the attempt made

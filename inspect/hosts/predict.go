@@ -1,143 +1,116 @@
-// Package hosts predicts how Claude, Claude Code, ChatGPT, VS Code and Cursor
-// would fare on the server that a walk saw. What a host does is data, each fact
-// with its source; none of it was checked against a live host.
 package hosts
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
-	"strings"
 
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
-type Result string
-
-// Results. Unknown means that the sources conflict or are silent, or that the walk saw too little.
-const (
-	Works   Result = "works"
-	Fails   Result = "fails"
-	Unknown Result = "unknown"
-)
-
+// Prediction is a host's row in a report.
 type Prediction struct {
-	Host   string `json:"host"`
-	Name   string `json:"name"`
-	Result Result `json:"result"`
-	Why    string `json:"why"`
-	Source string `json:"source"` // a URL; for an error that stops every client, that finding's source
+	Host    string         `json:"host"`
+	Name    string         `json:"name"`
+	Result  trace.Prospect `json:"result"`
+	Why     string         `json:"why"`
+	Source  string         `json:"source"`
+	Profile Basis          `json:"profile"`
+	Version string         `json:"version"`
+	Tried   trace.Step     `json:"tried"`
+	// OncePublic is set for a cloud host that cannot reach the address: it is the result if that were public.
+	OncePublic trace.Prospect `json:"once_public,omitempty"`
+
+	Visit trace.Visit `json:"-"`
 }
 
-// situation is something about a server that hosts take differently.
-type situation struct {
-	title  string
-	rules  []string             // the findings that it accounts for; it applies if one of them was found
-	when   func(*evidence) bool // if set, must be true as well
-	holds  func(*evidence) bool // if set, decides alone, whatever was found
-	hosts  map[string]stance
-	others stance // of the hosts not named; the zero stance means that they are not affected
-}
+// Outlook is the result, with a private address left aside.
+func (p Prediction) Outlook() trace.Prospect { return cmp.Or(p.OncePublic, p.Result) }
 
-// stance is what a host does in a situation.
-type stance struct {
-	result Result
-	why    string
-	source source // if zero, the host's guide, which is silent on the point
-}
-
-func works(why string, s source) stance   { return stance{Works, why, s} }
-func fails(why string, s source) stance   { return stance{Fails, why, s} }
-func unknown(why string, s source) stance { return stance{Unknown, why, s} }
-func silent(on string) stance             { return stance{result: Unknown, why: "no source on " + on} }
-
-func (s situation) applies(e *evidence) bool {
-	if s.holds != nil {
-		return s.holds(e)
-	}
-	return e.found(s.rules...) && (s.when == nil || s.when(e))
-}
-
-func (s situation) stanceOf(h host) stance {
-	if own, named := s.hosts[h.id]; named {
-		return own
-	}
-	return s.others
-}
-
-// Predict gives a prediction for each host, always in the same order.
+// Predict gives a row for each host. Where the walk has not sent a host's requests, its profile reads the walk's own replies.
 func Predict(w *chain.Walk) (predictions []Prediction) {
-	e := gather(w)
-	for _, h := range allHosts() {
-		e.host = h
-		s := e.predict()
-		predictions = append(predictions, Prediction{h.id, h.name, s.result, s.why, cmp.Or(s.source.url, h.guide.url)})
+	var visits []trace.Visit
+	if a := w.Latest(trace.StepHosts); a != nil {
+		visits = a.Visits
+	}
+	seen, reach := Observe(w), reachOf(w)
+	for _, p := range All() {
+		var visit trace.Visit
+		if i := slices.IndexFunc(visits, func(v trace.Visit) bool { return v.Host == p.ID }); i >= 0 {
+			visit = visits[i]
+		} else {
+			visit = (&Visitor{Profile: p, Seen: seen}).Run()
+		}
+		if p.ID == w.As {
+			visit = walkedAs(visit, seen)
+		}
+		predictions = append(predictions, reach.limit(p, Prediction{
+			Host: p.ID, Name: p.Name, Result: visit.Result, Why: visit.Why, Source: p.Sources[0],
+			Profile: p.Basis, Version: p.Version, Tried: visit.Tried(), Visit: visit,
+		}))
 	}
 	return predictions
 }
 
-func (e *evidence) predict() stance {
-	var stances []stance
-	var explained []string
-	for _, s := range situations() {
-		if s.applies(e) {
-			stances, explained = append(stances, s.stanceOf(e.host)), append(explained, s.rules...)
-		}
+// stopRule ends a walk that is made as one host.
+const stopRule = "host-stops"
+
+// walkedAs completes the visit of the host that the whole walk was made as.
+func walkedAs(visit trace.Visit, seen *Seen) trace.Visit {
+	for i := range visit.Stages {
+		visit.Stages[i].Sent = true
 	}
-	stances = append(stances, e.unexplained(explained)...)
-	// Reach comes last, because a developer on localhost knows of it and needs to hear the rest.
-	for _, s := range reach() {
-		if s.applies(e) {
-			stances = append(stances, s.stanceOf(e.host))
-		}
+	if i := slices.IndexFunc(seen.Errors, func(f trace.Finding) bool { return f.Rule == stopRule }); i >= 0 && visit.Result != trace.Fails {
+		f := seen.Errors[i]
+		visit.Result, visit.Why = trace.Fails, Clause(f.Cause)
+		visit.Stop = &trace.Obstacle{Step: f.Step, Cause: f.Cause, Fix: f.Fix, Exchange: f.Exchange}
 	}
-	first := func(result Result) stance {
-		if i := slices.IndexFunc(stances, func(s stance) bool { return s.result == result }); i >= 0 {
-			return stances[i]
-		}
-		return stance{}
-	}
-	return cmp.Or(first(Fails), first(Unknown), e.asFarAsSeen(first(Works)))
+	return visit
 }
 
-// unexplained turns each error that no situation accounts for into a stance, the verdict first.
-func (e *evidence) unexplained(explained []string) (stances []stance) {
-	findings := e.findings
-	if verdict := e.Verdict(); verdict != nil {
-		findings = append([]trace.Finding{*verdict}, findings...)
-	}
-	for _, f := range findings {
-		from := source{url: f.Source}
-		switch {
-		case f.Severity != trace.Error || slices.Contains(explained, f.Rule):
-		case strings.HasPrefix(f.Rule, "audit-"), f.Rule == "accepts-any-token", f.Step == trace.StepScenario: // a server that refuses too little stops no host
-		case f.Rule == "bad-token-status":
-			stances = append(stances, fails("logs in, but does not recover when its token expires", from))
-		case f.Owner == trace.Settings:
-			stances = append(stances, unknown("mcpwalk's own settings stopped the walk: "+f.Rule, from))
-		case f.Ignored:
-			stances = append(stances, unknown("may not go on past "+f.Rule, from))
-		default:
-			stances = append(stances, fails("meets the same fault: "+f.Rule, from))
+// reach is what the endpoint's addresses mean for a host that dials from a cloud.
+type reach struct{ private, lacksPublicIPv4 bool }
+
+func reachOf(w *chain.Walk) reach {
+	host := parse.URL(w.URL).Hostname()
+	names := []string{host}
+	for _, x := range w.Exchanges {
+		if x.Purpose == trace.ForMCP && !x.Response.Peer.Proxied {
+			names = chain.Union(names, x.Response.Peer.Resolved)
 		}
 	}
-	return stances
+	var known, public, publicIPv4 int
+	for _, name := range names {
+		address, err := netip.ParseAddr(name)
+		if err != nil {
+			continue
+		}
+		known++
+		if parse.Public(address) {
+			public++
+		}
+		if parse.Public(address) && address.Unmap().Is4() {
+			publicIPv4++
+		}
+	}
+	return reach{private: parse.Loopback(host) || known > 0 && public == 0, lacksPublicIPv4: known > 0 && (public < known || publicIPv4 == 0)}
 }
 
-// asFarAsSeen words a good result by how much of the chain the walk saw. The remark may be zero.
-func (e *evidence) asFarAsSeen(remark stance) stance {
-	why := func(plain, limit string) string { return cmp.Or(remark.why, plain) + limit }
+func (r reach) limit(p *Profile, row Prediction) Prediction {
 	switch {
-	case e.tokenAccepted:
-		return works(why("the login held, and nothing known stands in its way", ""), remark.source)
-	case e.hasMetadata() && e.Login:
-		return works(why("the metadata suits it", "; login not completed"), remark.source)
-	case e.hasMetadata():
-		return works(why("the metadata suits it", "; login not tried"), remark.source)
-	case e.givenCredentials:
-		return unknown("the walk used given credentials and saw no login", source{})
-	case e.Tools != nil && e.Challenge == nil && e.Resource == nil:
-		return works(why("the server asked for no login", ""), remark.source)
+	case !p.Cloud:
+	case r.private:
+		row.OncePublic, row.Result = row.Result, trace.Fails
+		if row.OncePublic == trace.Works {
+			row.Why = "would work once public: it dials from its cloud, which cannot reach this address"
+		}
+	case r.lacksPublicIPv4 && row.Result != trace.Fails:
+		row.Result, row.Why = trace.Unknown, Clause(NoPublicIPv4.Cause)
+		if slices.Contains(p.Refuses, NoPublicIPv4) {
+			row.Result = trace.Fails
+		}
 	}
-	return unknown(why("the walk ended early", "; login not seen"), remark.source)
+	return row
 }

@@ -29,6 +29,7 @@ type Event struct {
 	Ignored  *Ignored  `json:"ignored,omitempty"`
 
 	Experiment *Experiment `json:"experiment,omitempty"`
+	Visit      *Visit      `json:"visit,omitempty"`
 	WentOn     *WentOn     `json:"went_on,omitempty"`
 
 	Survey     *Survey     `json:"survey,omitempty"`
@@ -47,6 +48,7 @@ type Start struct {
 	Login    bool     `json:"login,omitempty"`              // the walk may register and authorize
 	Machine  bool     `json:"machine,omitempty"`            // the client credentials grant: no browser
 	Flags    []string `json:"flags,omitempty" mask:"known"` // that bear on the walk, each as --name or --name=value; a $MCPWALK_… at the end stands for a secret
+	As       string   `json:"as,omitempty"`                 // the host that the walk is made as
 	Foreign  bool     `json:"foreign,omitempty"`            // another client's traffic, read from a HAR or recorded
 
 	Recorded bool   `json:"recorded,omitempty"` // it went through mcpwalk record

@@ -18,6 +18,7 @@ const (
 	StepRefresh          Step = "refresh"
 
 	StepProbe      Step = "probe"      // side probes, which never decide the path
+	StepHosts      Step = "hosts"      // the requests of the hosts' profiles
 	StepAudit      Step = "audit"      // requests that the server ought to refuse
 	StepReplicas   Step = "replicas"   // repeats of cheap requests, to find instances that disagree
 	StepRefusals   Step = "refusals"   // credentials that the server does not know
@@ -37,7 +38,7 @@ var ChainSteps = []Step{
 
 // Examines reports whether the step only gathers evidence about a walk, for rules of its own.
 func (s Step) Examines() bool {
-	return s == StepProbe || s == StepAudit || s == StepReplicas || s == StepRefusals || s == StepSoak
+	return s == StepProbe || s == StepAudit || s == StepHosts || s == StepReplicas || s == StepRefusals || s == StepSoak
 }
 
 // Title is the step's name in a sentence or a list.

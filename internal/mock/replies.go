@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -83,7 +84,7 @@ func ServerMetadata(members string) http.HandlerFunc {
 // CallBack redirects to the client's callback, with these parameters and the request's state.
 func CallBack(params string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		Send(302, "", "Location", r.FormValue("redirect_uri")+"?"+params+"&state="+r.FormValue("state"))(w, r)
+		Send(302, "", "Location", r.FormValue("redirect_uri")+"?"+params+"&state="+url.QueryEscape(r.FormValue("state")))(w, r)
 	}
 }
 

@@ -4,6 +4,7 @@ package mock
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"log"
 	"net/http"
@@ -60,7 +61,7 @@ func Start(t testing.TB, start func(*httptest.Server)) *Server {
 		"/mcp":       s.ServeMCP,
 		ResourcePath: Describing("/mcp"),
 		ServerPath:   ServerMetadata(""),
-		"/register":  Send(201, `{"client_id":"mock-client"}`),
+		"/register":  register,
 		"/authorize": CallBack("code=mock-code-81d2"),
 		"/token":     Issuing(Token),
 		"initialize": Answer(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"mock","version":"1"}}`),
@@ -145,5 +146,11 @@ func (s *Server) Modern() *Server {
 
 // WithSessions makes the server give out a session id.
 func (s *Server) WithSessions() *Server {
-	return s.On("initialize", Answer(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}`, "Mcp-Session-Id", "session-0123456789"))
+	return s.On("initialize", Answer(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"mock","version":"1"}}`,
+		"Mcp-Session-Id", "session-0123456789"))
+}
+
+// register echoes the redirect URIs, which some clients insist on.
+func register(w http.ResponseWriter, r *http.Request) {
+	Send(201, `{"client_id":"mock-client","redirect_uris":`+cmp.Or(gjson.Get(BodyOf(r), "redirect_uris").Raw, "[]")+`}`)(w, r)
 }

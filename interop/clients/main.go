@@ -1,6 +1,6 @@
 //go:build interop && linux
 
-// This command runs real MCP clients against servers, and compares what happens with the stored results.
+// This command runs real MCP clients against servers, and compares what happens with the stored results and with their profiles.
 // Start it with interop/clients/run, which installs them.
 package main
 
@@ -15,6 +15,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"mcpwalk/inspect/hosts"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -75,6 +77,7 @@ func compareAll() error {
 	if *parallel < 1 {
 		return errors.New("-parallel must be at least 1")
 	}
+	profiles := &agreement{byServer: map[server][]hosts.Prediction{}}
 	var group errgroup.Group
 	group.SetLimit(*parallel)
 	for _, t := range trials {
@@ -84,7 +87,11 @@ func compareAll() error {
 				log.Print(err)
 				return errors.New("some clients could not be run")
 			}
-			fmt.Print(stored.compare(measured))
+			disagreement, err := profiles.compare(t.Server, measured)
+			if err != nil {
+				return err
+			}
+			fmt.Print(stored.compare(measured), disagreement)
 			if *update {
 				return stored.save(measured) // at once, so that an interrupted run is not lost
 			}
@@ -95,6 +102,10 @@ func compareAll() error {
 		return err
 	}
 	log.Printf("%d runs, of which %d are new or ended otherwise than stored", len(trials), stored.changed)
+	log.Print(profiles)
+	if profiles.wrong > 0 {
+		return errors.New("correct the profiles in inspect/hosts")
+	}
 	if stored.changed > 0 && file != "" && !*update {
 		return errors.New("-update stores them")
 	}

@@ -34,12 +34,20 @@ type call struct {
 	Arguments json.RawMessage `json:"arguments"`
 }
 
-// runIsolated gives the trial its own network, so that clients reach nothing else and their fixed ports cannot clash.
-// It has its own process ids too, so that all it starts ends with it.
 func (t trial) runIsolated() (result, error) {
-	self, err := os.Executable()
+	line, err := t.isolate()
 	if err != nil {
 		return result{}, err
+	}
+	return parseResult(string(line))
+}
+
+// isolate gives the trial its own network, so that clients reach nothing else and their fixed ports cannot clash.
+// It has its own process ids too, so that all it starts ends with it.
+func (t trial) isolate() ([]byte, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
 	}
 	args := []string{"--net", "--pid", "--mount-proc", "--kill-child", self}
 	if os.Geteuid() != 0 {
@@ -48,11 +56,11 @@ func (t trial) runIsolated() (result, error) {
 	var stderr strings.Builder
 	cmd := exec.Command("unshare", args...)
 	cmd.Env, cmd.Stderr = []string{trialVariable + "=" + toJSON(t), "PATH=" + os.Getenv("PATH") + ":/usr/sbin"}, &stderr
-	line, err := cmd.Output()
+	output, err := cmd.Output()
 	if err != nil {
-		return result{}, fmt.Errorf("%s against %s: %w\n%s", t.Client, t.Server.Name, err, &stderr)
+		return nil, fmt.Errorf("%s against %s: %w\n%s", t.Client, t.Server.Name, err, &stderr)
 	}
-	return parseResult(string(line))
+	return output, nil
 }
 
 func runInsideNamespace() error {
@@ -68,6 +76,9 @@ func runInsideNamespace() error {
 		return err
 	}
 	defer os.RemoveAll(home)
+	if t.Client == check {
+		return t.runCheck(home)
+	}
 	measured, err := t.run(home)
 	if err == nil {
 		fmt.Print(measured)

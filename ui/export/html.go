@@ -112,7 +112,7 @@ func htmlSuspects(p *page, suspects []trace.Suspect) {
 func htmlHosts(p *page, w *chain.Walk) {
 	p.tag(`<h2>Hosts, predicted</h2><table class="hosts">`)
 	for _, row := range report.Grouped(hosts.Predict(w)) {
-		p.tag(`<tr><th>%s<td class="result %s">%[2]s<td>%s`, row.Name, row.Result, row.Why)
+		p.tag(`<tr><th>%s<td class="result %s">%s<td>%s`, row.Name, row.Outlook(), report.HostMark(row).Word, row.Why)
 	}
 	p.tag(`</table>`)
 }

@@ -33,8 +33,8 @@ func Markdown(out io.Writer, w *chain.Walk) error {
 		p.line("\n", prose(unreached.String()))
 	}
 	p.line("\n## Hosts, predicted\n\n| Host | Result | Why |\n|---|---|---|")
-	for _, host := range hosts.Predict(w) {
-		p.row(host.Name, string(host.Result), host.Why)
+	for _, host := range report.Grouped(hosts.Predict(w)) {
+		p.row(host.Name, report.HostMark(host).Word, host.Why)
 	}
 	p.line("\n## Requests\n\n| No. | Step | Request | Time |\n|--:|---|---|--:|")
 	for _, x := range report.WithoutTrials(w, w.Exchanges) {

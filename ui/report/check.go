@@ -3,11 +3,9 @@ package report
 import (
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"mcpwalk/inspect/chain"
-	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 )
@@ -102,6 +100,8 @@ func steps(w *chain.Walk, width int) (lines []string) {
 // isWorthALine leaves out what follows the chain and has nothing to tell, so that a healthy report fits a screen.
 func isWorthALine(a *chain.Attempt) bool {
 	switch a.Step {
+	case trace.StepHosts:
+		return false
 	case trace.StepDisconnect:
 		return a.Outcome == trace.Failed
 	case trace.StepReplicas, trace.StepRefusals:
@@ -135,31 +135,4 @@ func shownRedirect(purpose trace.Purpose, r trace.Response) bool {
 func redirectLine(r trace.Response, width int) string {
 	mark := text.Redirect(r.Redirect)
 	return "  " + mark.Style.Render(mark.Symbol+" "+text.Clip(Decision(r), width-4))
-}
-
-// Grouped gives hosts with the same result for the same reason one entry.
-func Grouped(predictions []hosts.Prediction) (groups []hosts.Prediction) {
-	for _, p := range predictions {
-		if i := slices.IndexFunc(groups, func(group hosts.Prediction) bool { return group.Result == p.Result && group.Why == p.Why }); i >= 0 {
-			groups[i].Name += ", " + p.Name
-		} else {
-			groups = append(groups, p)
-		}
-	}
-	return groups
-}
-
-func predictions(w *chain.Walk, width int) (lines []string) {
-	all := hosts.Predict(w)
-	for i := range all {
-		if all[i].Result == hosts.Works {
-			all[i].Why = ""
-		}
-	}
-	lines = []string{text.Theme.Title.Render("Hosts, predicted") + text.Theme.Faint.Render(text.Clip(" (✓ works, ✗ fails, ? unknown)", width-16))}
-	for _, group := range Grouped(all) {
-		mark, sentence := text.Prediction(group.Result), strings.TrimSuffix(group.Name+": "+group.Why, ": ")
-		lines = append(lines, hang(mark.Icon()+" ", paragraph(sentence, width-2))...)
-	}
-	return lines
 }

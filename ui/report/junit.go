@@ -23,8 +23,8 @@ type testCase struct {
 	Detail  string // shown with the failure, or else as the case's output
 }
 
-// JUnit writes a case for each attempt that still counts, and for each step that was never reached.
-func JUnit(out io.Writer, w *chain.Walk) error {
+// JUnit writes a case for each attempt that still counts, and for each step that was never reached, and each required host.
+func JUnit(out io.Writer, w *chain.Walk, requiredHosts ...string) error {
 	var cases []testCase
 	repeats := map[trace.Step]int{}
 	for _, a := range w.Attempts {
@@ -43,7 +43,7 @@ func JUnit(out io.Writer, w *chain.Walk) error {
 			cases = append(cases, testCase{Name: string(step), Skipped: true})
 		}
 	}
-	return writeJUnit(out, "mcpwalk check "+w.URL, cases)
+	return writeJUnit(out, "mcpwalk check "+w.URL, append(cases, hostCases(w, requiredHosts)...))
 }
 
 func attemptCase(w *chain.Walk, a *chain.Attempt) testCase {

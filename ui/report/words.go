@@ -17,6 +17,14 @@ const didNotFinish = "No error so far, but the walk did not finish the %s step."
 
 // Headline says how the walk ended, and gives the mark that goes with it.
 func Headline(w *chain.Walk) (text.Mark, string) {
+	mark, ending := howItEnded(w)
+	if w.Verdict() == nil {
+		ending += hostCount(w)
+	}
+	return mark, ending
+}
+
+func howItEnded(w *chain.Walk) (text.Mark, string) {
 	good, unsure, bad := text.Outcome(trace.Passed), text.Severity(trace.Warning), text.Outcome(trace.Failed)
 	verdict, stopped := w.Verdict(), unfinished(w)
 	askedForNoLogin := w.Challenge == nil && w.Resource == nil

@@ -6,7 +6,6 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"mcpwalk/inspect/chain"
-	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/trace"
 )
 
@@ -83,11 +82,11 @@ func Effect(tool chain.Tool) Mark {
 	return Mark{Word: "unstated", Style: Theme.Faint}
 }
 
-func Prediction(result hosts.Result) Mark {
+func Prediction(result trace.Prospect) Mark {
 	switch result {
-	case hosts.Works:
+	case trace.Works:
 		return Outcome(trace.Passed)
-	case hosts.Fails:
+	case trace.Fails:
 		return Outcome(trace.Failed)
 	}
 	return Mark{Symbol: "?", Style: Theme.Faint}

@@ -21,6 +21,7 @@ func newPages() []page {
 		&findingsPage{},
 		&accessPage{},
 		&logPage{},
+		&hostsPage{},
 	}
 }
 

@@ -56,9 +56,8 @@ func (s *Sheet) Verdict(predictions []hosts.Prediction) {
 		s.Finding(*verdict)
 	}
 	s.heading("Hosts, predicted")
-	for _, p := range predictions {
-		mark := text.Prediction(p.Result)
-		s.rows(mark.Icon() + " " + text.Pad(p.Name, 12) + mark.Style.Render(string(p.Result)))
+	for _, p := range report.Grouped(predictions) {
+		s.marked(report.HostMark(p), p.Name)
 		s.write(&text.Theme.Faint, "  ", p.Why)
 	}
 }

@@ -1,0 +1,156 @@
+package visit
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"mcpwalk/flow/mcp"
+	"mcpwalk/flow/oauth"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/hosts"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+const (
+	patience       = 12 * time.Second // more than any host's known limit for an OAuth reply
+	streamPatience = 3 * time.Second
+	slowPace       = 700 * time.Millisecond
+)
+
+// sender sends the requests of one visit.
+type sender struct {
+	*Tour
+	ctx context.Context
+	Scene
+	mcp mcp.Client
+
+	paced      bool
+	incomplete string // why a request that should have been sent has no reply that counts
+	borrowed   bool   // its client was registered with another host's redirect URI first
+}
+
+func (s *sender) send(r hosts.Request) *chain.Exchange {
+	switch {
+	case r.Purpose == trace.ForEnd:
+		s.inBackground(s.build(r))
+		return nil
+	case !s.allows(r):
+		return nil
+	case r.Purpose == trace.ForRegister:
+		return s.register(r)
+	case r.Brief:
+		return s.shared(r, s.exchange)
+	}
+	return s.exchange(r)
+}
+
+func (s *sender) allows(r hosts.Request) bool {
+	switch r.Purpose {
+	case trace.ForRegister:
+		return s.MayRegister != nil && s.MayRegister(r.URL)
+	case trace.ForToken:
+		return s.MayRedeem && r.Method != ""
+	case trace.ForMCP, trace.ForStream:
+		return r.Brief || s.MayConverse
+	}
+	return true
+}
+
+// reply is the answer to a request that several hosts may send.
+type reply struct {
+	sync.Mutex
+	*chain.Exchange
+}
+
+// shared sends each distinct request once. A reply that says nothing lasting is not kept.
+func (s *sender) shared(r hosts.Request, send func(hosts.Request) *chain.Exchange) *chain.Exchange {
+	entry, _ := s.replies.LoadOrStore(keyOf(r), new(reply))
+	kept := entry.(*reply)
+	kept.Lock()
+	defer kept.Unlock()
+	if kept.Exchange != nil {
+		return kept.Exchange
+	}
+	x := send(r)
+	if x != nil && x.Response.Status != 0 && !x.Throttled() {
+		kept.Exchange = x
+	}
+	return x
+}
+
+func keyOf(r hosts.Request) string { return fmt.Sprint(r) }
+
+// exchange returns nil if what came is the doing of the burst, or of mcpwalk's own limits, and not what the host would get.
+func (s *sender) exchange(r hosts.Request) *chain.Exchange {
+	if s.paced {
+		wire.Sleep(s.ctx, slowPace)
+	}
+	if s.ctx.Err() != nil || s.throttled.Load() && !s.paced {
+		s.incomplete = "a limit on requests or on time kept it from being tried"
+		return nil
+	}
+	x := s.do(r)
+	if id := x.Response.Headers.Get("Mcp-Session-Id"); r.Brief && r.RPC == "initialize" && id != "" {
+		end := s.mcp.End(chain.State{Session: &chain.Session{ID: id, Version: r.Params.Get("protocolVersion")}})
+		s.inBackground(end.For(trace.ForEnd.InTrial()))
+	}
+	failure := x.Response.Failure
+	limited := x.Response.Status == http.StatusTooManyRequests || x.Throttled() && r.Purpose != trace.ForStream
+	switch {
+	case limited && len(s.Seen.Errors) == 0:
+		s.throttled.Store(true)
+		s.incomplete = "a rate limit kept it from being tried"
+	case failure != nil && (failure.Kind == trace.FailTimeout || failure.Kind == trace.FailCancelled):
+		s.incomplete = "one of its requests got no reply in time"
+	case failure != nil && failure.Kind == trace.FailTooLarge:
+		// A large reply is read only once, by the walk, and that one stands in.
+	case x.Call != nil && x.Call.Unread != nil && x.OK() && (x.Response.Status == http.StatusAccepted || x.Response.IsStream()):
+		// The response comes on another stream, so the walk's own has to stand in.
+	default:
+		return x
+	}
+	return nil
+}
+
+func (s *sender) do(r hosts.Request) *chain.Exchange {
+	limit := patience
+	if r.Purpose == trace.ForStream {
+		limit = streamPatience
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, limit)
+	defer cancel()
+	if r.Purpose == trace.ForBrowser {
+		return oauth.Navigate(ctx, s.leg, oauth.Visit(r.Purpose.InTrial(), wire.WithQuery(r.URL, r.Params)), false)
+	}
+	return s.leg.Do(ctx, s.build(r))
+}
+
+func (s *sender) build(r hosts.Request) wire.Request {
+	request := wire.Request{Method: r.Method, URL: r.URL, MCP: r.Purpose == trace.ForStream || r.Purpose == trace.ForEnd}
+	if r.RPC != "" {
+		request = s.mcp.Build(chain.State{Session: &chain.Session{Version: chain.LatestLegacy}}, mcp.Request{Method: r.RPC})
+	}
+	if r.Purpose == trace.ForStream {
+		request.OnStream = func(int, string) bool { return true } // Only its head matters.
+	}
+	if r.Token != "" {
+		request.Credential = wire.Bearer(r.Token)
+	}
+	request.Repeatable = request.Repeatable || r.Method == http.MethodGet
+	request.Headers, request.Limit = r.Headers, wire.MaxDocument
+	return request.With(parse.Field{Name: "User-Agent", Value: r.Headers.Get("User-Agent")}).WithParams(r.Params).For(r.Purpose.InTrial())
+}
+
+// inBackground ends a session, even after an interrupt.
+func (s *sender) inBackground(request wire.Request) {
+	s.running.Go(func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), 2*time.Second)
+		defer cancel()
+		s.leg.Do(ctx, request)
+	})
+}

@@ -1,0 +1,93 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/hosts"
+	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
+	"mcpwalk/ui/text"
+	"mcpwalk/ui/tui/detail"
+)
+
+// hostsPage sets the hosts against the steps.
+type hostsPage struct{ panes }
+
+const hostNameWidth = len("TypeScript SDK 1") + 3
+
+// hostColumns are the steps that a profile has evidence for, each with its heading.
+var hostColumns = []struct {
+	step  trace.Step
+	title string
+}{
+	{trace.StepConnect, "con"}, {trace.StepResourceMetadata, "res"}, {trace.StepServerMetadata, "srv"}, {trace.StepRegister, "reg"},
+	{trace.StepAuthorize, "aut"}, {trace.StepToken, "tok"}, {trace.StepSession, "ses"}, {trace.StepTools, "too"}, {trace.StepCall, "cal"},
+}
+
+func (p *hostsPage) outline() outline {
+	return outline{
+		name: "Hosts", title: fmt.Sprintf("Works for %d of %d hosts", report.Working(p.hosts), len(p.hosts)), footer: "✓ sent as the host · ≈ from the walk's reply",
+		width: listWidth{40, 60, 62}, ranks: ranks{"a": hidden},
+		heading: func(width int) string {
+			line := strings.Repeat(" ", hostNameWidth)
+			for _, column := range hostColumns {
+				line += column.title + " "
+			}
+			return text.Theme.Key.Render(text.Clip(line, width))
+		},
+	}
+}
+
+func (p *hostsPage) count() int { return len(p.hosts) }
+
+func (p *hostsPage) subject(i int) subject {
+	host := p.hosts[i]
+	s := subject{words: host.Host + " " + host.Name + " " + host.Why}
+	if host.Visit.Stop != nil {
+		s.exchange = p.Exchange(host.Visit.Stop.Exchange)
+	}
+	return s
+}
+
+func (p *hostsPage) row(i, width int) string {
+	host := p.hosts[i]
+	line := report.HostMark(host).Icon() + " " + text.Pad(host.Name, hostNameWidth-2)
+	for _, column := range hostColumns {
+		if text.Width(line)+3 <= width {
+			line += " " + hostCell(host, column.step) + "  "
+		}
+	}
+	return strings.TrimRight(line, " ")
+}
+
+func hostCell(host hosts.Prediction, step trace.Step) string {
+	stop, stages := host.Visit.Stop, host.Visit.Stages
+	i := slices.IndexFunc(stages, func(s trace.Stage) bool { return s.Step == step })
+	switch {
+	case stop != nil && (stop.Step == step || stop.Step == trace.StepChallenge && step == trace.StepConnect):
+		return text.Prediction(host.Visit.Result).Icon()
+	case i < 0:
+		return text.Theme.Faint.Render("·")
+	case stages[i].Sent:
+		return text.Outcome(trace.Passed).Icon()
+	}
+	return text.Theme.Faint.Render("≈")
+}
+
+func (p *hostsPage) tabs() []view {
+	host := p.hosts[p.at()]
+	var evidence []*chain.Exchange
+	for _, stage := range host.Visit.Stages {
+		if x := p.Exchange(stage.Exchange); x != nil {
+			evidence = append(evidence, x)
+		}
+	}
+	return []view{
+		{"Summary", func(doc *detail.Sheet) { doc.Host(host) }},
+		{"Wire", func(doc *detail.Sheet) { doc.Wire(evidence) }},
+		{"Profile", func(doc *detail.Sheet) { doc.Profile(host.Host) }},
+	}
+}
