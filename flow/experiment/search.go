@@ -15,7 +15,7 @@ import (
 
 // Bounds of one search.
 const (
-	maxTrials   = 36
+	maxTrials   = 40
 	maxDuration = 20 * time.Second
 	maxOffers   = 3
 	samples     = 6 // of a step that turns out to be unsteady

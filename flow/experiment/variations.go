@@ -36,7 +36,7 @@ func (f Failure) Plan(vary bool) Plan {
 	plan := Plan{Control: f.Control, Repeats: slices.Repeat([]Variation{unchanged}, 4)}
 	if f.Step == trace.StepToken && f.Known.Callback != nil {
 		sameCode := Variation{{Kind: trace.ChangeNothing, Name: SameCode}}
-		plan.Repeats[0], plan.Repeats[1] = sameCode, sameCode
+		plan.Repeats = append(slices.Repeat([]Variation{sameCode}, 7), unchanged, unchanged) // That reaches each of eight workers in turn.
 	}
 	if !vary {
 		return plan

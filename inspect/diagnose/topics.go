@@ -184,7 +184,7 @@ var subjects = sync.OnceValue(func() []subject {
 		fix:   "Keep codes for a minute or more, in storage that all instances share, and spend them only at the token endpoint.",
 		check: "Look the code up in the server's store just before the token request.",
 	}, {
-		topic: Registration, speaker: auth, pattern: `registration.* (disabled|not (enabled|allowed|supported)|closed|requires)|initial access token|unapproved|approved clients|trusted hosts|software.statement`,
+		topic: Registration, speaker: auth, pattern: `registration.* (disabled|not (enabled|allowed|supported)|closed|requires)|access token|unapproved|approved clients|trusted hosts|software.statement`,
 		cause: "Registration is open only to approved clients.",
 		fix:   "Allow anonymous registration, or get a client from the vendor and pass --client-id.",
 		check: "Look at the provider's policy for dynamic client registration.",

@@ -150,10 +150,6 @@ func describeRefusal(e *evidence) *match {
 		}, {
 			Cause: "The login's state is kept by another instance.", Fix: "Keep it in storage that all instances share.", Check: "Run one instance, and check again.",
 		}}
-	case e.Says("client_id") && e.Says("required", "missing") && !e.Says(" or "):
-		m.Basis, m.Cause = trace.Stated, "The authorization server misses client_id, which was sent."
-		m.Owner, m.Hints = trace.Proxy, vendors.KeepQuery
-		m.Fix = "Keep the query string when rewriting or forwarding the URL {hints}."
 	default:
 		m.Cause = "The authorization server refuses the request and does not redirect back."
 		m.Suspects = slices.Concat(otherLayer(e), e.Suspects(diagnose.RedirectURI, diagnose.UnknownClient, diagnose.Parameter))

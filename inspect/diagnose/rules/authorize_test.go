@@ -58,7 +58,7 @@ func authorizeCases() []row {
 		when("a callback without a code", callingBack("ok=1")).fails(refused),
 		when("a refusal without a reason", refusing("No.")).fails(refused).saying("does not redirect back"),
 		when("a later page is missing", on("/authorize", redirect(302, "$/consent"))).fails(refused).saying("fails at $/consent"),
-		when("a proxy drops the query", refusing("client_id is required")).fails(refused).on(trace.Proxy),
+		when("a proxy drops the query", refusing("client_id is required")).fails("authorize sent-yet-missed").on(trace.Proxy),
 		when("a login page", on("/authorize", page(200, "<h1>Welcome</h1>"))).fails("authorize needs-person").on(trace.Settings),
 		when("the browser never comes back", on("/authorize", page(200, "<h1>Welcome</h1>")), inBrowser(neverReturns)).fails("authorize no-callback"),
 		when("the browser is stuck on an error page", refusing("Client not found"), inBrowser(neverReturns)).fails("authorize client-unknown"),

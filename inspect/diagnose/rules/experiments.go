@@ -81,9 +81,9 @@ func experimentRules() []Rule {
 		Fix:         "Parse forms (application/x-www-form-urlencoded) at the token endpoint, and JSON at the registration endpoint.",
 		ConfirmedBy: changeOf(trace.ChangeEncoding),
 	}, {
-		ID: "stale-cache", Owner: trace.Proxy, Source: "RFC 9111 §3",
+		ID: "stale-cache", Owner: trace.Proxy, Hints: vendors.NoCache, Source: "RFC 9111 §3",
 		Summary:     "A cache answers in place of the server: the request passes with a query that no cache has seen.",
-		Fix:         "Turn off caching for this path, purge what is cached, and send Cache-Control: no-store with every refusal.",
+		Fix:         "Turn off caching for this path {hints}, purge what is cached, and send Cache-Control: no-store with every refusal.",
 		ConfirmedBy: changeOf(trace.ChangeCacheKey),
 	}, {
 		ID: "pace-limited", Source: "RFC 6585 §4", Hints: vendors.RateLimit,
@@ -139,5 +139,18 @@ func describeUnsteadiness(e *evidence) *match {
 		Fix:   "Give all instances the same keys, settings and store.",
 		Check: "Find the failed request in each instance's log.",
 	}}
+	return m
+}
+
+// byFailure says more of an unsteady request where its failure shows what the odd instance lacks.
+func byFailure(e *evidence, failed *exchange, m *match) *match {
+	switch {
+	case failed == nil || m.Basis == trace.Suspected:
+	case slices.Contains([]int{502, 503, 504}, failed.Response.Status):
+		m.Cause += " The failures are a gateway's, so one of the instances behind it is down or out of reach."
+		m.Owner, m.Fix = trace.Proxy, "Repair that instance or take it out of the pool, and have the balancer check its instances' health."
+	case failed.DisownsSession(), failed.Response.Status == 404 && failed.Headers.Has("Mcp-Session-Id"):
+		m.Fix = e.Advise("Route by Mcp-Session-Id {hints}, share the sessions between the instances or go stateless.", vendors.StickySessions)
+	}
 	return m
 }

@@ -25,9 +25,13 @@ func replicaRules() []Rule {
 		At:      append(steps{trace.StepReplicas}, trace.ChainSteps...), ConfirmedBy: changeOf(trace.ChangeNothing),
 		Check: func(e *evidence) *match {
 			if cured(e) {
-				return describeUnsteadiness(e)
+				return byFailure(e, e.Exchange, describeUnsteadiness(e))
 			}
-			return disagreement(e, outcome)
+			m := disagreement(e, outcome)
+			if m == nil {
+				return nil
+			}
+			return byFailure(e, m.Exchange, m)
 		},
 	}, {
 		ID: "replica-keys", Step: trace.StepToken, Owner: trace.AuthServer, Source: "RFC 8414 §2; RFC 9068 §4",

@@ -34,7 +34,7 @@ var All = sync.OnceValue(func() []Rule {
 		registerRules(), endpointRules(), callbackRules(), parameterRules(), authorizeRules(), grantRules(), tokenRules(),
 		refusalRules(), claimRules(), scopeRules(), streamRules(), sessionRules(), rpcRules(), toolRules(), ownCallRules(), typeRules(), schemaRules(),
 		probeRules(), replicaRules(), deadCredentialRules(), soakRules(),
-		auditRules(), scenarioRules(), experimentRules(), hostRules(), clientRules(), recordingRules(), lastResortRules(),
+		auditRules(), scenarioRules(), experimentRules(), lostRules(), hostRules(), clientRules(), recordingRules(), lastResortRules(),
 	)
 })
 

@@ -11,12 +11,12 @@ import (
 )
 
 func schemaRules() []Rule {
-	shared := Rule{Step: trace.StepCall, Severity: trace.Warning, Needs: needs{usersToolCall}}
+	shared := Rule{Step: trace.StepCall, Severity: trace.Warning, Needs: needs{calledTool}}
 	return family(shared, []Rule{{
 		ID: "arguments-invalid", Owner: trace.Settings, Source: "MCP Tools, Data Types",
 		Summary: "The arguments do not fit the tool's inputSchema. They were sent as they are.",
 		Fix:     "Correct the arguments, unless you are testing how the server takes them.",
-		Needs:   needs{func(e *evidence) bool { return !e.Walk.Foreign }},
+		Needs:   needs{func(e *evidence) bool { return !e.Walk.Foreign && !e.Attempt.Own }},
 		Check: func(e *evidence) *match {
 			tool, _ := e.Tools.Find(e.Call.Name)
 			problems, _ := schema.Check(tool.Schema, cmp.Or(e.Call.Arguments, "{}")) // What cannot be checked is not known to be wrong.
@@ -31,10 +31,14 @@ func schemaRules() []Rule {
 		Fix:     "Return structuredContent that fits, or correct the outputSchema. Set isError on a failure.",
 		Check: func(e *evidence) *match {
 			tool, _ := e.Tools.Find(e.Call.Name)
-			if fault := OutputFault(tool, e.Call); fault != "" {
+			switch fault := OutputFault(tool, e.Call); {
+			case fault == "":
+				return nil
+			case e.Attempt.Own: // The details may quote a result that the record does not keep.
+				return &match{Cause: "The result of " + tool.Name + " has no structuredContent that fits its outputSchema. mcpwalk call shows how."}
+			default:
 				return &match{Cause: fault}
 			}
-			return nil
 		},
 	}})
 }
@@ -42,9 +46,7 @@ func schemaRules() []Rule {
 // OutputMismatch is the id of the rule that holds a result to its tool's outputSchema.
 const OutputMismatch = "output-schema-mismatch"
 
-func usersToolCall(e *evidence) bool {
-	return e.Call != nil && e.Call.Method == "tools/call" && !e.Attempt.Own
-}
+func calledTool(e *evidence) bool { return e.Call != nil && e.Call.Method == "tools/call" }
 
 // OutputFault says how a successful result breaks its tool's outputSchema, or returns "".
 func OutputFault(tool chain.Tool, call *chain.Call) string {

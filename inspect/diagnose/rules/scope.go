@@ -84,10 +84,13 @@ func showScopes(e *evidence) *match {
 
 func stepUpStuck(e *evidence) *match {
 	m, missing := showScopes(e), e.Call.Missing()
+	withheld := chain.Without(e.Token.AskedFor(), e.Call.Granted)
 	switch {
 	case e.Halt.Kind == trace.HaltLoginLimit:
 		m.Cause = "The server asks for more after each of 3 authorizations."
 		m.Owner, m.Fix = trace.MCPServer, "Name all the scopes that the call needs in one challenge."
+	case len(e.Call.Needed()) == 0 && len(withheld) > 0 && e.Says(withheld...):
+		m.Cause = "The server wants " + list(withheld) + ". That was asked for, and the authorization server did not grant it."
 	case len(e.Call.Needed()) == 0:
 		said := cmp.Or(e.Call.Challenge.Param("error_description"), "insufficient_scope")
 		m.Cause = "The challenge has no scope parameter, so a client cannot know what to ask for. It says: " + said

@@ -25,7 +25,7 @@ func sessionRules() []Rule {
 		ID: "session-lost", At: mcpSteps,
 		Summary: "The server does not know the session, and says so with 400. Only a 404 tells a client to start a new one.",
 		Fix:     "Answer 404 for an unknown session id. With several workers, route by Mcp-Session-Id or go stateless. Check that the proxy forwards that header.",
-		Needs:   needs{haltedOnReply, (*evidence).DisownsSession}, Outranks: ids{"wrong-path"},
+		Needs:   needs{haltedOnReply, (*evidence).DisownsSession}, Explains: ids{"request-refused"}, Outranks: ids{"wrong-path"},
 		Check: func(e *evidence) *match {
 			m := showReply(e)
 			switch {
@@ -36,6 +36,10 @@ func sessionRules() []Rule {
 			case e.Says("missing session", "header is required"):
 				m.Cause = "The request had Mcp-Session-Id, but the server says that none arrived."
 				m.Owner, m.Fix = trace.Proxy, "Forward the Mcp-Session-Id header."
+			case !sessionWorked(e):
+				m.Basis, m.Suspects = trace.Suspected, unknownSessionSuspects
+				m.Cause = "The server refuses every request with the session id that it has just given out."
+				m.Owner, m.Fix = unknownSessionSuspects[0].Owner, unknownSessionSuspects[0].Fix
 			default:
 				m.Expected = "404, or the session kept"
 			}
@@ -107,7 +111,7 @@ func sessionRules() []Rule {
 		Fix:     "Answer a notification with 202 and no body.",
 		Check: func(e *evidence) *match {
 			x := e.First(trace.ForMCP, func(x *exchange) bool { return x.RPC.Method == "notifications/initialized" })
-			if x == nil || slices.Contains([]int{202, 401, 404}, x.Response.Status) {
+			if x == nil || slices.Contains([]int{202, 401, 404, 502, 503, 504}, x.Response.Status) || x.DisownsSession() {
 				return nil
 			}
 			return replyOf(x, "")
@@ -156,6 +160,20 @@ func noEndpoint(e *evidence) *match {
 }
 
 func isEndpoint(x *exchange) bool { return speaksMCP(x) || x.Call != nil && x.Call.Challenge != nil }
+
+var unknownSessionSuspects = []trace.Suspect{{
+	Cause: "The Mcp-Session-Id header is lost on the way to the server.", Owner: trace.Proxy,
+	Fix: "Forward the Mcp-Session-Id header.", Check: "Log the request's headers in the application, or run check on its own port.",
+}, {
+	Cause: "The server does not keep the session, or each request reaches another instance.", Owner: trace.MCPServer,
+	Fix: "Store the transport under its id once it is initialized, and share that store or go stateless.", Check: "Run one instance, and log the ids that it holds.",
+}}
+
+// sessionWorked holds when some request with this session id has been served.
+func sessionWorked(e *evidence) bool {
+	id := e.Headers.Get("Mcp-Session-Id")
+	return slices.ContainsFunc(e.Walk.Exchanges, func(x *exchange) bool { return x.OK() && x.Headers.Get("Mcp-Session-Id") == id })
+}
 
 func initializing(e *evidence) bool { return e.RPC.Method == "initialize" }
 

@@ -169,7 +169,16 @@ func transportRules() []Rule {
 		Summary: "The reply is not valid HTTP.",
 		Fix:     "Check that the port is a web server's, and its framing headers. For a server that speaks only HTTP/2, pass --http2.",
 		Needs:   needs{brokeOff(trace.FailMalformed)},
-		Cause:   "The reply of {host} is not valid HTTP.",
+		Check: func(e *evidence) *match {
+			encoding := e.Response.Headers.Get("Content-Encoding")
+			if encoding == "" {
+				return &match{Cause: "The reply of " + e.Host + " is not valid HTTP.", Seen: e.Response.Failure.Detail}
+			}
+			return &match{
+				Cause: "The reply says Content-Encoding: " + encoding + ", but its body is not encoded so.", Seen: e.Response.Failure.Detail, Owner: trace.Proxy,
+				Fix: "Where a proxy or a fetch has decoded the body, drop Content-Encoding and Content-Length before passing it on.",
+			}
+		},
 	}, {
 		ID: "limit-exceeded", Source: ownLimits, Fallback: true,
 		Summary: "The server sends more than one of mcpwalk's limits allows.",
