@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"mcpwalk/inspect/chain"
-	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -17,7 +16,7 @@ const maxWorkarounds = 4
 // past each fault where that risks no credential, so that one run finds them all. It returns the first Stop.
 func (w *Walker) Check(ctx context.Context) error {
 	if w.config.Hosts {
-		w.tour = w.startTour(ctx, hosts.All())
+		w.tour = w.startTour(ctx, w.config.visitors())
 		defer w.endTour(ctx)
 	}
 	if !w.config.Replicas {

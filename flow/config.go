@@ -51,6 +51,7 @@ type Config struct {
 	Disposable bool
 	Hosts      bool           // Check also runs the profile of every host
 	As         *hosts.Profile // the walk is made as this host
+	Recorded   *hosts.Profile // with Hosts, Check runs this one alone, and what stops it is an error
 	Flags      []string       // for the record
 	NoStepUp   bool
 	Ignore     []string // rule ids

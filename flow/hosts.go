@@ -129,9 +129,24 @@ func (h *hostTour) finish() {
 	}
 	for _, f := range hostFindings(scene.Seen, visits) {
 		f.Ignored = h.ignores(f.Rule)
+		if h.config.Recorded != nil {
+			f.Severity = trace.Error
+		}
 		a.Append(trace.Event{Finding: &f})
 	}
-	_ = h.end(a, chain.Passed(fmt.Sprintf("%d profiles", len(visits))))
+	summary := fmt.Sprintf("%d profiles", len(visits))
+	if h.config.Recorded != nil {
+		summary = fmt.Sprintf("as recorded: %s; %s", visits[0].Result, visits[0].Why)
+	}
+	_ = h.end(a, chain.Passed(summary))
+}
+
+// visitors lists the profiles that a check runs beside its own walk.
+func (c Config) visitors() []*hosts.Profile {
+	if c.Recorded != nil {
+		return []*hosts.Profile{c.Recorded}
+	}
+	return hosts.All()
 }
 
 // hostFindings has a warning for each cause that stops hosts where the walk passes, unless the walk has reported it.

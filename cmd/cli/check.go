@@ -55,6 +55,7 @@ func (a *app) diagnose(ctx context.Context, c flow.Config, check checkOptions) e
 		return err
 	}
 	c.Probes, c.Disposable, c.Goal = true, true, flow.Discovery
+	c = repeatingRecorded(c)
 	c.Replicas, c.Hosts = true, c.As == nil
 	if check.login || c.Token != "" {
 		c.Goal, c.NoStepUp = flow.Whole, c.NoStepUp || !check.login

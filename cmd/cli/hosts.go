@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,8 +37,11 @@ func (o *options) profile() (*hosts.Profile, error) {
 		return nil, nil
 	}
 	profile, err := hosts.Lookup(o.as)
+	if _, absent := os.Stat(o.as); err != nil && absent == nil && o.as != "-" {
+		return recordedProfile(o.as)
+	}
 	if err != nil {
-		return nil, fmt.Errorf("--as: %w", err)
+		return nil, fmt.Errorf("--as: no such file, and %w", err)
 	}
 	return profile, nil
 }

@@ -53,7 +53,7 @@ func newOptions() *options {
 	f.StringVar(&o.file, "config", "", "take the URL and headers from a host's MCP configuration `FILE`")
 	f.StringVar(&o.serverName, "server", "", "the `NAME` of a server: a kept one, or one in that file or the usual ones")
 
-	f.StringVar(&o.as, "as", "", "send what this `HOST` would, and stop where it would; mcpwalk hosts lists them")
+	f.StringVar(&o.as, "as", "", "send what this `HOST` would, and stop where it would; mcpwalk hosts lists them, or give a trace from record")
 	f.StringVar(&o.mode, "authorize", string(flow.Browser), "`MODE`: browser, follow (no person needed) or paste (for SSH)")
 	f.StringArrayVar(&o.scopes, "scope", nil, "ask for these `SCOPES` in place of the server's choice")
 	f.StringVar(&o.resource, "resource", "", "send this `URI` as the resource, or none")

@@ -13,7 +13,6 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"mcpwalk/flow"
 	"mcpwalk/flow/proxy"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
@@ -78,12 +77,17 @@ func (a *app) record(ctx context.Context, url, listen string, command []string) 
 	if err != nil {
 		return err
 	}
+	if a.save != "" {
+		c.Flags = append(c.Flags, "--as="+a.save)
+	}
+	r.Suggest(c.Flags)
 	if command != nil {
 		return a.recordWrapped(r, command)
 	}
 	_, _ = fmt.Fprintln(a.out, strings.Join(r.instructions(), "\n")) // The report's write fails too, if this does.
 	if a.interactive() {
-		err = a.recordingScreen(ctx, r, c)
+		live := &tui.Recording{Log: r.log, Instructions: r.instructions()}
+		err = tui.Run(ctx, a.in, a.out, tui.Options{Recording: live, CheckAs: a.checkAs})
 	} else {
 		a.say("Recording. Ctrl-C ends it, and prints the report.")
 		r.log.Listen(report.Progress(styled(a.errOut), a.verbose))
@@ -186,9 +190,4 @@ func (a *app) reportRecording(out io.Writer, events []trace.Event) (err error) {
 		return exitBroken
 	}
 	return err
-}
-
-func (a *app) recordingScreen(ctx context.Context, r *recording, c flow.Config) error {
-	live := &tui.Recording{Log: r.log, Instructions: r.instructions()}
-	return tui.Run(ctx, a.in, a.out, tui.Options{Recording: live})
 }

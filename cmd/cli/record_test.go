@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -119,4 +120,42 @@ func TestRecordRefusesBadUsage(t *testing.T) {
 	mcpwalk(t, "record", url, "--", "/no/such/program").exits(2).tells("cannot run the command")
 	mcpwalk(t, "record", url, "--listen", server.Listener.Addr().String()).exits(2).tells("the server's own address")
 	mcpwalk(t, "record", url, "--listen", "127.0.0.1:99999").exits(2).tells("--listen")
+}
+
+func TestCheckAsARecordingFindsTheFieldThatMatters(t *testing.T) {
+	t.Parallel()
+	server := shared.New(t).On("/register", func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(shared.BodyOf(r), "logo_uri") {
+			shared.Send(400, `{"error":"invalid_request"}`)(w, r)
+			return
+		}
+		shared.Send(201, `{"client_id":"mock-client"}`)(w, r)
+	})
+	url, saved := server.URL+"/mcp", filepath.Join(t.TempDir(), "walk.jsonl")
+	listener := launch(t, command(t, "record", url, "--listen", "0", "--save", saved))
+	client := clientAt(t, listener.line(), "tester", &http.Transport{})
+	client.Discover()
+	client.Do("POST", client.Origin+"/register", `{"client_name":"Their Editor","redirect_uris":["http://127.0.0.1:9/callback"],`+
+		`"logo_uri":"https://editor.test/logo.png","application_type":"native"}`, "Content-Type", "application/json")
+	listener.signal(syscall.SIGINT).exits(1).prints("mcpwalk check " + url + " --login --as")
+	recorded := len(server.Seen("/register"))
+
+	mcpwalk(t, "check", url, "--as", saved).exits(0)
+	if posts := slices.ContainsFunc(server.Seen("/register")[recorded:], func(r shared.Request) bool { return r.Method == "POST" }); posts {
+		t.Error("check registered without --login")
+	}
+	verdict := mcpwalk(t, "check", url, "--login", "--authorize", "follow", "--as", saved, "--json").exits(1).document().Verdict
+	if verdict.Basis != "confirmed" || verdict.Step != "register" || !strings.Contains(verdict.Cause, "has logo_uri") {
+		t.Errorf("the verdict is %+v", verdict)
+	}
+	for _, request := range server.Seen("/register")[recorded:] {
+		if request.Method == "POST" && !strings.Contains(request.Text, "mcpwalk") {
+			t.Errorf("a registration lacks mcpwalk's name: %s", request.Text)
+		}
+	}
+
+	own := filepath.Join(t.TempDir(), "own.jsonl")
+	mcpwalk(t, "check", url, "--save", own).exits(0)
+	mcpwalk(t, "check", url, "--as", own).exits(2).tells("no request of another client")
+	mcpwalk(t, "check", url, "--as", writeFile(t, "junk", "junk")).exits(2).tells("neither an mcpwalk trace")
 }

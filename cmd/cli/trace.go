@@ -36,7 +36,7 @@ func (a *app) openCommand() *cobra.Command {
 				return err
 			}
 			if a.interactive() {
-				return tui.Run(cmd.Context(), a.in, a.out, tui.Options{Replay: &r})
+				return tui.Run(cmd.Context(), a.in, a.out, tui.Options{Replay: &r, CheckAs: a.checkAs})
 			}
 			if len(r.Events) > 0 && r.Events[0].Survey != nil { // The screen's surveys begin later.
 				return a.showSavedSurvey(r)

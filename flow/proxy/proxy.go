@@ -58,6 +58,11 @@ func (p *Proxy) newServer(handle http.HandlerFunc) *http.Server {
 	}
 }
 
+// Suggest gives the flags of the check that a finding offers.
+func (p *Proxy) Suggest(flags []string) {
+	p.feed.send(0, func(r *observe.Recording) { r.Suggest(flags) })
+}
+
 // Close cuts every connection and ends the recording.
 func (p *Proxy) Close(ending observe.Ending) {
 	p.shut()

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -78,4 +80,12 @@ func (x *Exchange) ReadCallback() *trace.Callback {
 	default:
 		return &trace.Callback{URL: to.To, Method: http.MethodGet}
 	}
+}
+
+// ClientInfo is what the request's sender calls itself, in either era.
+func (x *Exchange) ClientInfo() gjson.Result {
+	if x.RPC.Method == "initialize" {
+		return gjson.Get(x.RPC.Params, "clientInfo")
+	}
+	return gjson.Get(x.RPC.Params, `_meta.io\.modelcontextprotocol/clientInfo`)
 }

@@ -46,10 +46,11 @@ func (e *Evidence) Command(flags ...string) string {
 	has := func(name string) bool {
 		return slices.ContainsFunc(options, func(o option) bool { return o.name == name })
 	}
-	keys := newURLKeys(e.Walk.URL)
+	url := cmp.Or(e.Walk.Upstream, e.Walk.URL)
+	keys := newURLKeys(url)
 	words := []string{"mcpwalk", "check"}
 	if !has("--config") && !has("--server") {
-		words = append(words, keys.quote(e.Walk.URL))
+		words = append(words, keys.quote(url))
 	}
 	if e.Walk.Login && !has("--login") && !has("--token") {
 		words = append(words, "--login")

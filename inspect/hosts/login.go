@@ -75,7 +75,7 @@ func JSONList(values []string) string {
 // Registration lists the members of the host's registration with a server.
 func (l Login) Registration(known chain.State) parse.Fields {
 	members := l.Members.With(parse.Pairs(
-		"client_name", ClientName, "redirect_uris", JSONList(l.RedirectURIs), "scope", strings.Join(l.scopes(l.RegisterScopes, known), " "))...)
+		"client_name", ClientName, "redirect_uris", JSONList(l.RedirectURIs), "scope", cmp.Or(l.Members.Get("scope"), strings.Join(l.scopes(l.RegisterScopes, known), " ")))...)
 	if methods := known.Server.List(methodsField); l.AdaptsMethod && !slices.Contains(methods, "none") {
 		members = members.With(parse.Pairs(methodMember, cmp.Or(firstListed(methods, byPost, byBasic), "none"))...)
 	}
@@ -97,6 +97,8 @@ func firstListed(listed []string, wanted ...string) string {
 func (l Login) Grant(known chain.State, endpoint string) parse.Fields {
 	scopes, resource := l.scopes(l.Scopes, known), ""
 	switch {
+	case l.Params.Has("resource"):
+		resource = l.Params.Get("resource")
 	case known.Resource != nil:
 		resource = known.Resource.Resource
 	case l.AlwaysResource:

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -33,14 +34,7 @@ func signsOf(p Passage) signs {
 	if product == "undici" { // Node has two names, and one client uses both.
 		product = "node"
 	}
-	return signs{parse.Origin(p.URL), p.Network, product, clientInfo(p.Exchange).Get("name").Str}
-}
-
-func clientInfo(x *chain.Exchange) gjson.Result {
-	if x.RPC.Method == "initialize" {
-		return gjson.Get(x.RPC.Params, "clientInfo")
-	}
-	return gjson.Get(x.RPC.Params, `_meta.io\.modelcontextprotocol/clientInfo`)
+	return signs{parse.Origin(p.URL), p.Network, product, p.ClientInfo().Get("name").Str}
 }
 
 // fit reports whether two sets of signs could be one client's.
@@ -148,7 +142,10 @@ func (r *Recording) endpointAt(origin string) string {
 // newClient makes a client that is not yet one of the recording's.
 func (r *Recording) newClient(s signs) *client {
 	o := New(r.endpointAt(s.origin), r.log, r.decide)
-	o.live, o.sorter.isLive = &live{listening: r.listening, tokens: map[string]*trace.Token{}}, true
+	o.live, o.sorter.isLive = &live{listening: r.listening, flags: r.flags, tokens: map[string]*trace.Token{}}, true
+	if r.listening && parse.Loopback(parse.URL(s.origin).Hostname()) {
+		o.live.upstream = r.endpoint
+	}
 	return &client{o, s}
 }
 
@@ -177,7 +174,7 @@ func (r *Recording) admit(c *client, p Passage) *client {
 		c.record.Login = r.loginFor(c, p)
 	}
 	r.clients = append(slices.DeleteFunc(r.clients, func(other *client) bool { return other == c }), c)
-	c.name = cmp.Or(c.name, clientInfo(p.Exchange).Get("name").Str)
+	c.name = cmp.Or(c.name, p.ClientInfo().Get("name").Str)
 	for _, credential := range credentialsGiven(p.Exchange) {
 		if credential != "" && r.listening {
 			r.owners[strings.Clone(credential)] = c
@@ -203,7 +200,7 @@ func (r *Recording) twinOf(c *client) *client {
 
 // loginFor names a client's walk, in a way that no other of the recording has.
 func (r *Recording) loginFor(c *client, p Passage) string {
-	name := fmt.Sprintf("%.24s", cmp.Or(c.live.host, hostOf(p.Exchange), c.name, c.product, "client"))
+	name := fmt.Sprintf("%.24s", cmp.Or(c.live.host, hosts.Recognise(p.Exchange), c.name, c.product, "client"))
 	login := name
 	for n := 2; r.latest(func(other *client) bool { return other.record.Login == login }) != nil; n++ {
 		login = fmt.Sprint(name, " ", n)

@@ -14,6 +14,8 @@ import (
 type live struct {
 	listening   bool // only the endpoint's origin is in sight
 	host, agent string
+	upstream    string
+	flags       []string
 	inherited   trace.Facts // from the walk that it could not be told from at first
 
 	activeAt time.Time

@@ -180,6 +180,7 @@ func (o *Observer) announce() {
 	start := trace.Start{URL: o.sorter.endpoint, Login: true, Foreign: true}
 	if o.live != nil {
 		start.Recorded, start.Host, start.Agent = true, o.live.host, o.live.agent
+		start.Upstream, start.Flags = o.live.upstream, o.live.flags
 	}
 	o.record.Append(trace.Event{Start: &start})
 }

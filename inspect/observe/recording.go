@@ -35,6 +35,7 @@ type Recording struct {
 	log       *redact.Log
 	decide    RedirectRule
 	listening bool
+	flags     []string
 
 	clients []*client // the one that was last heard from comes last
 	owners  map[string]*client
@@ -58,6 +59,9 @@ func NewRecording(endpoint string, log *redact.Log, decide RedirectRule, listeni
 	chain.NewRecorder(log).Append(trace.Event{Start: &trace.Start{URL: endpoint, Login: true, Foreign: true, Recorded: true}})
 	return r
 }
+
+// Suggest gives the flags of the check that a finding offers, in the form of trace.Start.
+func (r *Recording) Suggest(flags []string) { r.flags = flags }
 
 // Await takes a request whose reply is long in coming.
 func (r *Recording) Await(p Passage) {

@@ -7,6 +7,7 @@ import (
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose/rules"
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/trace"
 )
 
@@ -106,14 +107,19 @@ func (o *Observer) reportSilence(at time.Time) {
 		o.live.loggedIn = true
 		o.record.Append(trace.Event{Plan: &trace.Plan{Steps: []trace.Step{trace.StepSession}}})
 		o.live.planned = true
-		o.live.last.Append(trace.Event{Finding: new(rules.LoginOutOfSight(o.sorter.endpoint))})
+		var finding trace.Finding
+		o.record.Read(func(walk *chain.Walk) { finding = rules.LoginOutOfSight(walk) })
+		o.live.last.Append(trace.Event{Finding: &finding})
 		return
 	case due == trace.StepAuthorize && o.whyUnseen(due) != "":
 		o.skipUnseen([]trace.Step{due}, at)
 		due = trace.StepToken
 	}
-	a := o.begin(due, at)
-	a.Finish(chain.Halted(trace.HaltSilent, ""), func(walk *chain.Walk, _ *chain.Attempt) []trace.Finding {
+	o.haltSilent(due, replied, at)
+}
+
+func (o *Observer) haltSilent(due trace.Step, replied *chain.Exchange, at time.Time) {
+	o.begin(due, at).Finish(chain.Halted(trace.HaltSilent, ""), func(walk *chain.Walk, _ *chain.Attempt) []trace.Finding {
 		return []trace.Finding{rules.Silence(walk, due, replied)}
 	})
 }
@@ -123,13 +129,39 @@ func (o *Observer) leave(at time.Time, succeeded bool) {
 	o.endAll()
 	due := o.stepDue()
 	switch {
-	case o.live.silent || due == "":
-	case succeeded && due == trace.StepSession:
+	case o.live.silent:
+	case due == "":
+		o.reportRefusedReply(at)
+	case succeeded && due == trace.StepSession && !o.refusesLastReply():
 		o.wake(at)
 	case due == trace.StepAuthorize && o.lacksIdentity():
 		o.wake(at)
 		o.finish(o.begin(trace.StepRegister, at), chain.Halted(trace.HaltNoIdentity, ""))
 	default:
 		o.reportSilence(at)
+	}
+}
+
+// refusesLastReply reports whether the client is a host that is known not to go on from the last reply that it got.
+func (o *Observer) refusesLastReply() (refuses bool) {
+	if o.live.host == "" || o.live.replied == nil {
+		return false
+	}
+	o.record.Read(func(walk *chain.Walk) {
+		refuses = slices.ContainsFunc(hosts.Refusals(walk, o.live.replied), func(r hosts.Refusal) bool { return !r.Unsure })
+	})
+	return refuses
+}
+
+// reportRefusedReply explains why a client has left after its handshake or its tool list, where that is known.
+func (o *Observer) reportRefusedReply(at time.Time) {
+	if o.hasFailed() || !o.refusesLastReply() {
+		return
+	}
+	switch o.live.last.step {
+	case trace.StepSession:
+		o.haltSilent(trace.StepTools, o.live.replied, at)
+	case trace.StepTools:
+		o.haltSilent(trace.StepCall, o.live.replied, at)
 	}
 }

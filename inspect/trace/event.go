@@ -52,6 +52,7 @@ type Start struct {
 	Foreign  bool     `json:"foreign,omitempty"`            // another client's traffic, read from a HAR or recorded
 
 	Recorded bool   `json:"recorded,omitempty"` // it went through mcpwalk record
+	Upstream string `json:"upstream,omitempty"` // the server behind URL, if that was a listener that ends with the recording
 	Host     string `json:"host,omitempty"`     // the id of the recorded host, if it was recognised
 	Agent    string `json:"agent,omitempty"`    // what the recorded client calls itself
 }

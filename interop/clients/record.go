@@ -72,7 +72,7 @@ func recordedCases() (cases []recordedCase) {
 		{"typescript-sdk-1", "metadata-429", byProxy, "rate-limited"},
 		{"typescript-sdk-1", "metadata-bad-json", byProxy, "metadata-not-json"},
 		{"typescript-sdk-1", "clock-skew", byProxy, "clock-skew"},
-		{"typescript-sdk-1", "form-reply", byProxy, "client-silent"},
+		{"python-sdk", "form-reply", byProxy, "client-silent"},
 		{"typescript-sdk-1", "oidc-only", byProxy, "client-silent"},
 		{"python-sdk", "html-catchall", byProxy, "metadata-is-html"},
 		{"python-sdk", "metadata-behind-login", byProxy, "metadata-protected"},
@@ -132,7 +132,7 @@ func (c recordedCase) check() error {
 	case measured.step != cmp.Or(c.verdict, "none"):
 		return fmt.Errorf("the verdict is %s, want %s", measured.step, cmp.Or(c.verdict, "none"))
 	case c.verdict == "" && measured.outcome != "connected":
-		return errors.New("the client did not connect, or its login was not recorded")
+		return errors.New("the client did not connect, or was not recorded or recognised")
 	}
 	return nil
 }
@@ -180,6 +180,9 @@ func (t trial) runRecorded(c client, home string) (result, error) {
 	}
 	if failure != nil {
 		account += " | the client says: " + fmt.Sprintf("%.100s", normalise(failure.Error(), home))
+	}
+	if host := walks[len(walks)-1].Host; failure == nil && host != c.id && !strings.HasPrefix(c.id, "typescript") { // The two SDKs share a driver.
+		measured.outcome = "unrecognised"
 	}
 	measured.message = strings.Join(strings.Fields(account), " ")
 	return measured, t.keepTraces(w)

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,7 +51,7 @@ func (r *recording) guidance() guidance {
 		}, {
 			keys: "S", label: when(len(r.Attempts) == 0, "copy setup"), help: "Copy what the client must be given",
 			do: func() { r.copy("the setup", strings.Join(r.source.Instructions, "\n")) },
-		}},
+		}, r.checkAsKey(func() { startRecording(r.shell, r.source) })},
 	}
 	if len(clients.Logins) > 1 {
 		g.advice = fmt.Sprintf("Client %d of %d: %s.", at+1, len(clients.Logins), report.Traffic(r.record))
@@ -66,4 +67,31 @@ func (r *recording) setup() (lines []string) {
 		lines = append(lines, " "+text.Clip(line, r.width-2))
 	}
 	return lines
+}
+
+// checkAsKey repeats the requests of the client that is shown. The check's own screen has a key that goes back.
+func (w *workspace) checkAsKey(back func()) binding {
+	if w.checkAs == nil || !w.Foreign {
+		return binding{}
+	}
+	start := func() {
+		walk, err := w.checkAs(w.record)
+		if err != nil {
+			w.notice = bad(err)
+			return
+		}
+		w.enter(walk)
+		w.current.guide = func() guidance {
+			return guidance{keys: keyTable{{keys: "B", label: "recording", help: "Go back to the recording", do: back}}}
+		}
+		w.current.check("Checking as the recorded client")
+	}
+	return binding{
+		keys: "C", label: "check as it", help: "Log in, repeat this client's requests, and find the difference that matters",
+		off: when(len(w.Exchanges) == 0, "No request has been recorded."),
+		do: func() {
+			w.confirm("Check as this client?", "Check", start,
+				"mcpwalk logs in to "+cmp.Or(w.Upstream, w.URL)+" itself, and then sends what this client sent, with clients that it registers under its own name.")
+		},
+	}
 }

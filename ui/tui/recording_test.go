@@ -5,8 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"mcpwalk/flow"
 	"mcpwalk/flow/proxy"
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/observe"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
@@ -24,7 +27,11 @@ func onRecording(t *testing.T, server *mock.Server) (*screen, func(name string) 
 		p.Close(observe.Ending{})
 		transport.CloseIdleConnections()
 	})
-	return open(t, Options{Recording: &Recording{Log: log, Instructions: []string{p.URL}}}), func(name string) *mock.Client {
+	checkAs := func(recorded *chain.Walk) (Walk, error) {
+		profile, err := hosts.FromRecording(recorded)
+		return newWalk(recorded.Upstream, following, func(c *flow.Config) { c.Hosts, c.Recorded = true, profile }), err
+	}
+	return open(t, Options{CheckAs: checkAs, Recording: &Recording{Log: log, Instructions: []string{p.URL}}}), func(name string) *mock.Client {
 		return &mock.Client{T: t, HTTP: &http.Client{Transport: transport}, Origin: parse.Origin(p.URL), Name: name}
 	}
 }
@@ -40,4 +47,15 @@ func TestARecordingShowsEachClientLive(t *testing.T) {
 	client("second").Initialize()
 	s.until("Client 1 of 2").press("c").until("Client 2 of 2: recorded from second 1.", "no token")
 	s.press("s").until("Save")
+}
+
+func TestAKeyChecksAsTheRecordedClient(t *testing.T) {
+	server := mock.New(t)
+	server.On("/mcp", func(w http.ResponseWriter, r *http.Request) {
+		either(r.UserAgent() == "blocked/1", mock.Send(http.StatusForbidden, "{}"), server.ServeMCP)(w, r)
+	})
+	s, client := onRecording(t, server)
+	client("blocked").Initialize()
+	s.until("recorded from blocked").press("C").until("Check as this client?").press("y", "6").until("User-Agent")
+	s.press("B").until("Live: recorded from blocked")
 }

@@ -64,6 +64,7 @@ func (r *replay) guidance() guidance {
 			{keys: ", backspace", label: "back", help: "One step back", off: atStart, do: to(r.at - 1)},
 			{keys: "<", label: "start", help: "To the start of the walk", off: atStart, do: to(0)},
 			{keys: "> a", label: "end", help: "To the end of the walk", off: atEnd, do: to(last)},
+			r.checkAsKey(func() { startReplay(r.shell, r.saved) }),
 		},
 	}
 }

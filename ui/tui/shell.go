@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/ui/text"
 )
 
@@ -16,6 +17,7 @@ import (
 type shell struct {
 	ctx     context.Context
 	editing func(bool)
+	checkAs func(*chain.Walk) (Walk, error) // or nil
 	lobby   *lobby
 	current *workspace // nil in the lobby
 	overlay overlay    // or nil
@@ -33,7 +35,7 @@ type shell struct {
 type continuation func()
 
 func newShell(ctx context.Context, options Options) *shell {
-	s := &shell{ctx: ctx, editing: options.Editing}
+	s := &shell{ctx: ctx, editing: options.Editing, checkAs: options.CheckAs}
 	s.lobby = &lobby{shell: s, launcher: options.Launcher, solved: map[string]bool{}}
 	if s.editing == nil {
 		s.editing = func(bool) {}

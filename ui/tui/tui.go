@@ -113,6 +113,7 @@ type Options struct {
 	Walk      *Walk
 	Replay    *Replay
 	Recording *Recording
+	CheckAs   func(*chain.Walk) (Walk, error) // prepares a check that repeats another client's requests
 	Tour      bool
 	Editing   func(bool) // hears whether an editor may have the terminal, and with it the interrupt signal
 }

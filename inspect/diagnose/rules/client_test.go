@@ -125,6 +125,16 @@ func clientCases() []row {
 			})).fails("authorize client-document-rejected").saying("cannot fetch"),
 		when("a recorded client goes silent", proxying((*client).Discover)).
 			fails("register client-silent").saying("after the 200 from $" + mock.ServerPath).and(offersCommand),
+		when("a recorded host goes silent after a reply that it is known to refuse", proxying(func(c *client) {
+			c.Name = "codex-mcp-client"
+			registered(c)
+		})).fails("register client-silent").on(trace.AuthServer).saying("after the 201", "redirect_uris", "Codex is known to refuse"),
+		when("a recorded client goes silent after a reply that some hosts refuse", proxying(registered)).
+			fails("token client-silent").and(offersCommand).and(func(r *rig) {
+			if first := r.walk.Verdict().Suspects[0]; !strings.Contains(first.Cause, "redirect_uris") || !strings.Contains(first.Check, "TypeScript SDK 1") {
+				r.t.Errorf("the first suspect is %+v", first)
+			}
+		}),
 		when("a recorded client leaves for another origin",
 			on(mock.ResourcePath, mock.Send(200, `{"resource":"$/mcp","authorization_servers":["https://auth.test"]}`)), listeningTo(func(c *client) {
 				c.Initialize()

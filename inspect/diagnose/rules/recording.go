@@ -6,10 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"al.essio.dev/pkg/shellescape"
-
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose"
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -63,12 +62,25 @@ func Silence(w *chain.Walk, due trace.Step, replied *chain.Exchange) trace.Findi
 		Cause:    fmt.Sprintf("The client sent nothing more after the %d from %s.", replied.Response.Status, parse.Address(replied.URL)),
 		Suspects: suspectsOfSilence(w, due, replied),
 	})
-	f.Command = shellescape.QuoteCommand([]string{"mcpwalk", "check", w.URL, "--login"})
+	f.Command = (&evidence{Walk: w}).Command()
+	if refusals := hosts.Refusals(w, replied); w.Host != "" && len(refusals) > 0 && !refusals[0].Unsure {
+		f.Cause += fmt.Sprintf(" %s %s is known to refuse that.", refusals[0].Cause, refusals[0].Hosts[0])
+		f.Step, f.Owner, f.Fix = refusals[0].Step, ownerOfReply(replied), cmp.Or(refusals[0].Fix, f.Fix)
+		f.Basis, f.Suspects, f.Expected = trace.Observed, nil, ""
+	}
 	return f
 }
 
-// suspectsOfSilence lists what the rules have remarked on in the reply, and then what is usual at the step.
+func ownerOfReply(x *chain.Exchange) trace.Owner { return (&evidence{Step: x.Step}).ServerAsked() }
+
+// suspectsOfSilence lists what some hosts refuse in the reply, what the rules have remarked on in it, and then what is usual at the step.
 func suspectsOfSilence(w *chain.Walk, due trace.Step, replied *chain.Exchange) (suspects []trace.Suspect) {
+	for _, refusal := range hosts.Refusals(w, replied) {
+		suspects = append(suspects, trace.Suspect{
+			Cause: refusal.Cause, Owner: ownerOfReply(replied), Fix: cmp.Or(refusal.Fix, "Change the reply."),
+			Check: "The client is built like one that this may stop: " + strings.Join(refusal.Hosts, ", ") + ".",
+		})
+	}
 	if a := w.Attempt(replied.Attempt); a != nil {
 		for _, f := range a.Findings {
 			if f.Severity == trace.Warning {
@@ -90,9 +102,9 @@ func suspectsOfSilence(w *chain.Walk, due trace.Step, replied *chain.Exchange) (
 }
 
 // LoginOutOfSight is the finding for a client that has left for an origin that the listener cannot see.
-func LoginOutOfSight(endpoint string) trace.Finding {
+func LoginOutOfSight(w *chain.Walk) trace.Finding {
 	f := report("login-not-seen", match{Step: trace.StepToken})
-	f.Command = shellescape.QuoteCommand([]string{"mcpwalk", "check", endpoint, "--login"})
+	f.Command = (&evidence{Walk: w}).Command()
 	return f
 }
 
