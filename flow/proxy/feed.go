@@ -10,6 +10,7 @@ import (
 const (
 	maxWaiting      = 1024
 	maxWaitingBytes = 4 << 20
+	batchInterval   = 2 * time.Millisecond
 	tickInterval    = 200 * time.Millisecond
 )
 
@@ -56,6 +57,8 @@ func (f *feed) run() {
 		select {
 		case next := <-f.waiting:
 			f.take(next)
+			time.Sleep(batchInterval) // Waking this goroutine for each request would cost the request more than its recording does.
+			f.drain()
 		case now := <-clock.C:
 			f.drain()
 			f.safely(func() { f.recording.Tick(now) })

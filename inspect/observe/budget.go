@@ -6,7 +6,7 @@ const MaxBody = 1 << 20
 // A recording's memory stays flat because it keeps only so much. Most of the room is saved for logins and failures.
 const (
 	maxKept          = 5 << 20
-	maxRoutine       = 1 << 20
+	maxRoutine       = 256 << 10
 	exchangeOverhead = 4 << 10 // what the headers and the events of one exchange count as
 	messageOverhead  = 256
 )

@@ -47,6 +47,9 @@ func (s signs) fit(other signs) bool {
 
 // credentialsIn lists the values in a request that only one client has.
 func credentialsIn(x *chain.Exchange) []string {
+	if x.RPC.Method != "" {
+		return []string{x.PresentedToken(), x.Headers.Get("Mcp-Session-Id")}
+	}
 	query, form := parse.Query(x.URL), parse.Form(x.Body)
 	return []string{
 		x.PresentedToken(), x.Headers.Get("Mcp-Session-Id"), form.Get("refresh_token"), form.Get("code"), query.Get("state"),

@@ -83,7 +83,7 @@ func recordedCases() (cases []recordedCase) {
 		{"python-sdk", "bot-block", byProxy, "bot-block"},
 		{"codex", "internal-urls", byProxy, "resource-other-origin"},
 		{"codex", "wrong-audience", byProxy, "wrong-audience"},
-		{"mcp-remote", "metadata-503", byProxy, "metadata-unavailable"},
+		{"mcp-remote", "metadata-503", byProxy, "bad-gateway"},
 	}...)
 }
 

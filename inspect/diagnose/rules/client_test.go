@@ -57,6 +57,8 @@ func clientCases() []row {
 	const otherVerifier = mock.Verifier + "-other"
 	refreshable := mock.Granting(`"refresh_token":"refresh-first-7731"`)
 	badGrant := mock.Send(400, `{"error":"invalid_grant"}`)
+	asForm := mock.Send(200, "access_token="+mock.Token+"&token_type=Bearer", "Content-Type", "application/x-www-form-urlencoded")
+	redeems := func(c *client) { registered(c); c.Redeem("unseen-code-5512", mock.Verifier) }
 	logsInAndCalls := func(c *client) { c.LogIn(); c.Call() }
 	return []row{
 		when("a recorded login", on("/token", refreshable), listeningTo(logsInAndCalls)),
@@ -125,13 +127,13 @@ func clientCases() []row {
 			})).fails("authorize client-document-rejected").saying("cannot fetch"),
 		when("a recorded client goes silent", proxying((*client).Discover)).
 			fails("register client-silent").saying("after the 200 from $" + mock.ServerPath).and(offersCommand),
-		when("a recorded host goes silent after a reply that it is known to refuse", proxying(func(c *client) {
+		when("a recorded host goes silent after a reply that it is known to refuse", on("/token", asForm), proxying(func(c *client) {
 			c.Name = "codex-mcp-client"
-			registered(c)
-		})).fails("register client-silent").on(trace.AuthServer).saying("after the 201", "redirect_uris", "Codex is known to refuse"),
-		when("a recorded client goes silent after a reply that some hosts refuse", proxying(registered)).
-			fails("token client-silent").and(offersCommand).and(func(r *rig) {
-			if first := r.walk.Verdict().Suspects[0]; !strings.Contains(first.Cause, "redirect_uris") || !strings.Contains(first.Check, "TypeScript SDK 1") {
+			redeems(c)
+		})).fails("token client-silent").on(trace.AuthServer).saying("after the 200", "is a form", "Codex is known to refuse"),
+		when("a recorded client goes silent after a reply that some hosts refuse", on("/token", asForm), proxying(redeems)).
+			fails("session client-silent").and(offersCommand).and(func(r *rig) {
+			if first := r.walk.Verdict().Suspects[0]; !strings.Contains(first.Cause, "is a form") || !strings.Contains(first.Check, "TypeScript SDK 1") {
 				r.t.Errorf("the first suspect is %+v", first)
 			}
 		}),
