@@ -111,3 +111,14 @@ func TestSilenceIsReportedWhileTheRecordingGoesOnAndThenWithdrawn(t *testing.T) 
 		t.Errorf("the verdict is still %+v", verdict)
 	}
 }
+
+func TestALoopOfRetriesLeavesRoomForTheLogin(t *testing.T) {
+	r := listening(t, mock.New(t))
+	for range 600 {
+		r.Discover()
+	}
+	r.LogIn()
+	if walk := r.walks()[0]; !walk.TokenPassed() || len(walk.Exchanges) > 200 {
+		t.Errorf("%d exchanges were kept, and the token has passed: %v", len(walk.Exchanges), walk.TokenPassed())
+	}
+}

@@ -7,6 +7,7 @@ const MaxBody = 1 << 20
 const (
 	maxKept          = 5 << 20
 	maxRoutine       = 256 << 10
+	maxRepeats       = 20      // after which a retry counts as routine
 	exchangeOverhead = 4 << 10 // what the headers and the events of one exchange count as
 	messageOverhead  = 256
 )

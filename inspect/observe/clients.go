@@ -20,6 +20,7 @@ import (
 type client struct {
 	*Observer
 	signs
+	repeats map[string]int // by repeatOf
 }
 
 // signs say who may have sent a request. Unlike its credentials, two clients can share them.
@@ -149,7 +150,7 @@ func (r *Recording) newClient(s signs) *client {
 	if r.listening && parse.Loopback(parse.URL(s.origin).Hostname()) {
 		o.live.upstream = r.endpoint
 	}
-	return &client{o, s}
+	return &client{o, s, map[string]int{}}
 }
 
 // soleClient is the client of a forward proxy, or the stand-in for one that never came.

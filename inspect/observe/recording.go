@@ -117,8 +117,13 @@ func (r *Recording) See(p Passage) {
 		r.noteStray(p)
 		return
 	}
-	if !r.budget.take(size, c.isRoutine(p)) {
+	repeat := repeatOf(p)
+	if !r.budget.take(size, c.isRoutine(p) || c.repeats[repeat] >= maxRepeats) {
+		c.live.activeAt = over
 		return
+	}
+	if repeat != "" {
+		c.repeats[repeat]++
 	}
 	c = r.admit(c, p)
 	c.wake(over)
@@ -134,6 +139,15 @@ func (r *Recording) noteStray(p Passage) {
 	if r.stray == "" || isHandshake(p.Exchange) {
 		r.stray = strings.Clone(fmt.Sprintf("%.20s %.200s", p.Method, parse.Address(p.URL)))
 	}
+}
+
+// repeatOf is the same for the requests of a client that keeps starting over without a token. It is empty for any other.
+func repeatOf(p Passage) string {
+	startsOver := p.PresentedToken() == "" && (isMCP(p.Exchange) || asksForStream(p.Exchange) || isResourceLookup(p.Exchange) || isServerLookup(p.Exchange))
+	if !startsOver {
+		return ""
+	}
+	return fmt.Sprint(p.Response.Status, p.RPC.Method, parse.URL(p.URL).Path)
 }
 
 // isRoutine reports whether an exchange only shows again that a client is being served.

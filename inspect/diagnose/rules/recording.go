@@ -45,7 +45,7 @@ func recordingRules() []Rule {
 		Fix:     "Check that the client was given this URL, and that it tried to connect. If it skips proxies, " + useListener + ".",
 	}, {
 		ID: "recording-thinned", Severity: trace.Info,
-		Summary: "The recording has counted further successful calls, and not kept them.",
+		Summary: "The recording has counted further successful calls and retries, and not kept them.",
 		Fix:     "Nothing. It keeps its memory flat in this way, and still keeps logins and failures.",
 	}, {
 		ID: "recording-incomplete", Severity: trace.Warning,
@@ -141,7 +141,7 @@ func adviceFor(command []string) string {
 // Gaps lists the findings for what a recording has left out: routine traffic, and any other.
 func Gaps(routine, other int) (gaps []trace.Finding) {
 	if routine > 0 {
-		gaps = append(gaps, Reported("recording-thinned", fmt.Sprintf("Successful calls and messages that were forwarded and not kept: %d.", routine), 0))
+		gaps = append(gaps, Reported("recording-thinned", fmt.Sprintf("Successful calls, retries and messages that were forwarded and not kept: %d.", routine), 0))
 	}
 	if other > 0 {
 		gaps = append(gaps, report("recording-incomplete", match{Seen: fmt.Sprintf("exchanges and messages not recorded: %d", other)}))
