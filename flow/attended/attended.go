@@ -96,6 +96,9 @@ func (w *Walker) eventsOf(work func() error) ([]trace.Event, error) {
 
 // Check goes as far as check --login: the steps, a read-only call, a refresh and the side probes.
 func (w *Walker) Check(ctx context.Context) error {
+	if w.config.Recorded != nil { // Only the command's kind of check repeats a recorded client's requests.
+		return withoutStop(w.own.Check(ctx))
+	}
 	if err := w.own.Run(ctx); err != nil {
 		return withoutStop(err)
 	}
