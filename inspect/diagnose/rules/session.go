@@ -22,7 +22,7 @@ func sessionRules() []Rule {
 		Fix:      "With several workers, route by Mcp-Session-Id, share the sessions or go stateless. Check the idle timeout too.",
 		Outranks: ids{"session-lost"}, Check: sessionExpired,
 	}, {
-		ID: "session-lost", At: mcpSteps,
+		ID: "session-lost", At: mcpSteps, About: topics{diagnose.Session},
 		Summary: "The server does not know the session, and says so with 400. Only a 404 tells a client to start a new one.",
 		Fix:     "Answer 404 for an unknown session id. With several workers, route by Mcp-Session-Id or go stateless. Check that the proxy forwards that header.",
 		Needs:   needs{haltedOnReply, (*evidence).DisownsSession}, Explains: ids{"request-refused"}, Outranks: ids{"wrong-path"},
