@@ -56,6 +56,12 @@ func TestThePrintedCommandGetsPastEveryFaultAndHoldsNoSecret(t *testing.T) {
 
 	pasted(t, first, "MCPWALK_URL_KEY="+urlKey, "MCPWALK_HEADER_X_API_KEY="+apiKey, "MCPWALK_PARAM_PASSWORD="+password).exits(0)
 	calls, logins := server.seen("tools/call"), server.seen("/authorize")
+	asHost := func(r request) bool { return !strings.HasPrefix(r.UserAgent(), "mcpwalk") }
+	withoutParams := func(r request) bool { return !r.URL.Query().Has("password") }
+	calls, logins = slices.DeleteFunc(calls, asHost), slices.DeleteFunc(logins, withoutParams)
+	if len(logins) == 0 {
+		t.Fatal("no login had the user's parameters")
+	}
 	call, login := calls[len(calls)-1], logins[len(logins)-1].URL.Query()
 	if call.Header.Get("X-Api-Key") != apiKey || call.URL.Query().Get("api_key") != urlKey {
 		t.Errorf("the call went to %s with %v", call.URL, call.Header)

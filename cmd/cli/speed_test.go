@@ -169,7 +169,7 @@ func BenchmarkNetwork(b *testing.B) {
 		name    string
 		changes []func(*mock)
 	}{{"modern", []func(*mock){modern}}, {"stateless", nil}, {"sessions", []func(*mock){sessions}}, {"modern-late", []func(*mock){modern, late}}, {"sessions-late", []func(*mock){sessions, late}}} {
-		for _, work := range [][]string{{"check", "check"}, {"login-and-call", "call", "read", "--authorize", "follow"}, {"token-call", "call", "read", "--token", mockToken}} {
+		for _, work := range [][]string{{"check", "check"}, {"check-login", "check", "--login", "--authorize", "follow"}, {"login-and-call", "call", "read", "--authorize", "follow"}, {"token-call", "call", "read", "--token", mockToken}} {
 			b.Run(kind.name+"/"+work[0], func(b *testing.B) {
 				m, endpoint, ca := faraway(b)
 				for _, change := range kind.changes {

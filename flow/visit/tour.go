@@ -105,7 +105,11 @@ func (t *Tour) Beside(ctx context.Context, scene Scene, later func() Scene) {
 		g.Enter()
 		g.sender.Scene = later()
 		g.Seen, g.Call = g.sender.Seen, g.sender.Call
-		t.early[i] = g.finish()
+		visit := g.finish()
+		// A refusal may come from the crowd, and is judged against replies that the walk has yet to get.
+		if isFinal := g.sender.incomplete == "" && (visit.Stop == nil || !visit.Stop.Refused); isFinal {
+			t.early[i] = visit
+		}
 	})
 }
 
@@ -115,7 +119,7 @@ func (t *Tour) Visit(ctx context.Context, scene Scene) []trace.Visit {
 	guests := make([]guest, len(t.Profiles))
 	t.planned = t.Scout(ctx, scene.Seen)
 	t.forEach(func(i int, p *hosts.Profile) {
-		if t.early != nil && t.early[i].Result == trace.Works && len(scene.Seen.Errors) == 0 {
+		if t.early != nil && t.early[i].Host != "" && len(scene.Seen.Errors) == 0 {
 			visits[i] = t.early[i]
 			return
 		}

@@ -145,7 +145,8 @@ func (v *Visitor) checkFraming(step trace.Step, x *chain.Exchange) *trace.Obstac
 			hasExtra = hasExtra || !slices.Contains([]string{"jsonrpc", "id", "result"}, name.Str)
 		}
 	}
-	return cmp.Or(v.meet(step, AnyMediaType, !isJSON && !x.Response.IsStream(), x), v.meet(step, ExtraEnvelope, hasExtra, x))
+	return cmp.Or(v.meet(step, AnyMediaType, !isJSON && !x.Response.IsStream(), x),
+		v.meet(step, NullError, hasExtra && gjson.Get(x.Response.Body, "error").Exists(), x), v.meet(step, ExtraEnvelope, hasExtra, x))
 }
 
 // greet ends the handshake of a legacy session.

@@ -163,11 +163,12 @@ func (v *Visitor) findResource() *trace.Obstacle {
 		}
 		unreadable := cmp.Or(v.checkOAuth(step, url, x), v.read(step, "the resource metadata", x, gjson.Parse(resource.JSON), func(s Shapes) Shape { return s.Resource }))
 		mismatch := v.matchResource(resource, x)
+		maySkip := v.Search.SkipsMismatch && (!v.Search.HoldsToPointer || url != v.known.Challenge.Pointer())
 		switch {
 		case unreadable != nil && v.Search.FirstDocument:
 			v.misled = unreadable
 			return nil
-		case unreadable != nil, mismatch != nil && v.Search.SkipsMismatch:
+		case unreadable != nil, mismatch != nil && maySkip:
 			v.misled = cmp.Or(v.misled, unreadable, mismatch)
 		case mismatch != nil:
 			return mismatch
@@ -210,7 +211,8 @@ func (v *Visitor) matchResource(resource *chain.Resource, x *chain.Exchange) *tr
 	matches := samePath(named, wanted)
 	if v.Search.Match == Prefix {
 		path, prefix := parse.URL(wanted).Path, parse.URL(named).Path
-		matches = strings.HasPrefix(strings.TrimSuffix(path, "/")+"/", strings.TrimSuffix(prefix, "/")+"/") && len(prefix) <= max(1, len(path))
+		matches = strings.HasPrefix(strings.TrimSuffix(path, "/")+"/", strings.TrimSuffix(prefix, "/")+"/") &&
+			(v.Search.IgnoresSlash || len(prefix) <= max(1, len(path)))
 	}
 	if matches && parse.Origin(named) == parse.Origin(wanted) {
 		return nil

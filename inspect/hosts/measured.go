@@ -2,6 +2,7 @@ package hosts
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 
 	"mcpwalk/inspect/chain"
@@ -46,7 +47,7 @@ func typeScript1() *Profile {
 		Shapes: zodShapes(),
 		Refuses: oddities{
 			OldTransport, OtherSchemeFirst, ChallengeInResult, ChallengeAs403, NoCodeResponse, PKCEWithoutS256, TokenAsForm,
-			UnknownVersion, ExtraEnvelope, NoStructuredContent, SessionLost,
+			UnknownVersion, NullError, ExtraEnvelope, NoStructuredContent, SessionLost,
 		},
 	}
 }
@@ -56,6 +57,7 @@ func onTypeScript2(id, name, version, source string) *Profile {
 	p := typeScript1()
 	p.ID, p.Name, p.Version, p.Sources = id, name, version, []string{source}
 	p.Login.Members, p.Login.Offline = publicClient("application_type", "native"), true
+	p.Shapes.Tools = slices.DeleteFunc(p.Shapes.Tools, func(m member) bool { return m.path[len(m.path)-1] == "*" }) // A property's schema may be a boolean.
 	p.Refuses = append(p.Refuses, IssuerWithSlash, OtherIssuer, IssMissing, IssWrong)
 	return p
 }
@@ -122,7 +124,7 @@ func geminiCLI() *Profile {
 		Shapes: Shapes{Server: endpointsShape(), OpenID: endpointsShape(), Initialize: shapes.Initialize, Tools: shapes.Tools, Result: shapes.Result},
 		Refuses: oddities{
 			OldTransport, ForeignPointer, OtherIssuer, SplitOrigins, IssMissing, IssWrong,
-			UnknownVersion, ExtraEnvelope, NoStructuredContent, SessionLost,
+			UnknownVersion, NullError, ExtraEnvelope, NoStructuredContent, SessionLost,
 		},
 	}
 }
@@ -172,7 +174,7 @@ func codex() *Profile {
 		},
 		Search: Search{
 			Headers: parse.Pairs("User-Agent", agent, "Accept", "*/*", "MCP-Protocol-Version", chain.OldSSE),
-			Match:   Prefix, SkipsMismatch: true, SkipsUnreadable: true, Widely: true, UnderEndpoint: true, Guess: LegacyOrigin,
+			Match:   Prefix, SkipsMismatch: true, HoldsToPointer: true, SkipsUnreadable: true, Widely: true, UnderEndpoint: true, Guess: LegacyOrigin,
 		},
 		Login: Login{
 			Agent: agent, Members: publicClient("application_type", "native"), RedirectURIs: []string{anyPort},
@@ -180,7 +182,7 @@ func codex() *Profile {
 			AlwaysResource: true, Secret: BasicIfListed, TokenAccept: "application/json",
 		},
 		Shapes:  serdeShapes(),
-		Refuses: oddities{OldTransport, OtherIssuer, PKCEWithoutS256, IssMissing, IssWrong, TokenAsForm, NotificationAnswered},
+		Refuses: oddities{OldTransport, OtherIssuer, PKCEWithoutS256, IssMissing, IssWrong, TokenAsForm, NotificationAnswered, NullError},
 		Unsure:  oddities{OnlyDocuments},
 	}
 }
@@ -190,7 +192,7 @@ func pythonSDK() *Profile {
 	return &Profile{
 		ID: "python-sdk", Name: "Python SDK", Version: "1.28.1", Basis: Measured, Sources: []string{"https://github.com/modelcontextprotocol/python-sdk"},
 		Handshake: Handshake{Agent: "python-httpx/0.28.1", Accept: jsonFirst, Protocol: chain.LatestLegacy, ClientName: "mcp", Capabilities: "{}"},
-		Search:    Search{Headers: parse.Pairs("MCP-Protocol-Version", chain.LatestLegacy), Match: Prefix, SkipsUnreadable: true, Guess: EndpointOrigin},
+		Search:    Search{Headers: parse.Pairs("MCP-Protocol-Version", chain.LatestLegacy), Match: Prefix, IgnoresSlash: true, SkipsUnreadable: true, Guess: EndpointOrigin},
 		Login: Login{
 			Members: parse.Pairs("grant_types", withRefresh, "response_types", `["code"]`), RedirectURIs: []string{anyPort},
 			Scopes: scopes, RegisterScopes: scopes, State: sampleState(43), SlashesOrigin: true, Secret: OnlyRegistered,
@@ -217,7 +219,7 @@ func goSDK() *Profile {
 		},
 		Shapes: goShapes(),
 		Refuses: oddities{
-			OldTransport, ChallengeInResult, ChallengeAs403, OtherIssuer, PKCEUnlisted, PKCEWithoutS256, IssMissing, IssWrong, IssUnannounced,
+			OldTransport, ChallengeInResult, ChallengeAs403, MetadataMediaType, OtherIssuer, PKCEUnlisted, PKCEWithoutS256, IssMissing, IssWrong, IssUnannounced,
 			UnknownVersion, SessionLost,
 		},
 	}

@@ -26,6 +26,7 @@ var (
 
 	NoResourceMetadata = Oddity{"The server has no resource metadata.", "Publish it (RFC 9728).", "legacy-discovery"}
 	ResourceIsPrefix   = Oddity{"The metadata's resource is only a prefix of the URL.", "Make it the endpoint's URL.", "resource-prefix"}
+	MetadataMediaType  = Oddity{"A metadata document is not served as application/json.", "Send that Content-Type.", ""}
 	OAuthRedirect      = Oddity{"A metadata or OAuth URL redirects.", "Serve it without a redirect.", ""}
 	IssuerWithSlash    = Oddity{"The metadata's issuer has a trailing slash that authorization_servers lacks.", "Spell both alike.", "issuer-mismatch"}
 	OtherIssuer        = Oddity{"The server metadata names another issuer.", "Spell issuer as authorization_servers does.", "issuer-mismatch"}
@@ -47,6 +48,7 @@ var (
 	UnknownVersion       = Oddity{"initialize answers with a protocol version that is not one of its era.", "Answer with the version that the client asked for.", ""}
 	AnyMediaType         = Oddity{"An MCP reply's Content-Type is neither application/json nor text/event-stream.", "Send one of those.", ""}
 	ExtraEnvelope        = Oddity{"A JSON-RPC response has members other than jsonrpc, id and result.", `Send no others, not even "error": null.`, ""}
+	NullError            = Oddity{`A JSON-RPC result comes with "error": null.`, "Leave out error.", ""}
 	NotificationAnswered = Oddity{"notifications/initialized gets 200, not 202.", "Answer a notification with 202 and no body.", ""}
 	NoToolsCapability    = Oddity{"initialize does not declare the tools capability, so no tool is listed.", `Declare "capabilities": {"tools": {}}.`, ""}
 	NoStructuredContent  = Oddity{"A tool with an outputSchema returns no structuredContent.", "Return structuredContent, or drop the schema.", ""}

@@ -58,6 +58,8 @@ type Search struct {
 	OnlyPointer     bool // when the challenge has a pointer, no other place is tried
 	FirstDocument   bool // resource metadata that it cannot read ends the search for it
 	SkipsMismatch   bool // metadata for another resource counts as none
+	HoldsToPointer  bool // but not where the challenge points
+	IgnoresSlash    bool // a trailing slash on the resource makes no mismatch
 	SkipsUnreadable bool // server metadata that it cannot read counts as none
 	Widely          bool // it also tries the appended form of the resource's URL, and the root form of the issuer's
 	UnderEndpoint   bool // without resource metadata, the endpoint's own URL is tried as the issuer before its origin

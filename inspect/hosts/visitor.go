@@ -178,7 +178,11 @@ func (v *Visitor) read(step trace.Step, what string, x *chain.Exchange, document
 // checkOAuth looks at how a reply of the authorization server came.
 func (v *Visitor) checkOAuth(step trace.Step, url string, x *chain.Exchange) *trace.Obstacle {
 	const patience = 10 * time.Second
-	return cmp.Or(v.meet(step, SlowOAuth, x.Response.Timing.Total > patience, x), v.meet(step, OAuthRedirect, v.sent() && x.URL != url, x))
+	isMislabelled := position(step) <= position(trace.StepServerMetadata) && x.Response.MediaType() != "application/json"
+	return cmp.Or(
+		v.meet(step, MetadataMediaType, isMislabelled, x),
+		v.meet(step, SlowOAuth, x.Response.Timing.Total > patience, x),
+		v.meet(step, OAuthRedirect, v.sent() && x.URL != url, x))
 }
 
 func (v *Visitor) conclude(stop *trace.Obstacle) trace.Visit {
