@@ -170,7 +170,11 @@ func (v *Visitor) register() *trace.Obstacle {
 	if v.sent() {
 		v.known.Client = &trace.Client{ID: reply.Get("client_id").String(), Secret: reply.Get("client_secret").Str, AuthMethod: reply.Get(methodMember).Str}
 	}
-	return cmp.Or(v.checkOAuth(step, r.URL, x), v.read(step, "the registration reply", x, v.replyTo(r, x), func(s Shapes) Shape { return s.Client }))
+	flaw := v.read(step, "the registration reply", x, v.replyTo(r, x), func(s Shapes) Shape { return s.Client })
+	if flaw != nil {
+		flaw.Rule = "sloppy-registration-reply"
+	}
+	return cmp.Or(v.checkOAuth(step, r.URL, x), flaw)
 }
 
 // replyTo is the registration reply as this host would get it. A shared or borrowed one echoes other members than the host sends.

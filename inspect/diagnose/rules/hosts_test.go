@@ -96,7 +96,7 @@ func hostCases() []row {
 		})).warns("host-refused").and(registersFew),
 		when("the token reply is 201", withHosts, tokenCreated).warns("host-rejects-reply").saying("201", "Python SDK").and(stopping("python-sdk")),
 		when("null in the registration reply", withHosts, on("/register", Send(201, `{"client_id":"c","redirect_uris":[],"client_uri":"","contacts":null}`))).
-			warns("host-rejects-reply").and(stopping("opencode", "mcp-remote", "inspector", "typescript-sdk-1", "typescript-sdk-2")),
+			warns("sloppy-registration-reply").and(stopping("opencode", "mcp-remote", "inspector", "typescript-sdk-1", "typescript-sdk-2")),
 		when("a walk as the Python SDK", walkingAs("python-sdk"), tokenCreated).fails("token host-stops").saying("Python SDK stops here").and(stopping("python-sdk")),
 		when("a walk as a host that takes a 201", walkingAs("vscode"), tokenCreated).and(registersFew),
 		when("a JWT without expires_in", anyJWT, issuingClaims(`{"aud":"$/mcp","exp":4102444800}`)).warns("no-expires-in", "no-refresh-token"),
