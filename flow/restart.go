@@ -2,7 +2,9 @@ package flow
 
 import (
 	"context"
+	"net/http"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
 )
 
@@ -14,23 +16,42 @@ func (w *Walker) Reconnect(ctx context.Context) error {
 	}
 	w.conversation.opening = nil
 	w.agenda.replace(w.agenda.steps.between(trace.StepConnect, trace.StepTools, trace.WhyRetry)...)
-	return w.runPastRefresh(ctx)
+	return w.runWithFreshLogin(ctx)
 }
 
 // Repeat makes a call after Reconnect, with whatever login it turns out to need.
 func (w *Walker) Repeat(ctx context.Context, request Request) error {
 	w.planCall(request, trace.WhyRetry)
-	return w.runPastRefresh(ctx)
+	return w.runWithFreshLogin(ctx)
 }
 
-// runPastRefresh logs in anew if a refresh fails in any way. A server that has lost its clients seldom says so properly.
-func (w *Walker) runPastRefresh(ctx context.Context) error {
+// runWithFreshLogin logs in anew, once, if the server fails on a credential that it has forgotten.
+func (w *Walker) runWithFreshLogin(ctx context.Context) error {
 	err := w.Run(ctx)
 	stopped := w.agenda.stopped
-	if stopped == nil || stopped.attempt.step != trace.StepRefresh || ctx.Err() != nil {
+	if stopped == nil || ctx.Err() != nil || !w.mayHaveForgotten(stopped.attempt) {
 		return err
 	}
 	w.agenda.stopped = nil
+	if stopped.attempt.step != trace.StepRefresh {
+		w.agenda.first(stopped.attempt.task)
+	}
 	w.remedies.replaceLogin(trace.StepRegister)
 	return w.Run(ctx)
+}
+
+// mayHaveForgotten reports whether an attempt has failed as it does on a server that has lost its clients and tokens.
+// Such a server seldom says so properly: the TypeScript SDK answers 500 if a verifier throws a plain Error.
+func (w *Walker) mayHaveForgotten(failed *attempt) (forgotten bool) {
+	if failed.step == trace.StepRefresh {
+		return true
+	}
+	if failed.step == trace.StepCall || !w.tokens.mayBeStale() { // A call that failed may have run.
+		return false
+	}
+	failed.Read(func(walk *chain.Walk) {
+		x := walk.Attempt(failed.ID).Last(trace.ForMCP)
+		forgotten = x != nil && x.Response.Status == http.StatusInternalServerError
+	})
+	return forgotten
 }

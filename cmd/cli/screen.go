@@ -11,6 +11,8 @@ import (
 	"mcpwalk/demo"
 	"mcpwalk/flow"
 	"mcpwalk/flow/attended"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/ui/tui"
 )
@@ -71,7 +73,9 @@ func (l *launcher) walk(c flow.Config) tui.Walk {
 		moved := c
 		moved.Endpoint = endpoint
 		moved.Flags = l.walkFlags(config.Server{})
-		return l.walk(config.Server{}.Confine(moved, c.Endpoint)), nil
+		walk := l.walk(config.Server{}.Confine(moved, c.Endpoint))
+		walk.Keep = l.keeper(config.Server{URL: endpoint}, endpoint)
+		return walk, nil
 	}}
 }
 
@@ -82,8 +86,19 @@ func (l *launcher) open(server config.Server) (tui.Walk, error) {
 	}
 	l.firstEndpoint.CompareAndSwap(nil, &c.Endpoint)
 	walk := l.walk(server.Confine(c, *l.firstEndpoint.Load()))
-	walk.Remarks = server.Remarks
+	walk.Remarks, walk.Name, walk.KeptCalls, walk.Keep = server.Remarks, server.Name, server.Calls, l.keeper(server, c.Endpoint)
 	return walk, nil
+}
+
+// keeper keeps the command's flags with a server only if they were meant for its origin.
+func (l *launcher) keeper(server config.Server, endpoint string) func(context.Context, string, []chain.MadeCall) ([]string, error) {
+	flags := l.options
+	if first := l.firstEndpoint.Load(); first == nil || parse.Origin(*first) != parse.Origin(endpoint) {
+		flags = newOptions()
+	}
+	return func(ctx context.Context, name string, calls []chain.MadeCall) ([]string, error) {
+		return flags.keep(ctx, name, server, calls)
+	}
 }
 
 func (l *launcher) Open(url string) (tui.Walk, error) { return l.open(config.Server{URL: url}) }

@@ -69,7 +69,7 @@ func TestScreenCutsLongNamesInTheMiddleAndSuitsALightTerminal(t *testing.T) {
 	t.Parallel()
 	server := newMock(t).on("tools/list", answer(`{"tools":[{"name":"github_enterprise_repository_pull_request_review_17"}]}`))
 	s := inTheme(t, command(t, server.endpoint, "--authorize", "follow"), 80, 24, "light").sees("enter next").press("a").sees("enter tools")
-	s.press("2").sees("github_ent…_review_17").waitFor(func() error {
+	s.press("2").sees("github_ente…t_review_17").waitFor(func() error {
 		for i := range 80 * 24 {
 			if ink := s.emulator.CellAt(i%80, i/80).Style.Fg; ink == ansi.Green || ink == ansi.Yellow || ink == ansi.Cyan {
 				return errors.New("a pale colour is on the screen")

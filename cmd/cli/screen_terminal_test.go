@@ -26,7 +26,7 @@ const (
 	enter, tab, esc       = "\r", "\t", "\x1b[27u"
 	up, down, right, left = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D"
 	ctrlC, ctrlG, ctrlR   = "\x03", "\x07", "\x12"
-	ctrlU                 = "\x15"
+	ctrlN, ctrlU          = "\x0e", "\x15"
 )
 
 // terminal is the real binary in a pseudo-terminal, seen through an emulator.

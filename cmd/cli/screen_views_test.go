@@ -60,7 +60,10 @@ func TestScreenViewsOfAFaultFit(t *testing.T) {
 		open("open", file).shot("32-replay", "Replay, step")
 		open().shot("33-start", "Start the demo").press(down, down, down, enter).shot("34-faults", "Fault 1").
 			press(down, down, down, enter).shot("35-symptom", "d diagnosis", "That is the symptom")
-		open("demo", "--tour").sees("Tour 1/", "enter next").press(enter).sees("Tour 2/", "enter next").press(enter).shot("36-tour", "Tour 3/", "enter next")
+		s = open("demo", "--tour")
+		for stop := 1; stop <= 14; stop++ {
+			s.shot(fmt.Sprintf("36-tour-%02d", stop), fmt.Sprintf("Tour %d/", stop), "enter next").press(enter)
+		}
 		open("demo", "--authorize", "paste").sees("enter next").press("a").shot("37-paste", "address*")
 		s = open("demo", "--fault", "redirect-post-to-get").sees("enter next").press("a").shot("38-moved", "press u to try")
 		s.press("u").shot("39-url", "Back to the start screen").press(enter).sees("Next: Connect").press("2").shot("40-no-tools", "not listed yet")

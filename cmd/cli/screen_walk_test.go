@@ -27,7 +27,7 @@ func TestScreenNewcomerLogsInIsDeniedAndStepsUp(t *testing.T) {
 
 	s.read("note-b1").sees("⊘ isError", "not_in_project", "will not help", "-step up")
 
-	s.pick("edit_note").press(enter, "note-a1", enter, "new text", enter, "one", enter, "key-1", enter).sees("expected_version takes JSON: integer")
+	s.pick("edit_note").press(enter, "note-a1", enter, "new text", enter, "one", enter, "key-1", enter).sees("expected_version must be of type integer")
 	s.press(ctrlU, "1", enter).sees("Call edit_note?").press("y")
 	s.sees("▲ 403 insufficient_scope", "needed notes:write", "granted notes:read", "missing notes:write", "enter step up").press(enter)
 	s.sees("enter approve").press(enter).sees("Next: Token", "enter next").press("a").sees("✓ ok", "saved", "notes:read notes:write", "enter tools")

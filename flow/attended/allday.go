@@ -2,6 +2,7 @@ package attended
 
 import (
 	"context"
+	"io"
 
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
@@ -33,8 +34,12 @@ func (w *Walker) Complete(ctx context.Context, kind chain.ListKind, key string, 
 	return values
 }
 
-// Scenario writes the calls so far as a scenario file. It reads the log, so secrets stay masked.
-func (w *Walker) Scenario() (string, error) {
+// WriteScenario writes the calls so far as a scenario file. It reads the log, so secrets stay masked.
+func (w *Walker) WriteScenario(out io.Writer) error {
 	walk := chain.Reduce(w.log.Events())
-	return scenario.Write(walk.URL, walk.MadeCalls())
+	file, err := scenario.Write(walk.URL, walk.MadeCalls())
+	if err == nil {
+		_, err = io.WriteString(out, file)
+	}
+	return err
 }

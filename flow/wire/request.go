@@ -39,10 +39,10 @@ type Request struct {
 	Standing bool
 	// FirstHopOnly leaves any redirect unfollowed.
 	FirstHopOnly bool
-
-	lane *Lane // nil for the client's shared connections
 	// Follower, if set, takes an event stream in place of OnStream, with no limit on its time or its length.
 	Follower *Follower
+
+	lane *Lane // nil for the client's shared connections
 }
 
 // Get asks for a JSON document.

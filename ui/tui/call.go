@@ -79,11 +79,14 @@ func (c *caller) guard(verb string, r Request, call func()) {
 // requestOf is what a call asked, without the metadata that the protocol adds.
 func requestOf(a *chain.Attempt) Request {
 	first := a.Asked()
-	params := gjson.Parse(first.Params)
-	if first.Method == toolsCall {
-		return toolCall(params.Get("name").Str, params.Get("arguments").Raw)
+	return requestFor(first.Method, first.Params)
+}
+
+func requestFor(method, params string) Request {
+	if method == toolsCall {
+		return toolCall(gjson.Get(params, "name").Str, gjson.Get(params, "arguments").Raw)
 	}
-	return Request{Method: first.Method, Params: without(first.Params, "_meta")}
+	return Request{Method: method, Params: without(params, "_meta")}
 }
 
 // without is a JSON object less one member.
@@ -116,7 +119,7 @@ func (c *caller) argumentForm(d *dialog, r Request, after []*pane.Field) *schema
 	for _, input := range f.own {
 		input.Offered = r.Params == "" && !f.raw
 	}
-	d.onClose = func() { c.lastArguments[r.Tool], _ = f.written() } // A mistake is worth keeping too.
+	d.onClose = func() { c.lastArguments[r.Tool], _ = f.entered() } // A mistake is worth keeping too.
 	return f
 }
 

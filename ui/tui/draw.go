@@ -94,8 +94,11 @@ func (p *panes) drawDetail(focused bool) []string {
 	}
 	p.onMouse(area.Inset(1), func(row int) { p.inDetail = true; p.doc.Click(row) }, p.doc.Scroll)
 
-	p.loadDocument(tabs[active], area.Dx()-4)
+	isNew := p.loadDocument(tabs[active], area.Dx()-4)
 	p.doc.Resize(area.Dx()-3, area.Dy()-2)
+	if term := p.guide().term; isNew && term != "" {
+		p.doc.Show(term)
+	}
 	definition := when(focused, define(p.doc.Selected().Term, area))
 	height := area.Dy() - 2 - len(definition)
 	p.doc.Resize(area.Dx()-3, height)
@@ -105,13 +108,13 @@ func (p *panes) drawDetail(focused bool) []string {
 }
 
 // loadDocument builds the document again only if its subject, the log or the width has changed.
-func (p *panes) loadDocument(t view, width int) {
+func (p *panes) loadDocument(t view, width int) (built bool) {
 	s := p.selected()
 	about := topic{cmp.Or(s.number, p.list.At), orZero(s.attempt).ID, t.name, s.words, p.concealed}
 	latest := version{p.cursor, width, p.onLight}
 	p.doc.Query, p.doc.Reveal = p.query, when(p.revealed, p.Log.Secrets.Reveal)
 	if about == p.docTopic && latest == p.docVersion {
-		return
+		return false
 	}
 	sheet := detail.Sheet{Walk: p.record, Width: width}
 	t.write(&sheet)
@@ -121,6 +124,7 @@ func (p *panes) loadDocument(t view, width int) {
 		p.doc.Open(sheet.Lines)
 	}
 	p.docTopic, p.docVersion = about, latest
+	return true
 }
 
 // define explains a header or a field, at the foot of a pane.

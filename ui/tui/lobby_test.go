@@ -26,9 +26,11 @@ func TestTourShowsWhatItSays(t *testing.T) {
 	t.Parallel()
 	s := open(t, Options{Launcher: launcher{}, Tour: true}).press("o").sees("The tour is driving")
 	for _, stop := range [][]string{
+		{"What OAuth is for", "without knowing your password"}, {"Four parties", "Client Browser MCP server Auth server"},
 		{"One URL", "Next: Connect"}, {"Knock first", "list_notes"}, {"signpost", "Bearer resource_metadata="}, {"Who guards", "authorization_servers"},
-		{"Where are its", "authorization_endpoint"}, {"introduces itself", "dynamic registration"}, {"Consent", "✓ Authorize"}, {"The token", "JWT claims"},
-		{"A call that works", "✓ ok"}, {"at a glance", "tools/call read_note"}, {"will not help", "not_in_project"}, {"a login will help", "missing notes:write"},
+		{"Where are its", "authorization_endpoint"}, {"introduces itself", "dynamic registration"}, {"This is PKCE", "✓ Authorize", "S256 code_challenge"}, {"The token", "aud http"},
+		{"A call that works", "✓ ok"}, {"at a glance", "tools/call read_note"}, {"short-lived", "✓ Refresh", "refresh_token"}, {"Why hosts differ", "Claude"},
+		{"will not help", "not_in_project"}, {"a login will help", "missing notes:write"},
 		{"Step-up", "saved"}, {"checked on every call", "connection_revoked"}, {"token is trusted", "✓ ok"}, {"refused redirect", "✗ Connect"},
 		{"expired MCP session", "HTTP 404"}, {"the same token", "✓ ok"},
 	} {

@@ -38,7 +38,7 @@ func logged(level, data string) string {
 	return fmt.Sprintf(`data: {"jsonrpc":"2.0","method":"notifications/message","params":{"level":%q,"data":%q}}`+"\n\n", level, data)
 }
 
-func (s *screen) onLog() *screen { return s.press(fmt.Sprint(len(s.shell.current.pages))) }
+func (s *screen) onLog() *screen { return s.click(" Log") }
 
 func TestLogShowsWhatComesBetweenCallsFromALevelUp(t *testing.T) {
 	t.Parallel()

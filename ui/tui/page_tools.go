@@ -49,7 +49,7 @@ func (p *toolsPage) matching() []*offer {
 func (p *toolsPage) outline() outline {
 	changes := p.catalogue.changes
 	o := outline{
-		name: "Tools", badge: when(changes > 0, text.Theme.Accent.Render("*")), title: p.catalogue.title, width: listWidth{40, 40, 70},
+		name: "Tools", badge: when(changes > 0, text.Theme.Accent.Render("*")), title: p.catalogue.title, width: listWidth{40, 42, 70},
 		footer: when(len(p.tools()) > 0, "✓ covered  ▲ step-up  ◆ login"), empty: "The server lists no tools. Press m to send any other method.",
 		ranks: ranks{"m": 0, "w": 0, "A": 0, "e": 2, "y": 2, "a": when(p.Tools != nil, hidden)},
 	}

@@ -50,12 +50,42 @@ func TestFormLeavesDefaultsToTheServerAndRemembers(t *testing.T) {
 
 func TestFormReadsReferencesBoundsAndNestedObjects(t *testing.T) {
 	t.Parallel()
-	s, server := onTool(t, `{"$defs":{"Colour":{"type":"string","enum":["red","green"]},"Size":{"type":"integer","minimum":1,"maximum":5},"Loop":{"$ref":"#/$defs/Loop"}},`+
-		`"properties":{"n":{"$ref":"#/$defs/Size"},"colour":{"anyOf":[{"$ref":"#/$defs/Colour"},{"type":"null"}]},"loop":{"$ref":"#/$defs/Loop"},`+
+	s, server := onTool(t, `{"$defs":{"Colour":{"type":"string","enum":["red","green"]},"Size":{"type":"integer","minimum":1,"maximum":5}},`+
+		`"properties":{"n":{"$ref":"#/$defs/Size"},"colour":{"anyOf":[{"$ref":"#/$defs/Colour"},{"type":"null"}]},`+
 		`"at":{"type":"object","required":["x"],"properties":{"x":{"type":"number"},"y":{"type":"string"}},"description":"`+strings.Repeat("long ", 25)+`tail"}}}`)
-	s.press(enter, "6", enter).sees("n takes JSON: integer, at least 1, at most 5")
-	s.press(ctrlU, "5", tab, "  ", tab, tab).sees("‹ green ›", `{"x": number, "y"?: string} · long`, "long tail").press(`{"x":1}`, enter).sees("✓ ok")
+	s.press(enter, "6", enter).sees("✗ n ", "sends it anyway")
+	s.press(ctrlU, "5", tab, "  ", tab).sees("‹ green ›", "›at.x", "at.y").press("1", enter).sees("✓ ok")
 	wantArguments(t, server, `{"at":{"x":1},"colour":"green","n":5}`)
+}
+
+const nestedSchema = `{"type":"object","required":["owner"],"properties":{` +
+	`"owner":{"type":"object","required":["email"],"properties":{"email":{"type":"string"},"role":{"enum":["admin","guest"],"default":"guest"}}},` +
+	`"tags":{"type":"array","items":{"type":"string","enum":["a","7"]}},` +
+	`"rows":{"type":"array","items":{"type":"object","properties":{"n":{"type":"integer"}}}},` +
+	`"limits":{"type":"object","required":["most"],"properties":{"most":{"type":"integer","default":3}}}}}`
+
+func TestFormFollowsObjectsAndArraysAndSendsAnyway(t *testing.T) {
+	t.Parallel()
+	s, server := onTool(t, nestedSchema)
+	s.press(enter).sees("owner.email*", "‹ guest (default) ›", "any of a, 7, separated by commas", "limits.most 3 (default)")
+	s.press("x@y", tab, tab, "a, 7", tab, ctrlN, ctrlN, enter).sees("✓ ok")
+	s.press(enter).sees("owner.email* x@y").press(tab, tab, "z", tab, enter).sees("›tags", "sends it anyway").press(enter).sees("✓ ok")
+	const rest = `{"owner":{"email":"x@y"},"rows":[{"n":0},{"n":0}],`
+	wantArguments(t, server, rest+`"tags":["a","7"]}`, rest+`"tags":["z"]}`)
+}
+
+func TestFormTakesASchemaThatRefersToItself(t *testing.T) {
+	t.Parallel()
+	s, server := onTool(t, `{"$defs":{"Loop":{"$ref":"#/$defs/Loop"}},"properties":{"loop":{"$ref":"#/$defs/Loop"},"child":{"$ref":"#"}}}`)
+	s.press(enter).sees("child.child.child.loop").press(tab, "1", enter).sees("✓ ok")
+	wantArguments(t, server, `{"child":{"loop":1}}`)
+}
+
+func TestRawJSONStartsFromASkeleton(t *testing.T) {
+	t.Parallel()
+	s, server := onTool(t, nestedSchema)
+	s.press(enter, ctrlR).sees(`"most": 3`).press(ctrlR).sees("owner.email*").press(ctrlR, enter).sees("✓ ok")
+	wantArguments(t, server, `{"limits":{"most":3},"owner":{"email":"","role":"guest"},"rows":[{"n":0}],"tags":["a"]}`)
 }
 
 func TestToolsCallsAWritingToolOnlyAfterAYes(t *testing.T) {

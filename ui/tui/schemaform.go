@@ -9,36 +9,31 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/redact"
+	"mcpwalk/inspect/schema"
 	"mcpwalk/ui/text"
-	"mcpwalk/ui/tui/detail"
 	"mcpwalk/ui/tui/pane"
 )
 
-// schemaForm fills in a JSON object: a field for each property of a schema, or the raw JSON, which nothing checks against it.
+// schemaForm fills in a JSON object: with a field for each property of a schema, or as raw JSON.
 type schemaForm struct {
 	dialog     *dialog
-	schema     string
-	properties []detail.Property
+	tree       *formTree
 	own, after []*pane.Field
 	raw        bool
+	skeleton   string // as the raw JSON began, if it began with one
+	warnedOf   string // the object that does not fit the schema, and that a second Enter sends
 }
 
 func newSchemaForm(d *dialog, schema, values string, after []*pane.Field) *schemaForm {
-	f := &schemaForm{dialog: d, schema: schema, properties: detail.Properties(schema), after: after}
+	f := &schemaForm{dialog: d, tree: newFormTree(schema), after: after}
 	f.show(values, !f.holds(values))
 	return f
 }
 
 // holds reports whether fields can show all of an object.
 func (f *schemaForm) holds(values string) bool {
-	for name, value := range gjson.Parse(values).ForEach {
-		i := slices.IndexFunc(f.properties, func(p detail.Property) bool { return p.Name == name.Str })
-		if i < 0 || typed(value) == "" || gjson.Parse(f.encode(f.properties[i], typed(value))).Type != value.Type {
-			return false
-		}
-	}
-	return len(f.properties) > 0 && checkObject("", values) == nil
+	return len(f.tree.leaves) > 0 && checkObject("", values) == nil && f.tree.holds(f.tree.roots, gjson.Parse(values))
 }
 
 func member(object, name string) gjson.Result { return gjson.Get(object, gjson.Escape(name)) }
@@ -48,62 +43,54 @@ func typed(value gjson.Result) string {
 	return either(value.Type == gjson.String, value.Str, value.Raw)
 }
 
-func (f *schemaForm) show(values string, raw bool) {
-	f.raw, f.own = raw, nil
-	if raw {
-		f.own = []*pane.Field{field("JSON", text.PrettyJSON(cmp.Or(values, "{}")), "Sent as it is, whether or not it fits the schema.")}
-	} else {
-		for _, p := range f.properties {
-			f.own = append(f.own, propertyField(p, member(values, p.Name)))
-		}
-	}
-	f.dialog.Fields, f.dialog.Focus = slices.Concat(f.own, f.after), 0
-	f.dialog.extraKeys = keyTable{{keys: "ctrl+r", label: either(raw, "form", "raw JSON"), do: f.toggle}}
-}
-
-// propertyField shows a default only as a placeholder: an untouched field is left to the server.
-func propertyField(p detail.Property, value gjson.Result) *pane.Field {
-	shape := p.Shape()
-	input := field(p.Name, typed(value), p.Description)
-	input.Placeholder, input.Required = shape, p.Required && !p.Default.Exists()
-	if shape != p.Type && p.Choices == nil { // typing hides the placeholder
-		input.Hint = strings.TrimSuffix(shape+" · "+p.Description, " · ")
-	}
-	if p.Choices != nil {
-		input.Choices, input.Placeholder = []string{""}, "not sent"
-	} else if p.Example.Exists() {
-		input.Placeholder = "such as " + typed(p.Example)
-	}
-	for _, choice := range p.Choices {
-		input.Choices = append(input.Choices, typed(choice))
-	}
-	if typed(p.Default) != "" {
-		input.Placeholder = typed(p.Default) + " (default)"
-	}
-	return input
-}
-
-// encode is what a text in a property's field stands for, or empty if nothing is to be sent.
-func (f *schemaForm) encode(p detail.Property, entered string) string {
-	if entered == "" {
-		return when(p.Required, p.Default.Raw)
-	}
-	if i := slices.IndexFunc(p.Choices, func(choice gjson.Result) bool { return typed(choice) == entered }); i >= 0 {
-		return p.Choices[i].Raw
-	}
-	if p.Type == "string" {
-		return quoted(entered)
-	}
-	return string(parse.Argument(f.schema, p.Name, entered))
-}
-
 func quoted(s string) string {
 	encoded, _ := json.Marshal(s) // a string always encodes
 	return string(encoded)
 }
 
+// show starts raw JSON from a skeleton if there are no values.
+func (f *schemaForm) show(values string, raw bool) {
+	f.raw, f.own = raw, nil
+	f.dialog.extraKeys = keyTable{{keys: "ctrl+r", label: either(raw, "form", "raw JSON"), do: f.toggle}}
+	if raw {
+		f.skeleton = when(values == "", text.PrettyJSON(f.blank()))
+		f.own = []*pane.Field{field("JSON", cmp.Or(f.skeleton, text.PrettyJSON(values)), "All of it is sent. Delete what you do not need.")}
+	} else {
+		f.tree.fill(values)
+		for _, n := range f.tree.leaves {
+			f.own = append(f.own, n.input)
+		}
+	}
+	if !raw && slices.ContainsFunc(f.tree.leaves, func(n *formNode) bool { return n.Type == "array" }) {
+		f.dialog.extraKeys = append(f.dialog.extraKeys, binding{keys: "ctrl+n", label: "add item", do: f.addItem})
+	}
+	f.dialog.Fields, f.dialog.Focus = slices.Concat(f.own, f.after), 0
+}
+
+// blank is the schema's skeleton. One with a mask in it is of no use, since a mask that is sent turns into its secret.
+func (f *schemaForm) blank() string {
+	skeleton := schema.Skeleton(f.tree.schema)
+	return either(redact.MaskPattern().MatchString(skeleton), "{}", skeleton)
+}
+
+// addItem appends a skeleton of an item to the array that has the focus.
+func (f *schemaForm) addItem() {
+	i := f.dialog.Focus
+	if i >= len(f.own) || f.tree.leaves[i].Type != "array" {
+		f.dialog.notice = cannot("Move to an array first.")
+		return
+	}
+	n := f.tree.leaves[i]
+	var items []string
+	for _, item := range gjson.Parse(when(n.isFilled(), f.tree.encode(n, n.input.Value()))).Array() {
+		items = append(items, item.Raw)
+	}
+	items = append(items, cmp.Or(n.valueIn(f.blank()).Get("0").Raw, "null"))
+	n.input.Input = pane.NewInput("[" + strings.Join(items, ",") + "]")
+}
+
 func (f *schemaForm) toggle() {
-	switch values, err := f.written(); {
+	switch values, err := f.entered(); {
 	case err != nil:
 		f.dialog.notice = bad(err)
 	case f.raw && !f.holds(values):
@@ -113,28 +100,36 @@ func (f *schemaForm) toggle() {
 	}
 }
 
-// written is the object as it stands.
+// entered is the object as it stands, or empty if the person has put nothing into it.
+func (f *schemaForm) entered() (string, error) {
+	isUntouched := either(f.raw, f.skeleton != "" && f.own[0].Value() == f.skeleton, !slices.ContainsFunc(f.tree.roots, (*formNode).isFilled))
+	if isUntouched {
+		return "", nil
+	}
+	return f.written()
+}
+
 func (f *schemaForm) written() (string, error) {
 	if f.raw {
 		return cmp.Or(strings.TrimSpace(f.own[0].Value()), "{}"), checkObject("the text", f.own[0].Value())
 	}
-	var members []string
-	for i, p := range f.properties {
-		if value := f.encode(p, f.own[i].Value()); value != "" {
-			members = append(members, quoted(p.Name)+":"+value)
-		}
-	}
-	return object(members), nil
+	return f.tree.write(f.tree.roots), nil
 }
 
-// object is the object, if each field is what its property asks for.
+// object is the object to send. If it breaks the schema, it says so once.
 func (f *schemaForm) object() (string, error) {
 	values, err := f.written()
-	for i, p := range f.properties {
-		if value := member(values, p.Name); !f.raw && value.Exists() && !p.Takes(value) {
-			f.dialog.Focus = i
-			return "", fmt.Errorf("%s takes JSON: %s. Ctrl-R sends anything", p.Name, p.Shape())
-		}
+	if err != nil || values == f.warnedOf {
+		return values, err
 	}
-	return values, err
+	problems, _ := schema.Check(f.tree.schema, values) // What cannot be checked is left to the server.
+	if len(problems) == 0 {
+		return values, nil
+	}
+	f.warnedOf = values
+	isAtFault := func(input *pane.Field) bool { return input.Name == strings.Split(problems[0].Path, "[")[0] }
+	if i := slices.IndexFunc(f.own, isAtFault); i >= 0 {
+		f.dialog.Focus = i
+	}
+	return "", fmt.Errorf("%s. Enter again sends it anyway", text.Head(schema.Sentence(problems), 160))
 }

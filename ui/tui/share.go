@@ -2,6 +2,7 @@ package tui
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,7 +13,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"mcpwalk/inspect/chain"
-	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/export"
 	"mcpwalk/ui/text"
@@ -27,7 +27,8 @@ func shareKeys(p *panes) keyTable {
 			off: when(w.selectedExchange() == nil, "No request is selected."), do: func() { copyCurl(w) },
 		},
 		{keys: "Y", label: "copy value", help: "Copy the value under the cursor, as it is shown", off: when(value == "", "Move the cursor onto a value first."), do: func() { w.copy("the value", value) }},
-		{keys: "s", label: "save", rank: when(w.Verdict() == nil, 2), help: "Save the walk, with its secrets masked", off: when(w.isFile(), "This walk is a file already."), do: func() { showSave(w) }},
+		{keys: "s", label: "save", rank: when(w.Verdict() == nil, 2), help: "Save the walk, with its secrets masked; on the Calls page, as a scenario", off: when(w.isFile(), "This walk is a file already."), do: func() { showSave(w, traceFile) }},
+		{keys: "S", help: "Keep the server, with its flags and calls, for the start screen", off: when(w.Keep == nil, "Only a server of your own can be kept."), do: func() { showKeep(w) }},
 		{keys: "?", label: "help", help: "Show these keys", do: func() { showHelp(w.shell) }},
 		{keys: "q", label: "quit", help: "Quit", do: w.quit},
 	}
@@ -51,11 +52,20 @@ func copyCurl(w *workspace) {
 	w.copy("the curl command"+when(w.revealed, ", with its secrets,"), export.Curl(&x))
 }
 
-func showSave(w *workspace) {
-	name := required(field("file", "mcpwalk-"+time.Now().Format("20060102-150405")+".jsonl",
-		"Secrets are masked. mcpwalk open FILE replays it. End the name in .har, .html, .md, .mmd or .sh to export it instead."))
+// fileKind is what a save is offered as. The ending of the name that is typed decides.
+type fileKind struct{ title, ending, hint string }
+
+var (
+	traceFile = fileKind{"Save the walk", ".jsonl",
+		"Secrets are masked. mcpwalk open FILE replays it. End the name in .har, .html, .md, .mmd or .sh to export it instead."}
+	scenarioFile = fileKind{"Save the calls as a scenario", ".yaml",
+		"mcpwalk run FILE makes the calls again, and expects each to end as it did. End the name in .jsonl to save the walk instead."}
+)
+
+func showSave(w *workspace, kind fileKind) {
+	name := required(field("file", "mcpwalk-"+time.Now().Format("20060102-150405")+kind.ending, kind.hint))
 	name.Offered = true
-	d := w.openDialog("Save the walk", "save", name)
+	d := w.openDialog(kind.title, "save", name)
 	d.submit = func() error {
 		save(w, d, strings.TrimSpace(name.Value()), false)
 		return nil
@@ -66,7 +76,7 @@ func showSave(w *workspace) {
 func save(w *workspace, d *dialog, path string, overwrite bool) {
 	w.command(func() tea.Msg {
 		path := expandHome(path)
-		err := write(w.Log, path, overwrite)
+		err := write(w.Walk, path, overwrite)
 		return continuation(func() {
 			if errors.Is(err, fs.ErrExist) {
 				w.confirm("Replace "+path+"?", "Replace it", func() { save(w, d, path, true) }, "The file exists.")
@@ -87,12 +97,11 @@ func expandHome(path string) string {
 	return either(atHome && err == nil, filepath.Join(home, rest), path)
 }
 
-// write saves a trace, or the export that the name's ending stands for.
-func write(log *redact.Log, path string, overwrite bool) error {
-	wanted := map[string]string{".har": "har", ".html": "html", ".md": "markdown", ".mmd": "mermaid", ".sh": "curl"}[strings.ToLower(filepath.Ext(path))]
-	format := slices.IndexFunc(export.Formats, func(f export.Format) bool { return f.Name == wanted })
-	if format < 0 {
-		file, err := trace.Save(&log.Log, path, overwrite)
+// write saves a trace, or the scenario or export that the name's ending stands for.
+func write(walk Walk, path string, overwrite bool) error {
+	writeTo := writerFor(walk, strings.ToLower(filepath.Ext(path)))
+	if writeTo == nil {
+		file, err := trace.Save(&walk.Log.Log, path, overwrite)
 		if err != nil {
 			return err
 		}
@@ -102,5 +111,17 @@ func write(log *redact.Log, path string, overwrite bool) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(export.Formats[format].Write(file, chain.Reduce(log.Events()).AsRecord()), file.Close())
+	return errors.Join(writeTo(file), file.Close())
+}
+
+// writerFor is nil for the ending of a trace.
+func writerFor(walk Walk, ending string) func(io.Writer) error {
+	if ending == ".yaml" || ending == ".yml" {
+		return walk.Walker.WriteScenario
+	}
+	wanted := map[string]string{".har": "har", ".html": "html", ".md": "markdown", ".mmd": "mermaid", ".sh": "curl"}[ending]
+	format := slices.IndexFunc(export.Formats, func(f export.Format) bool { return f.Name == wanted })
+	return when(format >= 0, func(out io.Writer) error {
+		return export.Formats[format].Write(out, chain.Reduce(walk.Log.Events()).AsRecord())
+	})
 }

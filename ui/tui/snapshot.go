@@ -85,11 +85,16 @@ func (s *snapshot) apply(events []trace.Event, held trace.Event) {
 	}
 	s.Tools = s.ListedTools()
 	s.calls = slices.DeleteFunc(slices.Clone(s.Attempts), func(a *chain.Attempt) bool { return a.Step != trace.StepCall })
-	s.steps, s.arrows = stepRows(s), teach.Sequence(s.record)
+	s.steps, s.arrows = stepRows(s), slices.DeleteFunc(teach.Sequence(s.record), s.isUpkeep)
 	s.foldedSteps, s.recentCalls = foldOld(s.steps), latestCalls(s.calls)
 	s.updateCatalogue()
 	s.timeline = report.WithoutTrials(s.record, s.Exchanges)
 	s.findings, s.hosts = s.Findings(), hosts.Predict(s.record)
+}
+
+// isUpkeep reports whether an arrow would only crowd the diagram. The Timeline has its exchange.
+func (s *snapshot) isUpkeep(arrow teach.Arrow) bool {
+	return orZero(s.Attempt(arrow.Attempt)).Step == trace.StepUpkeep
 }
 
 // endInterruptions has what the person gave up blame nobody. Only a login that was left makes the walk unfinished.

@@ -12,7 +12,8 @@ import (
 // tourStop does something real to the demo, and then says what is on the screen.
 type tourStop struct {
 	title, text string
-	onDiagram   bool
+	page        func(*workspace) // to show, if not the Chain
+	term        string           // the field that the text speaks of
 
 	// What it does, in this order.
 	demo      *DemoSetup // a new one to start
@@ -20,6 +21,7 @@ type tourStop struct {
 	through   trace.Step
 	runAll    bool
 	asOwner   func(Demo) error
+	refresh   bool
 	call      Request
 }
 
@@ -33,6 +35,9 @@ func (s tourStop) act(ctx context.Context, w Walk) error {
 	}
 	if err == nil && s.asOwner != nil {
 		err = s.asOwner(w.Demo)
+	}
+	if err == nil && s.refresh {
+		err = w.Walker.Do(ctx, trace.StepRefresh)
 	}
 	if err == nil && s.call.Tool != "" {
 		err = w.Walker.Send(ctx, s.call, trace.Edit{})
@@ -56,21 +61,25 @@ func (l *lobby) tourTo(at int) {
 func (s tourStop) arrive(w *workspace, at int) {
 	const driving = "The tour is driving. Esc leaves it."
 	title := faint(fmt.Sprintf("Tour %d/%d  ", at+1, len(tourStops()))) + text.Theme.Title.Render(s.title)
-	leave := func() { w.guide, w.notice = unguided, good("You have left the tour. The demo is yours.") }
+	leave := binding{keys: "esc", label: "leave tour", do: func() {
+		w.guide, w.notice = unguided, good("You have left the tour. The demo is yours.")
+	}}
+	showSummary(w)
+	if s.page != nil {
+		s.page(w)
+	}
+	ownPage := w.active
 	next := binding{keys: "enter", label: "next", do: func() { w.lobby.tourTo(at + 1) }}
 	w.guide = func() guidance {
 		return guidance{
 			refusal:  driving,
+			term:     s.term,
 			drawer:   append([]string{pane.Rule(title, "", w.width)}, pane.Rows(prose(s.text), min(w.width-1, 120))...),
-			fallback: binding{keys: "esc", label: "leave tour", do: leave},
-			keys:     keyTable{when(w.job == nil, next), {keys: "o", off: driving}, {keys: "c", off: driving}},
+			fallback: leave,
+			keys:     keyTable{when(w.job == nil, next), when(w.active == ownPage, leave), {keys: "o", off: driving}, {keys: "c", off: driving}},
 		}
 	}
 	w.TokenOnly = s.tokenOnly
-	showSummary(w)
-	if s.onDiagram {
-		show[*diagramPage](w)
-	}
 	w.start(s.title, func(ctx context.Context) error { return s.act(ctx, w.Walk) })
 	w.follow()
 }
@@ -78,42 +87,59 @@ func (s tourStop) arrive(w *workspace, at int) {
 func tourStops() []tourStop {
 	readA := toolCall("read_note", `{"id":"note-a1"}`)
 	return []tourStop{{
-		title: "One URL", demo: &DemoSetup{Unattended: true},
-		text: "A host such as Claude is given one URL and must work out the whole login from it. The steps are on the left. " +
-			"The right shows what is about to be sent. This server is real and runs on your machine. Press Enter.",
+		title: "What OAuth is for", demo: &DemoSetup{Unattended: true}, page: show[*diagramPage],
+		text: "Your notes are on a server, and you want an app such as Claude to read them without knowing your password. " +
+			"OAuth gives the app a token instead: a pass for one server and certain actions, which expires and can be taken back. Press Enter.",
+	}, {
+		title: "Four parties", page: show[*diagramPage],
+		text: "The client is the app, or host; here, mcpwalk. The browser is where you log in and say yes. The MCP server has the notes, and checks tokens. " +
+			"The authorization server knows who you are, and gives out tokens. Page 5 draws every message between them.",
+	}, {
+		title: "One URL",
+		text: "A client is given one URL and must work out the whole login from it. The steps are on the left. " +
+			"The right shows what is about to be sent. This server is real and runs on your machine.",
 	}, {
 		title: "Knock first", through: trace.StepTools,
-		text: "The client simply starts talking MCP. This server shows its tools to anyone, and each tool says which scope it needs. " +
-			"Nothing has asked for a login yet. At any stop, Tab shows the wire, the timing and why the step exists.",
+		text: "The client simply starts talking MCP. This server shows its tools to anyone. Each names its scope: a permission, such as notes:read, " +
+			"that a token must carry. At any stop, Tab shows the wire, the timing and why the step exists.",
 	}, {
 		title: "The 401 is a signpost", through: trace.StepChallenge,
 		text: "Calling a tool without a token gets 401. That is no fault: WWW-Authenticate says where the server describes itself " +
 			"(resource_metadata) and which scope to ask for. Press → and ↓, and each field explains itself.",
 	}, {
-		title: "Who guards this server?", through: trace.StepResourceMetadata,
-		text: "The resource metadata names the authorization server. Its resource must be the URL that you gave: " +
+		title: "Who guards this server?", through: trace.StepResourceMetadata, term: "authorization_servers",
+		text: "The MCP server's metadata names the authorization server by its issuer: the URL that serves as its name. The resource field must be the URL that you gave: " +
 			"otherwise one server could collect tokens that are meant for another.",
 	}, {
-		title: "Where are its endpoints?", through: trace.StepServerMetadata,
+		title: "Where are its endpoints?", through: trace.StepServerMetadata, term: "issuer",
 		text: "The client builds a well-known URL from the issuer and reads the endpoints there. The issuer in this document must match " +
 			"character for character. A stray trailing slash is a classic break.",
 	}, {
-		title: "The client introduces itself", through: trace.StepRegister,
-		text: "Client and server have never met, so the client registers its redirect URI and gets a client id on the spot.",
+		title: "The client introduces itself", through: trace.StepRegister, term: "redirect_uri",
+		text: "Client and server have never met, so the client registers and gets a client id on the spot. " +
+			"It names its redirect URI: the address to which the browser is to come back.",
 	}, {
-		title: "Consent", through: trace.StepAuthorize,
+		title: "Consent, and PKCE", through: trace.StepAuthorize, term: "code_challenge",
 		text: "Here a person logs in and consents in the browser; the tour approves by itself. The URL carried code_challenge, the hash " +
-			"of a secret that the client keeps. Back comes a one-time code, useless to anyone who lacks that secret.",
+			"of a secret that the client keeps. Back comes a one-time code, useless to anyone who lacks that secret. This is PKCE.",
 	}, {
-		title: "The token", through: trace.StepToken,
+		title: "The token", through: trace.StepToken, term: "aud",
 		text: "The code and the secret buy an access token. Its aud claim ties it to this one server, and its scope allows reading, not writing. " +
 			"The top right counts down to its expiry. Secrets are masked; v reveals them.",
 	}, {
 		title: "A call that works", runAll: true, call: readA,
 		text: "With the token, the call goes through. That was the whole chain.",
 	}, {
-		title: "The chain at a glance", onDiagram: true,
+		title: "The chain at a glance", page: show[*diagramPage],
 		text: "These are the messages that have just passed, with their times. ↑ and ↓ pick one, and → opens it.",
+	}, {
+		title: "Refresh", refresh: true, term: "refresh_token",
+		text: "An access token is short-lived, so that a stolen one is soon worthless. The client has just traded its refresh token " +
+			"for a new pair, with no browser. If that fails, a connection works for an hour and then asks for a login.",
+	}, {
+		title: "Why hosts differ", page: show[*findingsPage],
+		text: "That was one client. Each host gets its client id in its own way, has its own redirect URI, and is strict about other things. " +
+			"Some call from the cloud, and cannot reach your machine. So a server can work with one and fail with the next.",
 	}, {
 		title: "No, and a login will not help", call: toolCall("read_note", `{"id":"note-b1"}`),
 		text: "This note is in a project that the connection does not have. The token is fine, so the answer is HTTP 200 with isError. " +

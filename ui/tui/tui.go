@@ -17,7 +17,7 @@ import (
 )
 
 // Walker drives a walk. A step that fails is no error here, as the log says why.
-// The screen calls one method at a time, apart from Answer, Mark and Scenario.
+// The screen calls one method at a time, apart from Answer, Mark and WriteScenario.
 type Walker interface {
 	Step(context.Context) error
 	StepThrough(context.Context, trace.Step) error
@@ -31,7 +31,7 @@ type Walker interface {
 	Repeat(context.Context, Request) error
 	KeepUp(ctx context.Context, inbox *trace.Inbox, logLevel string)
 	Complete(ctx context.Context, kind chain.ListKind, key string, argument parse.Field, others parse.Fields) []string
-	Scenario() (string, error)
+	WriteScenario(io.Writer) error
 	Edit(trace.Edit)
 	Relogin(scopes []string)
 	Ignore(context.Context) error
@@ -71,6 +71,11 @@ type Walk struct {
 	// Reopen starts over at another URL, with the same settings. Credentials stay with their origin.
 	Reopen  func(url string) (Walk, error)
 	Remarks []string // on its settings, shown as it opens
+
+	// Keep stores the server under a name, with its settings and calls, and lists the secrets that it has left out. It may be nil.
+	Keep      func(ctx context.Context, name string, calls []chain.MadeCall) (leftOut []string, err error)
+	Name      string // of a configured or kept server
+	KeptCalls []chain.MadeCall
 
 	Demo              Demo // nil for any other server
 	Faulty, TokenOnly bool // how the demo starts

@@ -43,6 +43,7 @@ type guidance struct {
 	refusal  string   // why the Walker takes no work
 	advice   string
 	drawer   []string
+	term     string // of a field to bring into view
 
 	showsVerdict bool // the cursor goes to the step that the verdict is about
 }

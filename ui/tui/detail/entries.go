@@ -125,3 +125,11 @@ func (s *Sheet) Notification(n trace.Notification) {
 	s.gap()
 	s.add(pane.JSON(cmp.Or(gjson.Get(n.Text, "params").Raw, n.Text))...)
 }
+
+// Kept shows a call that was kept with the server.
+func (s *Sheet) Kept(name, params string) {
+	s.heading(name)
+	s.aside("Kept from an earlier run. Enter makes the call, with any login that it needs.")
+	s.gap()
+	s.add(pane.JSON(params)...)
+}

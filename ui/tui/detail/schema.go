@@ -85,11 +85,31 @@ func (p Property) members(most int) (members []Property) {
 	return members
 }
 
-// bounds are the keywords that limit a number, with their words and the orders that they allow.
-var bounds = [...]struct {
-	keyword, words string
-	least, most    int
-}{{"minimum", "at least", 0, 1}, {"exclusiveMinimum", "above", 1, 1}, {"maximum", "at most", -1, 0}, {"exclusiveMaximum", "below", -1, -1}}
+// Members lists the properties of a nested object. Each takes its part of the object's default.
+func (p Property) Members() []Property {
+	if p.Choices != nil {
+		return nil
+	}
+	members := p.members(maxFields)
+	for i, m := range members {
+		if inherited := p.Default.Get(gjson.Escape(m.Name)); inherited.Exists() {
+			members[i].Default = inherited
+		}
+	}
+	return members
+}
+
+// Item is the schema of an array's elements.
+func (p Property) Item() Property {
+	item := describe(p.root, p.get("items"))
+	item.Choices = item.get("enum").Array()
+	return item
+}
+
+// bounds are the keywords that limit a number, with their words.
+var bounds = [...]struct{ keyword, words string }{
+	{"minimum", "at least"}, {"exclusiveMinimum", "above"}, {"maximum", "at most"}, {"exclusiveMaximum", "below"},
+}
 
 // Shape says what a value has to look like: its type and bounds, or an object's keys, of which ? marks the optional.
 func (p Property) Shape() string {
@@ -106,7 +126,7 @@ func (p Property) Shape() string {
 	case parts != nil:
 		return "{" + strings.Join(parts, ", ") + "}"
 	case p.Type == "array":
-		item := describe(p.root, p.get("items"))
+		item := p.Item()
 		if item.Type == "array" { // perhaps itself
 			return "[[…], …]"
 		}
@@ -119,19 +139,4 @@ func (p Property) Shape() string {
 		}
 	}
 	return strings.TrimPrefix(shape, ", ")
-}
-
-// Takes reports whether a value has the property's type, and is within its bounds.
-func (p Property) Takes(value gjson.Result) bool {
-	for _, b := range bounds {
-		limit := p.get(b.keyword)
-		if order := cmp.Compare(value.Num, limit.Num); limit.Type == gjson.Number && value.Type == gjson.Number && (order < b.least || order > b.most) {
-			return false
-		}
-	}
-	fits, checked := map[string]bool{
-		"number": value.Type == gjson.Number, "integer": value.Type == gjson.Number && !strings.Contains(value.Raw, "."),
-		"array": value.IsArray(), "object": value.IsObject(),
-	}[p.Type]
-	return fits || !checked || value.Raw == "null" && !p.Required
 }

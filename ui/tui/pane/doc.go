@@ -263,3 +263,13 @@ func arrows(above, below bool) string {
 	}
 	return ""
 }
+
+// Show scrolls no further than it must for all of a term's first line to be visible, and puts the cursor there.
+func (d *Doc) Show(term string) {
+	i := slices.IndexFunc(d.lines, func(line Line) bool { return line.Term == term })
+	if i < 0 {
+		return
+	}
+	d.at = spot{line: i}
+	d.top = d.moved(spot{i, len(d.wrap(i).rows) - 1}, 1-d.height)
+}
