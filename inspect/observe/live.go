@@ -57,7 +57,9 @@ func (l *live) ended(a *attempt, c chain.Conclusion) {
 		l.refused = c.Remedy != chain.NoRemedy && c.Remedy != chain.ListTools
 		l.admitted = !l.refused && c.Halt == nil
 	}
-	l.registered = l.registered && !(l.refused && hadToken)
+	if l.refused && hadToken {
+		l.registered = false
+	}
 }
 
 // tokenFor describes a token that is not the latest to have been granted. For an archive, it is one that the user gave.
