@@ -137,7 +137,7 @@ func tourStops() []tourStop {
 		text: "An access token is short-lived, so that a stolen one is soon worthless. The client has just traded its refresh token " +
 			"for a new pair, with no browser. If that fails, a connection works for an hour and then asks for a login.",
 	}, {
-		title: "Why hosts differ", page: show[*findingsPage],
+		title: "Why hosts differ", page: show[*hostsPage],
 		text: "That was one client. Each host gets its client id in its own way, has its own redirect URI, and is strict about other things. " +
 			"Some call from the cloud, and cannot reach your machine. So a server can work with one and fail with the next.",
 	}, {

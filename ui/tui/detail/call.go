@@ -135,11 +135,12 @@ func (s *Sheet) messages(a *chain.Attempt) {
 	var others []string
 	for _, message := range a.Messages[max(0, len(a.Messages)-shown):] {
 		method, params := gjson.Get(message.JSON, "method").Str, gjson.Get(text.Head(message.JSON, 2000), "params")
-		if method == "notifications/progress" {
+		switch method {
+		case "notifications/progress":
 			progress = params
-		} else if method == "notifications/message" {
+		case "notifications/message":
 			others = append(others, params.Get("level").Str+": "+params.Get("data").String())
-		} else {
+		default:
 			others = append(others, method+" "+params.Raw)
 		}
 	}

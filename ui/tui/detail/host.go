@@ -21,7 +21,7 @@ func (s *Sheet) Host(p hosts.Prediction) {
 	}
 	s.heading("Evidence")
 	for _, stage := range p.Visit.Stages {
-		if x := s.Walk.Exchange(stage.Exchange); x != nil {
+		if x := s.Exchange(stage.Exchange); x != nil {
 			s.pairs(stage.Step.Title(), text.Clip(report.Gist(x), 120))
 		}
 	}
