@@ -79,6 +79,9 @@ func (i *identity) register(ctx context.Context, a *attempt) chain.Conclusion {
 	client := trace.Client{RedirectURI: redirectURI, Issuer: a.State().Issuer.URL, Identity: i.kind()}
 	switch client.Identity {
 	case trace.Registered:
+		if i.config.Disposable && i.registrations.areSpent() {
+			return chain.Halted(trace.HaltSettings, "This check has registered as many clients as it may, and needs another. Pass --client-id, or every scope with --scope.")
+		}
 		i.registered = i.scopes.toRegister()
 		i.registrations.add(a.Do(ctx, i.registration(redirectURI)), i.config.Disposable)
 		return a.Conclude()

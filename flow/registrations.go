@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,11 +19,18 @@ const maxRegistrations = 10
 type registrations struct {
 	mu        sync.Mutex
 	count     int
-	deletions []wire.Request
+	deletions []deletion
+	lasting   []string // the ids of the clients that stay in use
 
 	pending    int       // the hosts' registrations that are under way
 	settled    sync.Cond // tells of each that ends
 	walkIsDone bool
+}
+
+// deletion is the request that deletes a client.
+type deletion struct {
+	clientID string
+	request  wire.Request
 }
 
 func newRegistrations() *registrations {
@@ -38,6 +46,13 @@ func (r *registrations) mayAddAnother() bool {
 	return r.count+r.pending < maxRegistrations-1
 }
 
+// areSpent reports whether even the one in reserve is gone.
+func (r *registrations) areSpent() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.count+r.pending >= maxRegistrations
+}
+
 // add takes note of a reply to a registration. The token for deleting (RFC 7592 §2.3) goes only to the origin that gave it.
 func (r *registrations) add(x *chain.Exchange, disposable bool) {
 	if !x.OK() {
@@ -47,20 +62,37 @@ func (r *registrations) add(x *chain.Exchange, disposable bool) {
 	defer r.mu.Unlock()
 	r.count++
 	reply, _ := chain.OAuthReply(x.Response)
+	id := reply.Get("client_id").String()
+	if !disposable {
+		r.lasting = append(r.lasting, id)
+		return
+	}
 	url, token := reply.Get("registration_client_uri").Str, reply.Get("registration_access_token").Str
-	if disposable && token != "" && parse.Origin(url) == parse.Origin(x.URL) {
-		r.deletions = append(r.deletions, wire.Request{
+	if token != "" && parse.Origin(url) == parse.Origin(x.URL) {
+		r.deletions = append(r.deletions, deletion{id, wire.Request{
 			Purpose: trace.ForUnregister, Method: http.MethodDelete, URL: url, Headers: wire.Bearer(token).Present(http.MethodDelete, url),
-		})
+		}})
 	}
 }
 
+// takeDeletions spares a client that stays in use, since a server may give the same one to a trial.
+func (r *registrations) takeDeletions() (requests []wire.Request) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, d := range r.deletions {
+		if !slices.Contains(r.lasting, d.clientID) {
+			requests = append(requests, d.request)
+		}
+	}
+	r.deletions = nil
+	return requests
+}
+
 func (l *link) deleteClients() {
-	deletions := l.registrations.deletions
+	deletions := l.registrations.takeDeletions()
 	if len(deletions) == 0 {
 		return
 	}
-	l.registrations.deletions = nil
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	_ = l.aside(trace.StepDisconnect, func(a *attempt) chain.Conclusion { // Nothing follows that it could stop.

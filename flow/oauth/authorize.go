@@ -15,7 +15,6 @@ import (
 
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
-	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -59,7 +58,7 @@ func Navigate(ctx context.Context, leg *wire.Leg, r wire.Request, approve bool) 
 	for range 1 + maxForms {
 		x = leg.Do(ctx, r)
 		form, ok := firstForm(x)
-		if !ok || !approve && !form.submitsItself || hosts.IsCallback(form.action) {
+		if !ok || !approve && !form.submitsItself || r.Navigation.EndsAt(form.action) {
 			break
 		}
 		r.Method, r.URL, r.Body = http.MethodPost, form.action, form.fields.Encode()

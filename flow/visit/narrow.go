@@ -89,7 +89,10 @@ func differences(r hosts.Request, seen *hosts.Seen) (changes []trace.Change) {
 	for _, param := range slices.Concat(ownParams, r.Params) {
 		names = chain.Union(names, []string{param.Name})
 	}
-	perClient := []string{"client_name", "client_id", "client_secret", "code", "code_verifier", "code_challenge", "redirect_uri", "redirect_uris"}
+	perClient := []string{
+		"client_name", "client_id", "client_secret", "client_assertion", "client_assertion_type",
+		"code", "code_verifier", "code_challenge", "redirect_uri", "redirect_uris",
+	}
 	if ownParams != nil {
 		for _, name := range chain.Without(names, perClient) {
 			add(trace.ChangeParameter, name, r.Params.Get(name), ownParams.Get(name))

@@ -29,7 +29,7 @@ func Decide(r Request, status int, location string, hops int) *trace.Redirect {
 	upgrade := from.Scheme == "http" && to.Scheme == "https" && parse.Port(from) == "80" && parse.Port(to) == "443"
 	d := &trace.Redirect{To: to.String()}
 	switch {
-	case r.Navigation != nil && (parse.SamePlace(d.To, r.Navigation.RedirectURI) || hosts.IsCallback(d.To)):
+	case r.Navigation != nil && r.Navigation.EndsAt(d.To):
 		d.Reason = trace.AtCallback
 	case to.User != nil && to.User != from.User:
 		d.Reason = trace.Userinfo
@@ -70,6 +70,11 @@ func DecideFor(method, url string, status int, location string, hops int) *trace
 type Navigation struct {
 	Cookies     http.CookieJar
 	RedirectURI string
+}
+
+// EndsAt reports whether a URL is a client's callback, to which nothing is sent.
+func (n *Navigation) EndsAt(url string) bool {
+	return parse.SamePlace(url, n.RedirectURI) || hosts.IsCallback(url)
 }
 
 // next is the request that a followed redirect leads to.

@@ -86,7 +86,7 @@ func (h *Handshake) learn(x *chain.Exchange) {
 }
 
 func (l *Login) learnRegistration(document gjson.Result) {
-	identifying := []string{"client_name", "redirect_uris", "software_statement", "jwks", "jwks_uri", "contacts"}
+	identifying := []string{"client_id", "client_secret", "client_name", "redirect_uris", "software_statement", "jwks", "jwks_uri", "contacts"}
 	l.Members, l.RegisterScopes, l.AdaptsMethod, l.AdaptsGrants = nil, nil, false, false
 	for name, value := range document.ForEach {
 		if !slices.Contains(identifying, name.Str) {

@@ -3,7 +3,9 @@ package hosts_test
 import (
 	"testing"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
+	"mcpwalk/inspect/trace"
 )
 
 func TestRecordingGivesTheProfileOfItsClient(t *testing.T) {
@@ -15,5 +17,18 @@ func TestRecordingGivesTheProfileOfItsClient(t *testing.T) {
 	}
 	if p.Handshake.Agent != config.As.Handshake.Agent || p.Login.Callback() != config.As.Login.Callback() || p.Login.Params.Encode() != "ui_locales=en-US" {
 		t.Errorf("the profile is %+v", p.Facts())
+	}
+}
+
+func TestProfileDoesNotAskForTheRecordedClientID(t *testing.T) {
+	walk := &chain.Walk{}
+	walk.Foreign = true
+	walk.Exchanges = []*chain.Exchange{{Request: trace.Request{Purpose: trace.ForRegister, Body: `{"client_id":"theirs","scope":"read"}`}}}
+	p, err := hosts.FromRecording(walk)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := p.Login.Members.Encode(); got != "scope=read" {
+		t.Errorf("it registers with %s", got)
 	}
 }
