@@ -11,11 +11,13 @@ import (
 func TestRecordingGivesTheProfileOfItsClient(t *testing.T) {
 	config := startDemo(t, "early-401")
 	config.As, _ = hosts.Lookup("chatgpt")
-	p, err := hosts.FromRecording(check(t, config))
+	walk := check(t, config)
+	walk.Foreign = true // A walk as a host stands in for a recording of it.
+	p, err := hosts.FromRecording(walk)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if p.Handshake.Agent != config.As.Handshake.Agent || p.Login.Callback() != config.As.Login.Callback() || p.Login.Params.Encode() != "ui_locales=en-US" {
+	if p.Handshake.Agent != config.As.Handshake.Agent || p.Login.Callback() != config.As.Login.Callback() || p.Login.Params.Get("ui_locales") != "en-US" || p.Login.Params.Has("client_id") {
 		t.Errorf("the profile is %+v", p.Facts())
 	}
 }
