@@ -47,9 +47,9 @@ func (f Failure) Plan(vary bool) Plan {
 	case trace.StepRegister:
 		plan.Variations = slices.Concat(f.redirectURIs(), f.registration(), f.headers(trace.ForRegister))
 	case trace.StepAuthorize:
-		plan.Variations = slices.Concat(f.grant(), f.redirectURIs(), f.authorization(), f.registeredAs())
+		plan.Variations = slices.Concat(f.grant(), f.authorization(), f.newClient(), f.redirectURIs(), f.registeredAs())
 	case trace.StepToken:
-		plan.Variations = slices.Concat(f.tokenRequest(), f.registeredAs(), f.grant(), f.redirectURIs(), f.headers(trace.ForToken))
+		plan.Variations = slices.Concat(f.tokenRequest(), f.newClient(), f.registeredAs(), f.grant(), f.redirectURIs(), f.headers(trace.ForToken))
 	case trace.StepRefresh:
 		plan.Variations = slices.Concat(f.tokenRequest(), f.headers(trace.ForToken))
 	default:
@@ -156,6 +156,22 @@ func (f Failure) registration() []Variation {
 	)
 }
 
+// newClient comes before any variation that registers, since that also brings a new client.
+func (f Failure) newClient() []Variation {
+	if f.Known.Client == nil || f.Known.Client.Identity != trace.Registered {
+		return nil
+	}
+	return each(trace.Change{Kind: trace.ChangeRenewal, In: trace.ForRegister, From: "this client", To: "a newly registered one"})
+}
+
+// newLogin comes before any variation that authorizes, since that also brings a new token.
+func (f Failure) newLogin() []Variation {
+	if f.Known.Authorization == nil {
+		return nil
+	}
+	return each(trace.Change{Kind: trace.ChangeRenewal, In: trace.ForBrowser, From: "this token", To: "the token of a new login"})
+}
+
 // registeredAs registers the other kind of client.
 func (f Failure) registeredAs() []Variation {
 	if f.Known.Client == nil || f.Known.Client.Identity != trace.Registered {
@@ -228,7 +244,7 @@ func (f Failure) mcpRequest() []Variation {
 	headers := fields{trace.ChangeHeader, trace.ForMCP, f.Control.Headers}
 	variations := each(f.cacheKey())
 	if f.Control.Call != nil && f.Control.Call.Challenge != nil {
-		return slices.Concat(variations, f.grant(), f.headers(trace.ForMCP))
+		return slices.Concat(variations, f.newLogin(), f.grant(), f.headers(trace.ForMCP))
 	}
 	if f.Step == trace.StepConnect || f.Step == trace.StepSession {
 		for _, version := range mcp.Versions[1:4] {

@@ -59,6 +59,7 @@ type RPCError struct {
 
 // JSON-RPC error codes that change what a client does next.
 const (
+	CodeParseError        = -32700
 	CodeMethodNotFound    = -32601
 	CodeInvalidParams     = -32602
 	CodeInternalError     = -32603

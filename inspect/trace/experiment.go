@@ -10,6 +10,7 @@ type ChangeKind string
 // Kinds of change.
 const (
 	ChangeNothing     ChangeKind = "repeat"       // the same request on a new connection
+	ChangeRenewal     ChangeKind = "renewal"      // a new client or a new login, with nothing else changed
 	ChangePace        ChangeKind = "pace"         // To is the pause before each request
 	ChangeHeader      ChangeKind = "header"       // an empty To removes it
 	ChangeParameter   ChangeKind = "parameter"    // of the form, the JSON body or the query; an empty To removes it

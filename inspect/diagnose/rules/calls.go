@@ -2,8 +2,10 @@ package rules
 
 import (
 	"regexp"
+	"slices"
 	"sync"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -25,6 +27,15 @@ func ownCallRules() []Rule {
 		Check: func(e *evidence) *match {
 			if tool, _ := e.Tools.Find(e.Call.Name); tool.NeedsArguments() {
 				return nil
+			}
+			workedBefore := slices.ContainsFunc(e.Walk.Attempts, func(a *chain.Attempt) bool {
+				return a.Own && a.Call != nil && a.Call.Ending == trace.CallOK
+			})
+			if workedBefore && refreshed(e) {
+				return &match{
+					Cause: e.Call.Name + " worked with the first token, and ends in an error with the refreshed one.", Seen: e.Answer,
+					Fix: "Tie sessions and stored credentials to the user and not to the token, and give a refreshed token the same claims.",
+				}
 			}
 			return &match{Cause: e.Call.Name + " is read-only and needs no arguments, yet it ends in an error. No call is known to work.", Seen: e.Answer}
 		},

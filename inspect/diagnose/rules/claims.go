@@ -32,7 +32,7 @@ func claimRules() []Rule {
 	}, {
 		ID: "wrong-audience", Source: "RFC 8707 §2", Hints: vendors.SetAudience,
 		Basis: trace.Stated, About: topics{diagnose.Audience},
-		ConfirmedBy: func(c trace.Change) bool { return changeTo("resource")(c) || changeTo("audience")(c) },
+		ConfirmedBy: func(c trace.Change) bool { return changesAudience(c) || c.Kind == trace.ChangeRenewal },
 		Summary:     "The token's audience is not this MCP server.",
 		Fix:         setAudience,
 		Outranks:    ids{"token-issuer"}, Check: wrongAudience,
@@ -57,7 +57,7 @@ func claimRules() []Rule {
 	}, {
 		ID: "opaque-token", Source: "RFC 9068 §2", Hints: vendors.IssueJWT,
 		Basis: trace.Stated, About: topics{diagnose.TokenFormat},
-		ConfirmedBy: func(c trace.Change) bool { return changeTo("resource")(c) || changeTo("audience")(c) },
+		ConfirmedBy: changesAudience,
 		Summary:     "The token is opaque or encrypted, and the MCP server expects a signed JWT.",
 		Fix:         "Make the server recognise the resource {hints}, or have the MCP server introspect tokens.",
 		Needs:       needs{tokenIsOwn, either(publishesKeys, names(diagnose.TokenFormat))},
@@ -244,3 +244,5 @@ func verifies(key jose.JSONWebKey, token, algorithm string) bool {
 	}
 	return err == nil
 }
+
+func changesAudience(c trace.Change) bool { return changeTo("resource")(c) || changeTo("audience")(c) }

@@ -49,6 +49,11 @@ func AwaitsPerson(w *chain.Walk, a *chain.Attempt) bool {
 func experimentRules() []Rule {
 	shared := Rule{Layer: diagnose.LastResort, Basis: trace.Confirmed, Source: "RFC 9110 §15.5", Needs: needs{cured}, Check: describeCure}
 	return family(shared, []Rule{{
+		ID: "renewal-passes", Owner: trace.AuthServer, Source: "RFC 6749 §6; RFC 7591 §3.2.1",
+		Summary:     "One token or client is refused, although it was just issued, and a new one like it is accepted.",
+		Fix:         "Find what becomes of it after it is issued: whether it is stored, and what revokes or replaces it.",
+		ConfirmedBy: changeOf(trace.ChangeRenewal),
+	}, {
 		ID: "redirect-uri-spelling", Source: "RFC 8252 §7.3",
 		Summary:     "One spelling of the redirect URI is refused, and another is accepted.",
 		Fix:         "Accept http://127.0.0.1 and http://localhost, with any port: native clients use both.",
@@ -107,6 +112,10 @@ func describeCure(e *evidence) *match {
 	before, after := trace.Sides(e.Cure.Changes)
 	m := &match{Cause: fmt.Sprintf("%s fails %s, and passes %s.", e.Address, before, after), Seen: e.Answer}
 	switch change := e.Cure.Changes[0]; {
+	case change.Kind == trace.ChangeRenewal && refreshed(e):
+		m.Step, m.Cause = trace.StepRefresh, "The MCP server refuses the token that a refresh has given, and accepts the token of a new login."
+		m.Fix = "Compare how the two grants issue and store a token, and check that rotation revokes only the old one."
+	case change.Kind == trace.ChangeRenewal:
 	case change.In == trace.ForBrowser && e.Purpose == trace.ForMCP:
 		m.Cause = fmt.Sprintf("The MCP server refuses a token that was asked for %s, and accepts one asked for %s.", before, after)
 		m.Fix = "Make the metadata and the challenge name the " + change.Name + " that the verifier expects, or make the verifier accept what they name. Clients ask for just what is advertised."
@@ -125,7 +134,7 @@ func describeUnsteadiness(e *evidence) *match {
 		}
 	}
 	pattern := strings.Join(outcomes, " ")
-	m := &match{Seen: e.Answer, Cause: fmt.Sprintf("The same request to %s fails and passes by turns: %s. What answers there does not agree with itself.", e.Address, pattern)}
+	m := &match{Seen: e.Answer, Cause: fmt.Sprintf("The same request to %s fails and passes by turns: %s.", e.Address, pattern)}
 	if e.Cure.Changes[0].Name != "" || strings.Contains(pattern, "✓ ✗") {
 		return m
 	}
@@ -146,9 +155,12 @@ func describeUnsteadiness(e *evidence) *match {
 func byFailure(e *evidence, failed *exchange, m *match) *match {
 	switch {
 	case failed == nil || m.Basis == trace.Suspected:
-	case slices.Contains([]int{502, 503, 504}, failed.Response.Status):
-		m.Cause += " The failures are a gateway's, so one of the instances behind it is down or out of reach."
-		m.Owner, m.Fix = trace.Proxy, "Repair that instance or take it out of the pool, and have the balancer check its instances' health."
+	case failed.Response.Status == 504:
+		m.Cause += " The failures are a gateway's, which has stopped waiting."
+		m.Owner, m.Fix = trace.Proxy, "Compare the proxy's time limit, and its unit, with how long the request takes. If that is ample, look for an instance that hangs."
+	case failed.Response.Status == 502:
+		m.Cause += " The failures are a gateway's, which at those times gets no answer from an instance behind it."
+		m.Owner, m.Fix = trace.Proxy, "Find the instance that is down, repair it or take it out of the pool, and have the balancer check its instances' health."
 	case failed.DisownsSession(), failed.Response.Status == 404 && failed.Headers.Has("Mcp-Session-Id"):
 		m.Fix = e.Advise("Route by Mcp-Session-Id {hints}, share the sessions between the instances or go stateless.", vendors.StickySessions)
 	}

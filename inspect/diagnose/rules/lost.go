@@ -37,6 +37,11 @@ func lostRules() []Rule {
 			return nil
 		},
 	}, {
+		ID: "body-unread", Owner: trace.MCPServer, Source: "JSON-RPC 2.0 §5.1", At: mcpSteps,
+		Summary: "The server answers valid JSON with a parse error, so the body does not reach its JSON-RPC parser.",
+		Fix:     "If a middleware has read the body already, hand the parsed body to the transport. Otherwise check that the proxy forwards it.",
+		Needs:   needs{func(e *evidence) bool { return e.Call.FailedWith(parse.CodeParseError) && gjson.Valid(e.Body) }}, Check: showReply,
+	}, {
 		ID: "callback-garbled", Step: trace.StepAuthorize, Owner: trace.AuthServer, Source: "RFC 6749 §3.1.2 and §4.1.2", Layer: diagnose.Admission,
 		Summary: "The callback has the code or the state, but not as a parameter of its own, so no client can read it.",
 		Fix:     "Add code and state with a URL builder, which keeps the redirect URI's own query and joins them with a plain &.",

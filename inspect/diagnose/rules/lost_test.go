@@ -20,6 +20,15 @@ func lostCases() []row {
 		})
 	}
 	expiring := Unsigned(`{"exp":4102444800}`)
+	byGrant := func(first, refresh http.HandlerFunc) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			if holding("refresh_token=")(r) {
+				refresh(w, r)
+			} else {
+				first(w, r)
+			}
+		}
+	}
 	gzipInName := Send(200, `{"jsonrpc":"2.0","id":1,"result":{}}`, "Content-Encoding", "gzip")
 	narrowed := on("/token", Granting(`"scope":"read"`))
 	return []row{
@@ -31,6 +40,10 @@ func lostCases() []row {
 		when("missing or invalid says neither", on("/authorize", misses("redirect_uri+is+missing+or+invalid"))).fails("authorize redirect-uri-mismatch"),
 		when("the verifier drops the expiry", on("/token", Issuing(expiring)),
 			on("/mcp", ByToken(refusingTheToken(expiring, "Token has no expiration time"), Challenge))).fails("token claim-unread").saying("claim exp"),
+		when("valid JSON is a parse error", on("initialize", RPCError(400, -32700, "Parse error: Invalid JSON"))).fails("session body-unread"),
+		when("registration answers with its own callback", on("/register", Send(201, `{"client_id":"c","redirect_uris":["$/callback"]}`))).warns("redirect-uri-replaced"),
+		when("the token of a refresh is dead", on("/token", byGrant(Granting(`"refresh_token":"refresh-one-1"`), Issuing("dead-on-arrival-77")))).
+			fails("refresh renewal-passes").and(confirmedBy("a new login")),
 		when("a second question mark", joining("?")).fails("authorize callback-garbled"),
 		when("an escaped ampersand", joining("&amp;")).fails("authorize callback-garbled"),
 		when("a body that is not what its encoding says", on("initialize", gzipInName)).fails("session malformed-http").saying("Content-Encoding: gzip"),

@@ -3,9 +3,12 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose"
@@ -81,14 +84,16 @@ func refusalRules() []Rule {
 		Summary: "A good token, a made-up one and none at all get the very same answer.",
 		Fix:     "Check that the proxy forwards Authorization. If it does, have the server say what is wrong in error_description.",
 		Needs:   needs{tokenIsOwn, tokenUnread}, Outranks: ids{"opaque-token"},
-		Check: func(e *evidence) *match { return &match{Seen: e.Answer, Suspects: tokenSuspects(e)} },
+		Check: func(e *evidence) *match {
+			return &match{Seen: e.Answer, Suspects: slices.Concat(oddities(e), tokenSuspects(e))}
+		},
 	}, {
 		ID: "token-rejected", Owner: trace.MCPServer, Source: mcpTokens, Fallback: true,
 		Basis:   trace.Stated,
 		Summary: "The MCP server refuses the token.",
 		Fix:     "Read the verifier's log. Compare its issuer, audience, algorithms and required claims with the token, and check that it can reach the keys or the introspection endpoint.",
 		Check: func(e *evidence) *match {
-			m := &match{Seen: e.Answer, Suspects: tokenSuspects(e)}
+			m := &match{Seen: e.Answer, Suspects: slices.Concat(oddities(e), tokenSuspects(e))}
 			switch {
 			case e.Reason().States(diagnose.Account):
 				m.Fix = e.Suspect(diagnose.Account).Fix + " If the user may not have access at all, answer 403: a 401 makes hosts log in again."
@@ -183,4 +188,28 @@ func scopeAs401(e *evidence) *match {
 		return nil
 	}
 	return &match{Cause: "The token lacks " + list(missing) + ", and gets 401 for it.", Seen: "granted " + orNone(list(granted)), Expected: "needed " + list(needed)}
+}
+
+// oddities are suspects that come from how this token differs from what verifiers expect by default.
+func oddities(e *evidence) (suspects []trace.Suspect) {
+	jwt := sentJWT(e)
+	if jwt == nil {
+		return nil
+	}
+	claimed := slices.Concat(parse.Strings(jwt.Claim("scope")), parse.Strings(jwt.Claim("scp")))
+	for _, scope := range chain.Without(e.Token.AskedFor(), claimed) {
+		if short := path.Base(scope); slices.Contains(claimed, short) {
+			suspects = append(suspects, trace.Suspect{
+				Cause: "The verifier wants the scope " + scope + ", which the token spells " + short + ".", Owner: trace.MCPServer,
+				Fix: "Require the short form, and advertise the long one.", Check: "Compare the verifier's required scopes with the token's.",
+			})
+		}
+	}
+	if algorithm := gjson.Get(jwt.Header, "alg").Str; algorithm != "RS256" && algorithm != "none" {
+		suspects = append(suspects, trace.Suspect{
+			Cause: "The verifier does not take " + algorithm + ": many allow only RS256 unless told otherwise.", Owner: trace.MCPServer,
+			Fix: "Allow " + algorithm + " in the verifier.", Check: "Look for an algorithm in the verifier's settings.",
+		})
+	}
+	return suspects
 }

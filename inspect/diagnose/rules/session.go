@@ -87,6 +87,10 @@ func sessionRules() []Rule {
 			if e.Halt.Kind == trace.HaltVersion {
 				m.Basis = trace.Observed
 			}
+			if cured(e) {
+				m.Cause = "The server refuses a newer protocol version outright, where it must answer with one that it speaks."
+				m.Fix, m.Expected = "Answer initialize with the newest version that the server supports, whatever the client offers.", "a result with an older version"
+			}
 			if e.Walk.Protocol != "" {
 				m.Cause, m.Expected = "The server does not speak the version that --protocol names.", e.Walk.Protocol
 				m.Owner, m.Fix = trace.Settings, "Leave out --protocol, or name one that the server offers."

@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/inspect/diagnose"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
@@ -22,6 +23,22 @@ func typeRules() []Rule {
 			"issuer-mismatch", "endpoint-missing", "insecure-url", "metadata-sloppy",
 		},
 		Layer: diagnose.Transport, Expected: "a string", Check: vitalMemberMistyped,
+	}, {
+		ID: "redirect-uri-replaced", Step: trace.StepRegister, Severity: trace.Warning, Source: "RFC 7591 §3.2.1",
+		Summary: "The registration reply has other redirect URIs than the client asked for. A client that takes the reply at its word cannot receive its code.",
+		Fix:     "Return the client's own redirect_uris.",
+		Needs:   needs{finished, is2xx},
+		Check: func(e *evidence) *match {
+			asked, onFile := parse.URL(gjson.Get(e.Body, "redirect_uris.0").Str), parse.Strings(gjson.Get(e.Response.Body, "redirect_uris"))
+			isAsked := func(uri string) bool { // A loopback URI may be kept without its port.
+				kept := parse.URL(uri)
+				return kept.Path == asked.Path && kept.Hostname() == asked.Hostname() && (kept.Port() == asked.Port() || kept.Port() == "")
+			}
+			if len(onFile) == 0 || slices.ContainsFunc(onFile, isAsked) {
+				return nil
+			}
+			return &match{Seen: list(onFile), Expected: asked.String()}
+		},
 	}, {
 		ID: "sloppy-registration-reply", Step: trace.StepRegister, Severity: trace.Warning, Source: "RFC 7591 §2 and §3.2.1",
 		Summary: "The registration reply is readable, but clients that validate it will refuse it.",
