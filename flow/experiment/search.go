@@ -193,12 +193,12 @@ func (s *search) narrow(changes Variation) Variation {
 
 // confirm rules out luck: the trial must pass again, and the step as it was must still fail.
 func (s *search) confirm(changes Variation) (cure Variation) {
-	s.trials = min(s.trials, maxTrials-2)
+	s.trials, s.deadline = min(s.trials, maxTrials-2), time.Now().Add(maxDuration) // These two are always worth their time.
 	again, control := s.try(changes), s.try(unchanged)
 	switch {
 	case control.Passed:
 		s.record(unchanged, control, true)
-	case again.Passed:
+	case again.Passed && control.Exchange != nil:
 		s.record(changes, again, true)
 		return changes
 	}
