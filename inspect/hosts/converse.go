@@ -10,6 +10,7 @@ import (
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/schema"
 	"mcpwalk/inspect/trace"
 )
 
@@ -70,7 +71,10 @@ func (v *Visitor) converse() *trace.Obstacle {
 	if stop != nil && stop.Refused {
 		return v.blame(stop)
 	}
-	return cmp.Or(stop, v.meet(trace.StepCall, StepUp, v.Seen.neededScope, nil))
+	// The walk's finding stands in for a call that was not made as the host, since a record may not keep the result.
+	return cmp.Or(stop,
+		v.meet(trace.StepCall, StepUp, v.Seen.neededScope, nil),
+		v.meet(trace.StepCall, OutputMismatch, v.Seen.found(OutputMismatch.Rule), nil))
 }
 
 // within is a request of a session that has no body.
@@ -156,12 +160,8 @@ func (v *Visitor) greet() *trace.Obstacle {
 	if session == nil || session.IsModern() {
 		return nil
 	}
-	if v.Handshake.AwaitsStream {
-		r := v.within(session, trace.ForStream, http.MethodGet)
-		r.Headers = r.Headers.With(parse.Pairs("Accept", "text/event-stream")...)
-		if x := v.ask(step, r, nil); x != nil && x.Response.Status >= http.StatusInternalServerError {
-			return obstacle(step, x, fmt.Sprintf("The GET for a stream gets %d.", x.Response.Status), "Answer 405 if there is no stream.")
-		}
+	if stop := v.openStream(session); stop != nil {
+		return stop
 	}
 	x := v.say(step, v.rpc(session, "notifications/initialized", nil))
 	switch {
@@ -171,6 +171,25 @@ func (v *Visitor) greet() *trace.Obstacle {
 		return v.refusedInSession(step, x)
 	}
 	return v.meet(step, NotificationAnswered, isStatus(x, http.StatusOK), x)
+}
+
+// openStream sends the GET for a stream, if its reply can stop the host.
+func (v *Visitor) openStream(session *chain.Session) *trace.Obstacle {
+	const step = trace.StepSession
+	if !v.Handshake.AwaitsStream && !slices.Contains(v.Refuses, StreamRefused) {
+		return nil
+	}
+	r := v.within(session, trace.ForStream, http.MethodGet)
+	r.Headers = r.Headers.With(parse.Pairs("Accept", "text/event-stream")...)
+	x := v.ask(step, r, nil)
+	if x == nil {
+		return nil
+	}
+	if x.Response.Status >= http.StatusInternalServerError {
+		return obstacle(step, x, fmt.Sprintf("The GET for a stream gets %d.", x.Response.Status), StreamRefused.Fix)
+	}
+	isRefused := x.Response.Status >= http.StatusBadRequest && !isStatus(x, http.StatusMethodNotAllowed, http.StatusUnauthorized)
+	return v.meet(step, StreamRefused, isRefused, x)
 }
 
 func (v *Visitor) refusedInSession(step trace.Step, x *chain.Exchange) *trace.Obstacle {
@@ -223,11 +242,27 @@ func (v *Visitor) callTool(session *chain.Session, tools gjson.Result) *trace.Ob
 		return v.refusedInSession(step, x)
 	}
 	reply := result(x)
-	declaresOutput := slices.ContainsFunc(tools.Get("tools").Array(), func(tool gjson.Result) bool {
-		return tool.Get("name").Str == x.Call.Name && tool.Get("outputSchema").IsObject()
-	})
+	declared, structured := outputSchema(tools, x.Call.Name), reply.Get("structuredContent")
 	return cmp.Or(
 		v.checkFraming(step, x),
 		v.read(step, "a tool's result", x, reply, func(s Shapes) Shape { return s.Result }),
-		v.meet(step, NoStructuredContent, declaresOutput && !reply.Get("structuredContent").Exists(), x))
+		v.meet(step, NoStructuredContent, declared.IsObject() && !structured.Exists(), x),
+		v.meet(step, OutputMismatch, x.Call.HasContent() && breaks(structured, declared), x))
+}
+
+func outputSchema(tools gjson.Result, name string) gjson.Result {
+	for _, tool := range tools.Get("tools").Array() {
+		if tool.Get("name").Str == name {
+			return tool.Get("outputSchema")
+		}
+	}
+	return gjson.Result{}
+}
+
+func breaks(value, declared gjson.Result) bool {
+	if !value.Exists() || !declared.IsObject() {
+		return false
+	}
+	problems, _ := schema.Check(declared.Raw, value.Raw) // What cannot be checked is not known to be wrong.
+	return len(problems) > 0
 }

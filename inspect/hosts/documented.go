@@ -31,7 +31,7 @@ func documented(id, name, agent string, sources ...string) *Profile {
 		Unsure: oddities{
 			OldTransport, EndpointRedirect, SlowConnect, SlowOAuth, LateChallenge, ChallengeInResult, ChallengeAs403, NoPointer, PointerOnly,
 			NoResourceMetadata, ResourceIsPrefix, IssuerWithSlash, OtherIssuer, PKCEUnlisted, OnlyDocuments, IssMissing, IssWrong,
-			TokenAsForm, UntidyReply, UnknownVersion, StepUp, SessionLost,
+			TokenAsForm, UntidyReply, UnknownVersion, OutputMismatch, StepUp, SessionLost,
 		},
 	}
 }

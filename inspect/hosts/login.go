@@ -226,6 +226,11 @@ func (v *Visitor) withoutRegistration(offersDocuments, usesDocument bool) *trace
 
 func (v *Visitor) authorize() *trace.Obstacle {
 	const step = trace.StepAuthorize
+	endpoint := v.known.Server.Text("authorization_endpoint")
+	metadata := &chain.Exchange{Request: trace.Request{ID: v.known.Server.Exchange}}
+	if stop := v.meet(step, AuthorizeQuery, parse.URL(endpoint).RawQuery != "", metadata); stop != nil {
+		return stop
+	}
 	var x *chain.Exchange
 	verifier := oauth2.GenerateVerifier()
 	if client := v.known.Client; client != nil {
@@ -233,7 +238,7 @@ func (v *Visitor) authorize() *trace.Obstacle {
 		params := parse.Pairs("response_type", "code", "client_id", client.ID, "redirect_uri", redirectURI,
 			"code_challenge", oauth2.S256ChallengeFromVerifier(verifier), "code_challenge_method", "S256")
 		x = v.ask(step, Request{
-			Purpose: trace.ForBrowser, Method: http.MethodGet, URL: v.known.Server.Text("authorization_endpoint"),
+			Purpose: trace.ForBrowser, Method: http.MethodGet, URL: endpoint,
 			Params: append(params, v.Login.Grant(v.known, v.Seen.Endpoint)...),
 		}, nil)
 	}

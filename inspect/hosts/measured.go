@@ -47,7 +47,7 @@ func typeScript1() *Profile {
 		Shapes: zodShapes(),
 		Refuses: oddities{
 			OldTransport, OtherSchemeFirst, ChallengeInResult, ChallengeAs403, NoCodeResponse, PKCEWithoutS256, TokenAsForm,
-			UnknownVersion, NullError, ExtraEnvelope, NoStructuredContent, SessionLost,
+			UnknownVersion, NullError, ExtraEnvelope, NoStructuredContent, OutputMismatch, SessionLost,
 		},
 	}
 }
@@ -77,6 +77,7 @@ func inspector() *Profile {
 	p.Login.RedirectURIs, p.Login.State = []string{"http://127.0.0.1:6276/oauth/callback"}, sampleState(64)
 	p.Login.Scopes, p.Login.RegisterScopes = []ScopeSource{OfResource}, []ScopeSource{OfResource}
 	p.Shapes.OpenID, p.Login.IgnoresState = p.Shapes.Server, true
+	p.Refuses = append(p.Refuses, StreamRefused) // Any error of the transport ends its connection.
 	return p
 }
 
@@ -89,7 +90,8 @@ func mcpRemote() *Profile {
 	p.Login.RedirectURIs, p.Login.AdaptsMethod = []string{"http://localhost:30958/oauth/callback"}, true
 	p.Login.Scopes = []ScopeSource{OfChallenge, OfResource, OfServer, OfOpenID}
 	p.Login.RegisterScopes = p.Login.Scopes
-	p.Refuses = without(p.Refuses, OldTransport, SessionLost, NoStructuredContent)
+	p.Shapes.Tools, p.Shapes.Result = nil, nil // It passes these on to the client behind it.
+	p.Refuses = without(p.Refuses, OldTransport, SessionLost, NoStructuredContent, OutputMismatch)
 	p.Unsure = oddities{OldTransport}
 	return p
 }
@@ -103,7 +105,8 @@ func opencode() *Profile {
 	p.Login.Agent, p.Login.Members = agent, publicClient("client_uri", "https://opencode.ai")
 	p.Login.RedirectURIs, p.Login.State, p.Login.Offline = []string{"http://127.0.0.1:19876/mcp/oauth/callback"}, sampleState(64), true
 	p.Shapes.Result = nil // It calls no tool without a model, so that was never measured.
-	p.Refuses = append(without(p.Refuses, OldTransport, NoStructuredContent, SessionLost), LateChallenge)
+	p.Refuses = append(without(p.Refuses, OldTransport, NoStructuredContent, OutputMismatch, SessionLost), LateChallenge)
+	p.Unsure = oddities{OutputMismatch}
 	return p
 }
 
@@ -124,7 +127,7 @@ func geminiCLI() *Profile {
 		Shapes: Shapes{Server: endpointsShape(), OpenID: endpointsShape(), Initialize: shapes.Initialize, Tools: shapes.Tools, Result: shapes.Result},
 		Refuses: oddities{
 			OldTransport, ForeignPointer, OtherIssuer, SplitOrigins, IssMissing, IssWrong,
-			UnknownVersion, NullError, ExtraEnvelope, NoStructuredContent, SessionLost,
+			UnknownVersion, NullError, ExtraEnvelope, NoStructuredContent, OutputMismatch, SessionLost,
 		},
 	}
 }
@@ -199,7 +202,7 @@ func pythonSDK() *Profile {
 		},
 		Shapes: pydanticShapes(),
 		Refuses: oddities{
-			OldTransport, ChallengeInResult, ChallengeAs403, OAuthRedirect, TokenNot200, TokenAsForm, UnknownVersion, NoStructuredContent, SessionLost,
+			OldTransport, ChallengeInResult, ChallengeAs403, AuthorizeQuery, TokenNot200, TokenAsForm, UnknownVersion, NoStructuredContent, OutputMismatch, SessionLost,
 		},
 	}
 }
@@ -220,7 +223,7 @@ func goSDK() *Profile {
 		Shapes: goShapes(),
 		Refuses: oddities{
 			OldTransport, ChallengeInResult, ChallengeAs403, MetadataMediaType, OtherIssuer, PKCEUnlisted, PKCEWithoutS256, IssMissing, IssWrong, IssUnannounced,
-			UnknownVersion, SessionLost,
+			PrivateRedirect, UnknownVersion, SessionLost,
 		},
 	}
 }

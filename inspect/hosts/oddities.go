@@ -27,7 +27,7 @@ var (
 	NoResourceMetadata = Oddity{"The server has no resource metadata.", "Publish it (RFC 9728).", "legacy-discovery"}
 	ResourceIsPrefix   = Oddity{"The metadata's resource is only a prefix of the URL.", "Make it the endpoint's URL.", "resource-prefix"}
 	MetadataMediaType  = Oddity{"A metadata document is not served as application/json.", "Send that Content-Type.", ""}
-	OAuthRedirect      = Oddity{"A metadata or OAuth URL redirects.", "Serve it without a redirect.", ""}
+	PrivateRedirect    = Oddity{"A metadata URL redirects to a loopback or private address.", "Serve the document without a redirect.", ""}
 	IssuerWithSlash    = Oddity{"The metadata's issuer has a trailing slash that authorization_servers lacks.", "Spell both alike.", "issuer-mismatch"}
 	OtherIssuer        = Oddity{"The server metadata names another issuer.", "Spell issuer as authorization_servers does.", "issuer-mismatch"}
 	SplitOrigins       = Oddity{"An OAuth endpoint is on another origin than the issuer.", "Serve the authorization, token and registration endpoints on the issuer's origin.", ""}
@@ -37,6 +37,7 @@ var (
 
 	OnlyDocuments  = Oddity{"Only a client metadata document can get a client id.", "Offer dynamic registration too.", ""}
 	PrivateScheme  = Oddity{"A registration with a redirect URI of a private scheme is refused.", "Allow that scheme (RFC 8252 §7.1).", ""}
+	AuthorizeQuery = Oddity{"authorization_endpoint has a query, and a second ? after it hides response_type.", "Move that parameter into the endpoint's path.", ""}
 	IssMissing     = Oddity{"The callback lacks the iss that the metadata promises.", "Send iss.", "iss-missing"}
 	IssWrong       = Oddity{"The callback's iss is not the issuer.", "Send the metadata's issuer as iss.", "iss-mismatch"}
 	IssUnannounced = Oddity{"The callback has iss, which the metadata does not announce.", `Add "authorization_response_iss_parameter_supported": true.`, ""}
@@ -50,8 +51,10 @@ var (
 	ExtraEnvelope        = Oddity{"A JSON-RPC response has members other than jsonrpc, id and result.", `Send no others, not even "error": null.`, ""}
 	NullError            = Oddity{`A JSON-RPC result comes with "error": null.`, "Leave out error.", ""}
 	NotificationAnswered = Oddity{"notifications/initialized gets 200, not 202.", "Answer a notification with 202 and no body.", ""}
+	StreamRefused        = Oddity{"The GET for a stream gets an error other than 405.", "Answer 405 if there is no stream.", ""}
 	NoToolsCapability    = Oddity{"initialize does not declare the tools capability, so no tool is listed.", `Declare "capabilities": {"tools": {}}.`, ""}
 	NoStructuredContent  = Oddity{"A tool with an outputSchema returns no structuredContent.", "Return structuredContent, or drop the schema.", ""}
+	OutputMismatch       = Oddity{"A tool's result does not fit its outputSchema.", "Return structuredContent that fits, or correct the schema.", "output-schema-mismatch"}
 	StepUp               = Oddity{"A call gets 403 insufficient_scope.", "Name all the scopes that are needed in the first challenge.", ""}
 	SessionLost          = Oddity{"The server forgets a new session and answers 404.", "Keep sessions in a store that all instances share.", ""}
 )

@@ -50,7 +50,7 @@ func pydanticShapes() Shapes {
 		Resource: nullable("resource:url! authorization_servers:urls! jwks_uri,resource_documentation,resource_policy_uri,resource_tos_uri:url resource_name:string" +
 			resourceLists + resourceFlags + ":boolean-or-text"),
 		Server: server, OpenID: server,
-		Client: append(shape("redirect_uris:any! grant_types,response_types:strings"),
+		Client: append(shape("redirect_uris:filled! grant_types,response_types:strings"),
 			nullable("client_id:string redirect_uris:urls client_uri,logo_uri,tos_uri,policy_uri,jwks_uri:url-or-empty client_id_issued_at,client_secret_expires_at:integer-or-text "+
 				"token_endpoint_auth_method:=none|client_secret_post|client_secret_basic|private_key_jwt"+clientTexts)...),
 		Token:      shape("token_type:=Bearer expires_in:integer-or-text? scope,refresh_token:string?"),

@@ -79,7 +79,7 @@ func (m member) judge(value gjson.Result) string {
 		return ""
 	case value.Type == gjson.Null:
 		return "is null"
-	case value.Raw == `""`:
+	case value.Raw == `""`, m.kind == "filled":
 		return "is empty"
 	}
 	return fmt.Sprintf("is %s, not %s", describe(value), kindName(m.kind))
@@ -91,6 +91,8 @@ func fits(value gjson.Result, kind string) bool {
 	switch kind {
 	case "any":
 		return true
+	case "filled":
+		return !value.IsArray() || len(value.Array()) > 0
 	case "string":
 		return isText
 	case "url":

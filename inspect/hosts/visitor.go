@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -178,11 +179,24 @@ func (v *Visitor) read(step trace.Step, what string, x *chain.Exchange, document
 // checkOAuth looks at how a reply of the authorization server came.
 func (v *Visitor) checkOAuth(step trace.Step, url string, x *chain.Exchange) *trace.Obstacle {
 	const patience = 10 * time.Second
-	isMislabelled := position(step) <= position(trace.StepServerMetadata) && x.Response.MediaType() != "application/json"
+	isMetadata := position(step) <= position(trace.StepServerMetadata)
+	isMislabelled := isMetadata && x.Response.MediaType() != "application/json"
 	return cmp.Or(
 		v.meet(step, MetadataMediaType, isMislabelled, x),
 		v.meet(step, SlowOAuth, x.Response.Timing.Total > patience, x),
-		v.meet(step, OAuthRedirect, v.sent() && x.URL != url, x))
+		v.meet(step, PrivateRedirect, isMetadata && x.URL != url && isPrivate(x), x))
+}
+
+// isPrivate reports whether an exchange went to a name or address that is not public.
+func isPrivate(x *chain.Exchange) bool {
+	names := []string{parse.URL(x.URL).Hostname()}
+	if !x.Response.Peer.Proxied {
+		names = append(names, x.Response.Peer.Resolved...)
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		address, err := netip.ParseAddr(name)
+		return parse.Loopback(name) || err == nil && !parse.Public(address)
+	})
 }
 
 func (v *Visitor) conclude(stop *trace.Obstacle) trace.Visit {

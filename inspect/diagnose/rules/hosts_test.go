@@ -66,7 +66,25 @@ func postsNothingToTheIssuer(r *rig) {
 	}
 }
 
+const serverWithPolicy = `{"issuer":"$","authorization_endpoint":"$/authorize?p=signin","token_endpoint":"$/token",` +
+	`"registration_endpoint":"$/register","response_types_supported":["code"],"code_challenge_methods_supported":["S256"]}`
+
+func movingServerMetadata(r *rig) {
+	r.mock.On("/metadata.json", r.mock.Route(ServerPath, nil))
+	r.mock.On(ServerPath, Send(302, "", "Location", "/metadata.json"))
+}
+
+func opensStream(r *http.Request) bool {
+	return r.Method == http.MethodGet && r.Header.Get("Authorization") != ""
+}
+
 func hostCases() []row {
+	declaringOutput := on("tools/list", OneTool(`"inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true},`+
+		`"outputSchema":{"type":"object","properties":{"next":{"type":"string"}}}`))
+	returning := func(structured string) setup {
+		return on("tools/call", Answer(`{"content":[],"structuredContent":`+structured+`}`))
+	}
+	validating := []string{"gemini-cli", "inspector", "typescript-sdk-1", "typescript-sdk-2", "python-sdk"}
 	refusal := Send(400, `{"error":"invalid_client_metadata"}`)
 	loopbackButNotNative := posting(func(r *http.Request) bool { return holding(`"http://`)(r) && lacking(`"native"`)(r) })
 	tokenCreated := on("/token", Send(201, `{"access_token":"`+Token+`","token_type":"Bearer"}`, "Cache-Control", "no-store"))
@@ -96,7 +114,26 @@ func hostCases() []row {
 		})).warns("host-refused").and(registersFew),
 		when("the token reply is 201", withHosts, tokenCreated).warns("host-rejects-reply").saying("201", "Python SDK").and(stopping("python-sdk")),
 		when("null in the registration reply", withHosts, on("/register", Send(201, `{"client_id":"c","redirect_uris":[],"client_uri":"","contacts":null}`))).
-			warns("sloppy-registration-reply").and(stopping("opencode", "mcp-remote", "inspector", "typescript-sdk-1", "typescript-sdk-2")),
+			warns("sloppy-registration-reply").and(stopping("opencode", "mcp-remote", "inspector", "typescript-sdk-1", "typescript-sdk-2", "python-sdk")),
+		when("only client_id in the registration reply", withHosts, on("/register", Send(201, `{"client_id":"c"}`))).
+			warns("host-rejects-reply").saying("redirect_uris is missing").
+			and(stopping("codex", "opencode", "mcp-remote", "inspector", "typescript-sdk-1", "typescript-sdk-2", "python-sdk")),
+		when("a result fits its outputSchema", withHosts, declaringOutput, returning(`{"next":"a"}`)).and(stopping()),
+		when("a result breaks its outputSchema", withHosts, declaringOutput, returning(`{"next":null}`)).
+			warns("output-schema-mismatch").and(stopping(validating...)),
+		when("only the walk gets a result that breaks its outputSchema", declaringOutput, returning(`{"next":null}`)).
+			warns("output-schema-mismatch").and(stopping(validating...)),
+		when("only the hosts get a result that breaks its outputSchema", withHosts, declaringOutput, returning(`{"next":"a"}`),
+			refuseIf("tools/call", func(r *http.Request) bool { return r.UserAgent() == "node" }, Answer(`{"content":[],"structuredContent":{"next":null}}`))).
+			warns("host-rejects-reply").and(stopping("gemini-cli", "inspector", "typescript-sdk-1", "typescript-sdk-2")),
+		when("an inputSchema without a type", withHosts, on("tools/list", OneTool(`"inputSchema":{}`))).warns("tool-schema-invalid", "host-rejects-reply").
+			and(stopping("gemini-cli", "opencode", "inspector", "typescript-sdk-1", "typescript-sdk-2")),
+		when("the GET for a stream gets 404", withHosts, withSessions, refuseIf("/mcp", opensStream, Send(404, ""))).
+			warns("host-rejects-reply").saying("405").and(stopping("inspector")),
+		when("the server metadata redirects on loopback", withHosts, movingServerMetadata).
+			warns("host-rejects-reply").saying("redirects").and(stopping("go-sdk")),
+		when("the authorization endpoint has a query", withHosts, on(ServerPath, Send(200, serverWithPolicy))).
+			warns("host-rejects-reply").saying("response_type").and(stopping("python-sdk")),
 		when("a walk as the Python SDK", walkingAs("python-sdk"), tokenCreated).fails("token host-stops").saying("Python SDK stops here").and(stopping("python-sdk")),
 		when("a walk as a host that takes a 201", walkingAs("vscode"), tokenCreated).and(registersFew),
 		when("a JWT without expires_in", anyJWT, issuingClaims(`{"aud":"$/mcp","exp":4102444800}`)).warns("no-expires-in", "no-refresh-token"),
