@@ -20,8 +20,9 @@ const routeIt = "Route this path to the application. Some proxies answer 200 for
 
 // premiseRules cover a server without metadata. When a guess has failed too, the cause is what made it necessary.
 func premiseRules() []Rule {
+	searchOrGuess := steps{trace.StepResourceMetadata, trace.StepRegister, trace.StepAuthorize, trace.StepToken}
 	return family(Rule{Layer: diagnose.Premise}, []Rule{{
-		ID: "no-resource-metadata", Step: trace.StepResourceMetadata, Owner: trace.MCPServer, Source: mcpDiscovery, At: steps{trace.StepResourceMetadata, trace.StepRegister, trace.StepAuthorize, trace.StepToken},
+		ID: "no-resource-metadata", Step: trace.StepResourceMetadata, Owner: trace.MCPServer, Source: mcpDiscovery, At: searchOrGuess,
 		Summary: "The server wants a token, but nothing says where to get one.",
 		Fix:     `Serve protected resource metadata and name it in WWW-Authenticate: Bearer resource_metadata="…". If the server takes an API key, pass it with --token or -H.`,
 		Check: func(e *evidence) *match {
@@ -34,10 +35,10 @@ func premiseRules() []Rule {
 			return orRenamed(e, &match{Cause: cause, Seen: "404", Expected: "a JSON document at " + standardResourceURL(e)})
 		},
 	}, {
-		ID: "challenge-not-bearer", Step: trace.StepChallenge, Owner: trace.Proxy, Source: "RFC 6750 §3", At: steps{trace.StepResourceMetadata},
+		ID: "challenge-not-bearer", Step: trace.StepChallenge, Owner: trace.Proxy, Source: "RFC 6750 §3", At: searchOrGuess,
 		Summary: "The 401 asks for another scheme than Bearer, and there is no OAuth metadata.",
 		Fix:     "Take the password gate off the MCP path and answer with a Bearer challenge. To pass the gate as it is, give its header with -H.",
-		Needs:   needs{haltedOnReply, challenged}, Explains: ids{"no-resource-metadata"},
+		Needs:   needs{searchOrGuessFailed, challenged}, Explains: ids{"no-resource-metadata"},
 		Check: func(e *evidence) *match {
 			if _, isBearer := e.Challenge.Bearer(); isBearer || len(e.Challenge.Parsed) == 0 {
 				return nil
@@ -48,6 +49,10 @@ func premiseRules() []Rule {
 			}
 		},
 	}})
+}
+
+func searchOrGuessFailed(e *evidence) bool {
+	return e.Step == trace.StepResourceMetadata && haltedOnReply(e) || guessFailed(e)
 }
 
 // metadataRules cover how either metadata document is served.
