@@ -86,6 +86,21 @@ func TestRecordPassesSignalsOnAndThenReports(t *testing.T) {
 	killed.signal(syscall.SIGINT).exits(128 + int(syscall.SIGINT)).tells("nothing-recorded")
 }
 
+func TestRecordKeepsTheExitCodeWhenStderrIsClosed(t *testing.T) {
+	t.Parallel()
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	reader.Close()
+	cmd := command(t, "record", shared.New(t).URL+"/mcp", "--", "sh", "-c", "exit 7")
+	cmd.Stderr = writer
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != 7 {
+		t.Errorf("it ended with %v", err)
+	}
+}
+
 func TestRecordListensAndReportsEachClient(t *testing.T) {
 	t.Parallel()
 	listener := launch(t, command(t, "record", shared.New(t).URL+"/mcp", "--listen", "127.0.0.1:0", "--json"))

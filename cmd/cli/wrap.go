@@ -27,6 +27,7 @@ func (a *app) runWrapped(command, variables []string) (code int, err error) {
 			signal.Notify(signals, kind) // These stay caught, so that a second one cannot cut the clearing up short.
 		}
 	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A closed stderr must not take the proxy from under the command.
 	if err := cmd.Start(); err != nil {
 		return 0, fmt.Errorf("cannot run the command: %w", err)
 	}

@@ -103,6 +103,16 @@ func (f *forward) connect(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
+	isTLS, err := client.beginsWithTLS(f.open)
+	if err != nil {
+		_ = client.Close() // It has ended without a word.
+		return
+	}
+	if isTLS != (scheme == "https") { // A server has named this address with a scheme that it does not have.
+		f.feed.send(0, (*observe.Recording).PassedUnread)
+		f.passOn(client, r.Host)
+		return
+	}
 	client.scheme, client.address = scheme, r.Host
 	if scheme == "http" {
 		f.tunnels.give(client)
@@ -128,6 +138,22 @@ func (f *forward) tunnelUnread(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer client.Close()
+	f.join(client, server)
+}
+
+// passOn connects a tunnel that the client already has to its server, unread.
+func (f *forward) passOn(client *tunnel, address string) {
+	defer client.Close()
+	server, err := f.upstream.Tunnel(f.open, address)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	f.join(client, server)
+}
+
+// join copies both directions of a tunnel until they end, or the proxy closes.
+func (f *forward) join(client *tunnel, server net.Conn) {
 	defer context.AfterFunc(f.open, func() { _, _ = client.Close(), server.Close() })()
 	var directions sync.WaitGroup
 	directions.Go(func() { pour(server, client) })

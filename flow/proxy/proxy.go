@@ -36,6 +36,7 @@ type Proxy struct {
 }
 
 func newProxy(config wire.Config, events *redact.Log, listening bool) *Proxy {
+	events.Secrets.AddURL(config.Endpoint)
 	config.Timeout = dialTimeout
 	config.AllowPrivate = func() bool { return true } // It is the client that chooses where to go.
 	p := &Proxy{upstream: wire.NewClient(config)}

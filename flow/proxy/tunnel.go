@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
 	"io"
 	"net"
@@ -19,6 +20,18 @@ type tunnel struct {
 type tunnelKey struct{}
 
 func (t *tunnel) Read(p []byte) (int, error) { return t.incoming.Read(p) }
+
+// beginsWithTLS waits for the client's first byte, and leaves it to be read.
+func (t *tunnel) beginsWithTLS(ctx context.Context) (bool, error) {
+	const handshakeRecord = 0x16
+	defer context.AfterFunc(ctx, func() { _ = t.Close() })()
+	first := make([]byte, 1)
+	if _, err := io.ReadFull(t.incoming, first); err != nil {
+		return false, err
+	}
+	t.incoming = io.MultiReader(bytes.NewReader(first), t.incoming)
+	return first[0] == handshakeRecord, nil
+}
 
 // establish answers a CONNECT, and takes over its connection.
 func establish(w http.ResponseWriter) (*tunnel, error) {

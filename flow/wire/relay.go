@@ -62,7 +62,7 @@ func (c *Client) Tunnel(ctx context.Context, address string) (net.Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		return socks.Dial("tcp", address)
+		return socks.(proxy.ContextDialer).DialContext(ctx, "tcp", address) // Every SOCKS5 dialer is one.
 	}
 	conn, err := c.dial(ctx, net.JoinHostPort(through.Hostname(), parse.Port(through)))
 	if err != nil {

@@ -1,5 +1,11 @@
 package observe
 
+import (
+	"slices"
+
+	"mcpwalk/inspect/chain"
+)
+
 // MaxBody is the largest body that a recording keeps. A larger one is still forwarded.
 const MaxBody = 1 << 20
 
@@ -8,9 +14,18 @@ const (
 	maxKept          = 5 << 20
 	maxRoutine       = 256 << 10
 	maxRepeats       = 20      // after which a retry counts as routine
-	exchangeOverhead = 4 << 10 // what the headers and the events of one exchange count as
+	exchangeOverhead = 4 << 10 // what the events of one exchange count as, with a URL and headers of a usual size
 	messageOverhead  = 256
 )
+
+// sizeOf is what an exchange counts as.
+func sizeOf(x *chain.Exchange) int {
+	head := len(x.URL)
+	for _, header := range slices.Concat(x.Headers, x.Response.Headers) {
+		head += len(header.Name) + len(header.Value)
+	}
+	return max(head, exchangeOverhead) + len(x.Body) + len(x.Response.Body)
+}
 
 // budget counts the bytes that a recording has kept, and the exchanges and messages that it has not.
 type budget struct {

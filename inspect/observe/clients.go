@@ -20,7 +20,8 @@ import (
 type client struct {
 	*Observer
 	signs
-	repeats map[string]int // by repeatOf
+	repeats map[string]int       // by repeatOf
+	shown   map[parse.Field]bool // the credential headers that it has sent in the chain
 }
 
 // signs say who may have sent a request. Unlike its credentials, two clients can share them.
@@ -150,7 +151,7 @@ func (r *Recording) newClient(s signs) *client {
 	if r.listening && parse.Loopback(parse.URL(s.origin).Hostname()) {
 		o.live.upstream = r.endpoint
 	}
-	return &client{o, s, map[string]int{}}
+	return &client{o, s, map[string]int{}, map[parse.Field]bool{}}
 }
 
 // soleClient is the client of a forward proxy, or the stand-in for one that never came.
@@ -183,6 +184,9 @@ func (r *Recording) admit(c *client, p Passage) *client {
 		if credential != "" && r.listening {
 			r.owners[strings.Clone(credential)] = c
 		}
+	}
+	for _, header := range credentialHeaders(p.Exchange) {
+		c.shown[header] = true
 	}
 	c.recognise(p.Exchange)
 	return c

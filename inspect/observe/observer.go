@@ -205,12 +205,27 @@ func (o *Observer) writeResponse(a *attempt, x *chain.Exchange) *chain.Exchange 
 
 // declareSecrets stands in for -H, which tells a walk which headers are credentials.
 func (o *Observer) declareSecrets(x *chain.Exchange) {
-	secretWords := []string{"auth", "key", "jwt", "csrf", "xsrf", "session", "credential", "credentials", "signature"}
 	for i, header := range slices.Concat(x.Headers, x.Response.Headers) {
 		name := strings.ToLower(header.Name)
-		isCustom := i < len(x.Headers) && x.Purpose == trace.ForMCP && strings.HasPrefix(name, "x-") && !strings.HasSuffix(name, "-id")
-		if isCustom || slices.ContainsFunc(strings.Split(name, "-"), func(word string) bool { return slices.Contains(secretWords, word) }) {
+		isCustom := i < len(x.Headers) && (x.Purpose == trace.ForMCP || x.Purpose == trace.ForStream) && !isOrdinary(name)
+		if isCustom || soundsSecret(name) {
 			o.secrets.AddHeader(header.Name, header.Value)
 		}
 	}
+}
+
+func soundsSecret(header string) bool {
+	secretWords := []string{"auth", "key", "jwt", "csrf", "xsrf", "session", "credential", "credentials", "signature"}
+	return slices.ContainsFunc(strings.Split(strings.ToLower(header), "-"), func(word string) bool { return slices.Contains(secretWords, word) })
+}
+
+// isOrdinary reports whether a request header, in lower case, is one that software adds by itself. Any other may be the user's key.
+func isOrdinary(header string) bool {
+	names := []string{
+		"authorization", "cache-control", "connection", "cookie", "dnt", "expect", "forwarded", "pragma", "priority", "referer", "te",
+		"traceparent", "tracestate", "transfer-encoding", "via",
+	}
+	family, _, _ := strings.Cut(header, "-")
+	isOfFamily := slices.Contains([]string{"accept", "content", "if", "mcp", "sec"}, family)
+	return isOfFamily || slices.Contains(names, header) || strings.HasSuffix(header, "-id")
 }

@@ -98,7 +98,7 @@ func (r *Recording) Forget(id int64) { delete(r.flights, id) }
 func (r *Recording) See(p Passage) {
 	p.RPC, _ = parse.RPC(p.Body) // Most requests are not JSON-RPC.
 	readHangUp(p.Exchange)
-	size, over := len(p.Body)+len(p.Response.Body)+exchangeOverhead, p.At.Add(p.Response.Timing.Total)
+	size, over := sizeOf(p.Exchange), p.At.Add(p.Response.Timing.Total)
 	if f := r.flights[p.Flight]; f != nil {
 		delete(r.flights, p.Flight)
 		f.client.live.waiting--
@@ -113,7 +113,7 @@ func (r *Recording) See(p Passage) {
 	if c == nil {
 		c = r.newClient(signsOf(p))
 	}
-	if !c.concerns(p) {
+	if !c.concerns(p) || !r.listening && c.hasOtherBusiness(p.Exchange) {
 		r.noteStray(p)
 		return
 	}
