@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/ui/report"
@@ -62,9 +64,14 @@ func (r *recording) guidance() guidance {
 	return g
 }
 
+// setup shows each instruction whole, or says that there is more.
 func (r *recording) setup() (lines []string) {
-	for _, line := range r.source.Instructions[:min(len(r.source.Instructions), r.height/2)] {
-		lines = append(lines, " "+text.Clip(line, r.width-2))
+	const otherRows = 7 // the header, the tabs, the smallest pane and the footer
+	for _, line := range r.source.Instructions {
+		lines = append(lines, strings.Split(ansi.Hardwrap(text.Line(line), r.width, true), "\n")...)
+	}
+	if room := max(r.height-otherRows, 1); len(lines) > room {
+		return append(lines[:room-1], text.Clip("… S copies all of it.", r.width))
 	}
 	return lines
 }

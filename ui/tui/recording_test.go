@@ -2,6 +2,7 @@ package tui
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,6 +48,12 @@ func TestARecordingShowsEachClientLive(t *testing.T) {
 	client("second").Initialize()
 	s.until("Client 1 of 2").press("c").until("Client 2 of 2: recorded from second 1.", "no token")
 	s.press("s").until("Save")
+}
+
+func TestARecordingShowsLongVariablesWhole(t *testing.T) {
+	long := "export NODE_EXTRA_CA_CERTS=/" + strings.Repeat("folder/", 20)
+	instructions := append(slices.Repeat([]string{"export NO_PROXY=''"}, 11), long+"last.pem")
+	open(t, Options{Recording: &Recording{Log: &redact.Log{}, Instructions: instructions}}).until("Nothing has come yet", "last.pem")
 }
 
 func TestAKeyChecksAsTheRecordedClient(t *testing.T) {
