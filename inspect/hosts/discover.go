@@ -183,7 +183,8 @@ func (v *Visitor) findResource() *trace.Obstacle {
 	if v.Seen.Resource != nil {
 		v.misled = cmp.Or(v.misled, missed)
 	}
-	return v.meet(step, NoResourceMetadata, v.Seen.Resource == nil, nil)
+	wasLookedFor := missed != nil || !unseen
+	return v.meet(step, NoResourceMetadata, v.Seen.Resource == nil && wasLookedFor, nil)
 }
 
 // missing is the obstacle of a place that holds no document.

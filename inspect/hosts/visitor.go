@@ -226,6 +226,8 @@ func (v *Visitor) inherited() *trace.Obstacle {
 		switch {
 		case f.Rule == PKCEWithoutS256.Rule && v.Basis == Measured:
 			o.Unsure, o.Cause = true, "sends S256, which the server does not list"
+		case f.Owner == trace.Settings && v.Seen.Foreign:
+			o.Unsure, o.Cause = true, "the recorded client got no further: "+f.Rule
 		case f.Owner == trace.Settings:
 			o.Unsure, o.Cause = true, "mcpwalk's own settings stopped the walk: "+f.Rule
 		case f.Ignored, dependsOnClient(f) && !v.Passed(trace.StepRegister), v.Passed(f.Step) && position(f.Step) >= position(trace.StepRegister), v.Handshake.Scout != "" && (f.Step == trace.StepChallenge || f.Rule == "login-redirect"):
