@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -39,7 +40,7 @@ func (a *app) recordCommand() *cobra.Command {
 				args, command = args[:dash], args[dash:]
 			}
 			switch {
-			case len(args) == 0:
+			case len(args) == 0 && !a.fromFile():
 				return usage(cmd, errors.New("the server's URL is missing"))
 			case len(args) > 1:
 				return usage(cmd, errors.New("put -- before the command"))
@@ -48,12 +49,16 @@ func (a *app) recordCommand() *cobra.Command {
 			case cmd.Flags().Changed("listen") && listen == "":
 				return usage(cmd, errors.New("--listen takes an address, such as 127.0.0.1:4000"))
 			}
-			return a.record(cmd.Context(), args[0], listen, command)
+			url := ""
+			if len(args) > 0 {
+				url = args[0]
+			}
+			return a.record(cmd.Context(), url, listen, command)
 		},
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&listen, "listen", "", "stand in front of URL's origin at `ADDR`, such as 127.0.0.1:4000, and print the URL to use")
-	for _, name := range []string{"json", "verbose", "save", "overwrite", "cacert", "insecure", "cert", "key"} {
+	for _, name := range []string{"server", "config", "json", "verbose", "save", "overwrite", "cacert", "insecure", "cert", "key"} {
 		cmd.Flags().AddFlag(a.flags.Lookup(name))
 	}
 	return cmd
@@ -69,6 +74,11 @@ type recording struct {
 }
 
 func (a *app) record(ctx context.Context, url, listen string, command []string) error {
+	if command != nil {
+		if _, err := exec.LookPath(command[0]); err != nil { // This comes before --save replaces a trace.
+			return fmt.Errorf("cannot run the command: %w", err)
+		}
+	}
 	c, err := a.config(url)
 	if err != nil {
 		return err

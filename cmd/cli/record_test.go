@@ -65,7 +65,7 @@ func TestRecordLeavesStreamsAndExitCodeToTheCommand(t *testing.T) {
 	cmd := command(t, "record", shared.New(t).URL+"/mcp", "--", "sh", "-c", `cat; echo own >&2; test -s "$NODE_EXTRA_CA_CERTS" && exit 7`)
 	scratch := t.TempDir()
 	cmd.Stdin, cmd.Env = strings.NewReader("in and out"), append(cmd.Env, "TMPDIR="+scratch)
-	got := finish(t, cmd).exits(7).tells("own", "nothing-recorded", "--listen")
+	got := finish(t, cmd).exits(7).tells("own", "nothing-recorded", "--listen", "detaches")
 	if left, _ := os.ReadDir(scratch); got.stdout != "in and out" || len(left) > 0 {
 		t.Errorf("stdout is %q, and %v is left behind", got.stdout, left)
 	}
@@ -125,6 +125,26 @@ func TestRecordWithoutACommandPrintsTheVariables(t *testing.T) {
 	recorder.signal(syscall.SIGTERM).exits(1).prints("export NODE_EXTRA_CA_CERTS=", "nothing-recorded")
 }
 
+func TestRecordKeepsATraceWhenTheCommandIsMistyped(t *testing.T) {
+	t.Parallel()
+	saved := writeFile(t, "good.jsonl", "an earlier trace")
+	mcpwalk(t, "record", shared.New(t).URL+"/mcp", "--save", saved, "--overwrite", "--", "no-such-program").exits(2).tells("cannot run the command")
+	if kept, _ := os.ReadFile(saved); string(kept) != "an earlier trace" {
+		t.Errorf("the trace is now %q", kept)
+	}
+}
+
+func TestRecordTakesAServerByName(t *testing.T) {
+	t.Parallel()
+	url := shared.New(t).URL + "/mcp"
+	file := writeFile(t, "mcp.json", `{"mcpServers":{"notes":{"url":"`+url+`","headers":{"Authorization":"Bearer `+shared.Token+`"}}}}`)
+	listener := launch(t, command(t, "record", "--config", file, "--server", "notes", "--listen", "0"))
+	if reply := clientAt(t, listener.line(), "tester", &http.Transport{}).Initialize(); reply.StatusCode != http.StatusUnauthorized {
+		t.Errorf("a client without a token got %d", reply.StatusCode)
+	}
+	listener.signal(syscall.SIGINT).prints("recorded from tester")
+}
+
 func TestRecordRefusesBadUsage(t *testing.T) {
 	t.Parallel()
 	server := shared.New(t)
@@ -155,7 +175,7 @@ func TestCheckAsARecordingFindsTheFieldThatMatters(t *testing.T) {
 	listener.signal(syscall.SIGINT).exits(1).prints("mcpwalk check " + url + " --login --as")
 	recorded := len(server.Seen("/register"))
 
-	mcpwalk(t, "check", url, "--as", saved).exits(0)
+	mcpwalk(t, "check", url, "--as", saved).exits(0).prints("as recorded: works")
 	if posts := slices.ContainsFunc(server.Seen("/register")[recorded:], func(r shared.Request) bool { return r.Method == "POST" }); posts {
 		t.Error("check registered without --login")
 	}

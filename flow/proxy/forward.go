@@ -85,9 +85,13 @@ func (f *forward) serve(w http.ResponseWriter, r *http.Request) {
 	case f.scope.schemeAt(addressOf(r.URL)) == r.URL.Scheme:
 		f.pass(w, r, r.URL.Scheme, r.URL.Host, r.URL.String())
 	default:
-		f.feed.send(0, (*observe.Recording).PassedUnread)
+		f.countUnread(addressOf(r.URL))
 		f.pass(w, r, r.URL.Scheme, r.URL.Host, "")
 	}
+}
+
+func (f *forward) countUnread(address string) {
+	f.feed.send(len(address), func(r *observe.Recording) { r.PassedUnread(address) })
 }
 
 // connect opens a tunnel. Node asks for one even to reach a plain http origin.
@@ -95,7 +99,7 @@ func (f *forward) connect(w http.ResponseWriter, r *http.Request) {
 	scheme := f.scope.schemeAt(r.Host)
 	distrusts := f.refused.Load() && !f.trusted.Load() // Its next try then works, though unrecorded.
 	if scheme == "" || scheme == "https" && distrusts {
-		f.feed.send(0, (*observe.Recording).PassedUnread)
+		f.countUnread(r.Host)
 		f.tunnelUnread(w, r)
 		return
 	}
@@ -109,7 +113,7 @@ func (f *forward) connect(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if isTLS != (scheme == "https") { // A server has named this address with a scheme that it does not have.
-		f.feed.send(0, (*observe.Recording).PassedUnread)
+		f.countUnread(r.Host)
 		f.passOn(client, r.Host)
 		return
 	}

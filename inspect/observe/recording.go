@@ -45,6 +45,7 @@ type Recording struct {
 	unread, turnedAway int
 	strays             int    // requests that were read, and are no part of the chain
 	stray              string // the one of them that is most like an MCP request
+	instead            rules.Instead
 }
 
 // flight is an exchange that is not over. Its stream is nil if it is not being shown.
@@ -135,6 +136,16 @@ func (r *Recording) See(p Passage) {
 }
 
 func (r *Recording) noteStray(p Passage) {
+	if len(r.clients) > 0 {
+		return // Strays are reported only if nothing else has come.
+	}
+	if p.Response.Failure != nil && p.Response.Status == 0 && !wasGivenUp(p.Exchange) {
+		r.instead.Failed = p.Exchange
+	}
+	if parse.SamePlace(p.URL, r.endpointAt(parse.Origin(p.URL))) {
+		r.instead.AtEndpoint = p.Exchange
+		return
+	}
 	r.strays++
 	if r.stray == "" || isHandshake(p.Exchange) {
 		r.stray = strings.Clone(fmt.Sprintf("%.20s %.200s", p.Method, parse.Address(p.URL)))
@@ -159,8 +170,15 @@ func (c *client) isRoutine(p Passage) bool {
 	return isMessage && (p.OK() || wasGivenUp(p.Exchange)) && isServed && hasSameToken
 }
 
-// PassedUnread counts a connection or a request to an origin outside the chain.
-func (r *Recording) PassedUnread() { r.unread++ }
+// PassedUnread counts a connection or a request to a host and port outside the chain. It keeps only another name for the endpoint's.
+func (r *Recording) PassedUnread(address string) {
+	r.unread++
+	dialled, endpoint := parse.URL("//"+address), parse.URL(r.endpoint)
+	areLoopback := parse.Loopback(dialled.Hostname()) && parse.Loopback(endpoint.Hostname())
+	if areLoopback && dialled.Port() == parse.Port(endpoint) && dialled.Hostname() != endpoint.Hostname() {
+		r.instead.Alias = fmt.Sprintf("%.200s", address)
+	}
+}
 
 // TurnedAway counts a request that lacked the proxy's password.
 func (r *Recording) TurnedAway() { r.turnedAway++ }
@@ -186,7 +204,8 @@ func (r *Recording) Close(ending Ending) {
 		c.leave(time.Now(), ending.Succeeded)
 	}
 	if len(r.clients) == 0 {
-		r.soleClient().halt(trace.StepConnect, trace.HaltNoTraffic, rules.NoTraffic(r.whatCame(), r.listening, ending.Command))
+		r.instead.Summary = r.whatCame()
+		r.soleClient().halt(trace.StepConnect, trace.HaltNoTraffic, rules.NoTraffic(r.instead, r.listening, ending.Command))
 	}
 	last := r.clients[len(r.clients)-1].live.last
 	for _, gap := range rules.Gaps(r.budget.routineLeftOut, r.budget.leftOut+ending.Lost) {
@@ -206,6 +225,9 @@ func (c *client) halt(step trace.Step, kind trace.HaltKind, finding trace.Findin
 // whatCame sums up the traffic of a recording that holds none of the chain.
 func (r *Recording) whatCame() string {
 	var parts []string
+	if x := r.instead.AtEndpoint; x != nil {
+		parts = append(parts, fmt.Sprintf("%.20s %.200s", x.Method, parse.Address(x.URL)))
+	}
 	if r.strays > 0 {
 		parts = append(parts, fmt.Sprintf("requests that are no part of the chain: %d, such as %s", r.strays, r.stray))
 	}

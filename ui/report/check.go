@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -81,7 +82,12 @@ func steps(w *chain.Walk, width int) (lines []string) {
 	for _, a := range w.Attempts {
 		rows := []string{stepLine(a, width)}
 		for _, x := range a.Exchanges {
-			if shownRedirect(x.Purpose, x.Response) {
+			switch {
+			case !shownRedirect(x.Purpose, x.Response):
+			case w.Recorded && !x.Followed(): // What the client did about it is its own affair.
+				line := fmt.Sprintf("↛ %d, which mcpwalk would refuse: %s", x.Response.Status, x.Response.Redirect.To)
+				rows = append(rows, "  "+text.Theme.Bad.Render(text.Clip(line, width-2)))
+			default:
 				rows = append(rows, redirectLine(x.Response, width))
 			}
 		}
@@ -101,7 +107,7 @@ func steps(w *chain.Walk, width int) (lines []string) {
 func isWorthALine(a *chain.Attempt) bool {
 	switch a.Step {
 	case trace.StepHosts:
-		return false
+		return len(a.Visits) == 1 // A recorded client is visited alone, and has no row among the predictions.
 	case trace.StepDisconnect:
 		return a.Outcome == trace.Failed
 	case trace.StepReplicas, trace.StepRefusals:

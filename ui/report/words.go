@@ -50,7 +50,9 @@ func howItEnded(w *chain.Walk) (text.Mark, string) {
 		return good, "The chain holds with the given token."
 	case loggedIn:
 		return good, "The chain holds, login included."
-	case w.Session == nil && askedForNoLogin:
+	case w.Recorded && w.Challenge != nil:
+		return unsure, "The client was asked to log in, and was not seen to come back with a token."
+	case w.Session == nil && askedForNoLogin && !slices.ContainsFunc(w.Exchanges, isAnsweredMCP):
 		return good, "No error was found. The record has no MCP request that got an answer."
 	case askedForNoLogin && sentCredentials(w):
 		return good, "The server takes the headers that were given, and asked for no other login."
@@ -62,6 +64,10 @@ func howItEnded(w *chain.Walk) (text.Mark, string) {
 		return good, "The chain holds up to the login, which was not tried: add --login."
 	}
 	return good, "The chain holds as far as it went. No login took place."
+}
+
+func isAnsweredMCP(x *chain.Exchange) bool {
+	return x.Purpose == trace.ForMCP && x.Call != nil && x.Call.Unread == nil
 }
 
 // errorCount opens the headline of a walk with several errors.

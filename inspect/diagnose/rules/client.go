@@ -22,6 +22,11 @@ func clientRules() []Rule {
 		Fix:     "Correct the URL in the client's settings, and clear what it has stored about this server. If the client made the URL up, update it, or serve that URL too.",
 		Needs:   needs{haltedOnReply, either(is4xx, func(e *evidence) bool { return diagnose.IsPage(e.Exchange) })}, Check: askedElsewhere,
 	}, {
+		ID: "client-no-session", Source: mcpSessions, At: mcpSteps,
+		Summary: "The recorded client skips initialize, or leaves out the session id that it was given.",
+		Fix:     "Send initialize first, and then the Mcp-Session-Id of its reply with every request.",
+		Needs:   needs{haltedOnReply, (*evidence).DisownsSession}, Check: sentNoSession,
+	}, {
 		ID: "client-changed-resource", Source: "RFC 8707 §2.2", At: slices.Concat(requestSteps, mcpSteps),
 		Summary: "The recorded client sends another resource than the metadata names, or than it authorized.",
 		Fix:     "Send the metadata's resource, spelled the same, in the authorization, the token request and every refresh. Until the client does, have the servers accept its spelling too.",
@@ -47,7 +52,8 @@ func clientRules() []Rule {
 		ID: "client-refresh-race", Step: trace.StepRefresh, Source: "RFC 9700 §4.14.2",
 		Summary:  "The recorded client presents one refresh token twice, and the server takes each only once.",
 		Fix:      "Let one process refresh, under a lock, and have the others read its result. The server can help by allowing a reuse window of some seconds.",
-		Explains: ids{"refresh-rejected", "code-rejected"}, Check: racedRefresh,
+		Explains: ids{"refresh-rejected", "code-rejected"}, At: append(steps{trace.StepRefresh}, mcpSteps...),
+		Check: func(e *evidence) *match { return cmp.Or(revokedByRace(e), racedRefresh(e)) },
 	}, {
 		ID: "client-no-step-up", Source: mcpAuth + ", Scope Challenge Handling", At: mcpSteps,
 		Summary: "The recorded client does not authorize again when it is told of a missing scope.",
@@ -161,6 +167,9 @@ func mixedVerifiers(e *evidence) *match {
 
 // racedRefresh looks for a second use of the refresh token, of which one was refused and the other rotated it.
 func racedRefresh(e *evidence) *match {
+	if e.Step != trace.StepRefresh {
+		return nil
+	}
 	presented := sent(e, "refresh_token")
 	for _, other := range slices.Backward(e.Walk.Exchanges) {
 		if other.ID == e.ID || other.Purpose != trace.ForToken || parse.Form(other.Body).Get("refresh_token") != presented {
@@ -179,6 +188,25 @@ func racedRefresh(e *evidence) *match {
 			m.Severity = trace.Warning
 		}
 		return m
+	}
+	return nil
+}
+
+// revokedByRace takes a refusal that follows a race for its result: a server that sees a reuse revokes the grant.
+// It repeats the race's cause, so that the two are reported as one.
+func revokedByRace(e *evidence) *match {
+	isRefused := tokenRefused(e) || e.Step == trace.StepRefresh && haltedOnReply(e) && e.Says("invalid_grant")
+	if !isRefused {
+		return nil
+	}
+	for _, a := range slices.Backward(e.Walk.Attempts) {
+		if i := slices.IndexFunc(a.Findings, func(f trace.Finding) bool { return f.Rule == "client-refresh-race" }); i >= 0 {
+			return &match{Cause: a.Findings[i].Cause, Seen: e.Answer}
+		}
+		hasLiveGrant := a.Outcome == trace.Passed && (slices.Contains(grantSteps, a.Step) || slices.ContainsFunc(a.Exchanges, served))
+		if hasLiveGrant {
+			return nil
+		}
 	}
 	return nil
 }

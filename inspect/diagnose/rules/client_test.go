@@ -7,10 +7,12 @@ import (
 
 	"mcpwalk/flow/proxy"
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/observe"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/internal/mock"
+	"mcpwalk/ui/report"
 )
 
 type client = mock.Client
@@ -58,12 +60,50 @@ func clientCases() []row {
 	refreshable := mock.Granting(`"refresh_token":"refresh-first-7731"`)
 	badGrant := mock.Send(400, `{"error":"invalid_grant"}`)
 	asForm := mock.Send(200, "access_token="+mock.Token+"&token_type=Bearer", "Content-Type", "application/x-www-form-urlencoded")
+	wantsSession := on("tools/list", mock.Send(400, `{"jsonrpc":"2.0","id":1,"error":{"code":-32000,"message":"No session ID"}}`))
 	redeems := func(c *client) { registered(c); c.Redeem("unseen-code-5512", mock.Verifier) }
 	logsInAndCalls := func(c *client) { c.LogIn(); c.Call() }
 	return []row{
 		when("a recorded login", on("/token", refreshable), listeningTo(logsInAndCalls)),
 		when("a recorded client asks at another path", listeningTo(func(c *client) { c.Send("/sse", "initialize", c.Hello()) })).
 			fails("connect client-wrong-url").on(trace.Settings).saying("/sse and got 404", "/mcp"),
+		when("a recorded client posts a form", on("/mcp", mock.Send(415, "")), listeningTo(listingTools("Content-Type", "application/x-www-form-urlencoded"))).
+			fails("tools client-bad-headers").on(trace.Settings).saying("x-www-form-urlencoded", "Content-Type: application/json"),
+		when("a recorded client accepts no stream", on("/mcp", mock.Send(406, "")), listeningTo(listingTools("Accept", "*/*"))).
+			fails("tools client-bad-headers").saying("Accept: */*"),
+		when("a recorded client's good headers are refused", on("/mcp", mock.Send(415, "")), listeningTo(listingTools())).fails("tools mcp-headers-lost"),
+		when("a recorded client skips initialize", open, withSessions, wantsSession, listeningTo(listingTools())).
+			fails("tools client-no-session").saying("initialize first"),
+		when("a recorded client drops its session id", open, withSessions, wantsSession, listeningTo(func(c *client) { c.Initialize(); listingTools()(c) })).
+			fails("tools client-no-session").saying("was given a session id"),
+		when("a recorded client lists the tools and no more", open, listeningTo(listingTools())).and(headlineSays("needs no login")),
+		when("a recorded client is redirected to another port", on("/mcp", mock.Send(307, "", "Location", "http://127.0.0.1:9/mcp")), listeningTo(listingTools())).
+			fails("tools redirect-other-port").saying("SDK clients would refuse it"),
+		when("a recorded client stops after a challenge that points elsewhere",
+			on("/mcp", mock.Send(401, "", "WWW-Authenticate", `Bearer resource_metadata="https://mcp.test`+mock.ResourcePath+`"`)),
+			listeningTo(func(c *client) { c.Initialize() })).warns("login-not-seen").and(noHostIsTold("no resource metadata")),
+		when("a recorded client stops after a late challenge that points elsewhere", open,
+			on("tools/call", mock.Send(401, "", "WWW-Authenticate", `Bearer resource_metadata="https://mcp.test`+mock.ResourcePath+`"`)),
+			listeningTo(func(c *client) { c.Initialize(); c.Call() })).warns("login-not-seen").and(headlineSays("not seen to come back")),
+		when("a recorded client stops after the challenge", proxying(func(c *client) { c.Initialize() })).
+			fails("resource-metadata client-silent").and(noHostIsTold("mcpwalk's own settings")),
+		when("a race for a refresh revokes the grant", on("tools/call", mock.Send(401, "", "WWW-Authenticate", `Bearer error="invalid_token"`)),
+			on("/token", mock.InTurn(refreshable, mock.Granting(`"refresh_token":"refresh-second-8842"`), badGrant, badGrant)), listeningTo(func(c *client) {
+				c.LogIn()
+				c.Refresh("refresh-first-7731")
+				c.Refresh("refresh-first-7731")
+				c.Call()
+				c.Refresh("refresh-second-8842")
+				c.Call()
+			})).fails("refresh client-refresh-race").withErrors("client-refresh-race"),
+		when("only a GET of the endpoint is recorded", on("/mcp", mock.Send(405, "")), proxying(func(c *client) { c.Do("GET", c.Origin+"/mcp", "") })).
+			fails("connect nothing-recorded").saying("its GET is no MCP request"),
+		when("a client spells loopback otherwise", proxying(func(c *client) {
+			c.Origin = strings.Replace(c.Origin, "127.0.0.1", "localhost", 1)
+			c.Initialize()
+		})).fails("connect nothing-recorded").saying("dialled localhost:"),
+		when("a client's GET meets an untrusted server", overTLS(&tls.Config{}), func(r *rig) { r.config.TLS = nil },
+			listeningTo(func(c *client) { c.Do("GET", c.Origin+"/mcp", "") })).fails("connect nothing-recorded").saying("certificate", "--cacert"),
 		when("a recorded client passes over the pointer", listeningTo(func(c *client) {
 			c.Initialize()
 			c.Do("GET", c.Origin+"/.well-known/oauth-protected-resource", "")
@@ -126,7 +166,11 @@ func clientCases() []row {
 				c.Authorize(mock.Verifier)
 			})).fails("authorize client-document-rejected").saying("cannot fetch"),
 		when("a recorded client goes silent", proxying((*client).Discover)).
-			fails("register client-silent").saying("after the 200 from $" + mock.ServerPath).and(offersCommand),
+			fails("register client-silent").saying("after the 200 from $" + mock.ServerPath).and(offersCommand).and(func(r *rig) {
+			if first := r.walk.Verdict().Suspects[0]; strings.Contains(first.Cause, "browser") {
+				r.t.Errorf("the first suspect is %+v", first)
+			}
+		}),
 		when("a recorded host goes silent after a reply that it is known to refuse", on("/token", asForm), proxying(func(c *client) {
 			c.Name = "codex-mcp-client"
 			redeems(c)
@@ -161,6 +205,32 @@ func clientCases() []row {
 				c.Call()
 			}
 		})).fails("call server-error").warns("recording-incomplete"),
+	}
+}
+
+// listingTools sends tools/list alone, with some headers changed.
+func listingTools(headers ...string) func(*client) {
+	good := []string{"Content-Type", "application/json", "Accept", "application/json, text/event-stream"}
+	return func(c *client) {
+		c.Do("POST", c.Origin+"/mcp", `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, append(good, headers...)...)
+	}
+}
+
+func headlineSays(phrase string) func(*rig) {
+	return func(r *rig) {
+		if _, headline := report.Headline(r.walk); !strings.Contains(headline, phrase) {
+			r.t.Errorf("the headline is %q", headline)
+		}
+	}
+}
+
+func noHostIsTold(phrase string) func(*rig) {
+	return func(r *rig) {
+		for _, p := range hosts.Predict(r.walk) {
+			if strings.Contains(p.Why, phrase) {
+				r.t.Errorf("%s: %s", p.Name, p.Why)
+			}
+		}
 	}
 }
 

@@ -88,16 +88,22 @@ func suspectsOfSilence(w *chain.Walk, due trace.Step, replied *chain.Exchange) (
 			}
 		}
 	}
-	if replied.Step == trace.StepRegister && due == trace.StepToken || replied.Step == trace.StepServerMetadata {
-		suspects = append(suspects, trace.Suspect{
-			Cause: "The login ended in the browser: on an error page, or at a callback that the client refused or never got.", Owner: trace.AuthServer,
-			Fix: "Read the browser's last page and its address.", Check: "A browser opened. The command walks the same pages, and judges the callback.",
-		})
-	}
-	suspects = append(suspects, trace.Suspect{
+	inClient := trace.Suspect{
 		Cause: "The client refuses something in that reply, waits for the person, or was stopped.", Owner: trace.Settings,
 		Fix: "Look for a button or a command that logs in, and read the client's own log.", Check: "The client says so, or goes on when it is asked to log in.",
-	})
+	}
+	inBrowser := trace.Suspect{
+		Cause: "The login ended in the browser: on an error page, or at a callback that the client refused or never got.", Owner: trace.AuthServer,
+		Fix: "Read the browser's last page and its address.", Check: "A browser opened. The command walks the same pages, and judges the callback.",
+	}
+	switch {
+	case replied.Step == trace.StepServerMetadata && due == trace.StepRegister: // Only a client with a stored id can have got as far as the browser.
+		suspects = append(suspects, inClient, inBrowser)
+	case replied.Step == trace.StepServerMetadata, replied.Step == trace.StepRegister && due == trace.StepToken:
+		suspects = append(suspects, inBrowser, inClient)
+	default:
+		suspects = append(suspects, inClient)
+	}
 	return suspects[:min(len(suspects), 3)]
 }
 
@@ -113,11 +119,33 @@ func RefusedCA(step trace.Step, address string) trace.Finding {
 	return report("client-refused-ca", match{Step: step, Cause: "The client hung up on the proxy's certificate for " + address + ", without sending a request."})
 }
 
-// NoTraffic is the finding for a recording that holds nothing of the chain. Instead says what else came, if anything did.
-func NoTraffic(instead string, listening bool, command []string) trace.Finding {
-	m := match{Seen: diagnose.Clip(cmp.Or(instead, "no connection at all"), 500), Fix: adviceFor(command)}
-	if listening {
+// Instead is what came through a recording in place of the chain.
+type Instead struct {
+	Summary    string          // empty if nothing did
+	Alias      string          // another name of the endpoint's host and port, which the client dialled
+	AtEndpoint *chain.Exchange // a request to the endpoint that is not MCP
+	Failed     *chain.Exchange // a request that could not be forwarded
+}
+
+// NoTraffic is the finding for a recording that holds nothing of the chain.
+func NoTraffic(instead Instead, listening bool, command []string) trace.Finding {
+	m := match{Seen: diagnose.Clip(cmp.Or(instead.Summary, "no connection at all"), 500), Fix: adviceFor(command)}
+	switch {
+	case instead.Failed != nil:
+		m.Cause = fmt.Sprintf("The client's request came, but mcpwalk could not forward it to %s: %s.",
+			parse.Origin(instead.Failed.URL), instead.Failed.Response.Failure.Detail)
+		m.Fix = "Run mcpwalk check on the URL, which says why. For a private CA, give record --cacert FILE."
+	case instead.Alias != "":
+		m.Cause = "The client dialled " + instead.Alias + ", which is another origin than the recorded URL's, so it was passed unread."
+		m.Fix = "Give mcpwalk record the URL as the client spells it, with " + instead.Alias + "."
+	case instead.AtEndpoint != nil:
+		m.Cause = fmt.Sprintf("The client reached the endpoint, but its %.20s is no MCP request. It got %d.", instead.AtEndpoint.Method, instead.AtEndpoint.Response.Status)
+		m.Fix = "Have it POST a JSON-RPC request with an id, such as initialize."
+	case listening:
 		m.Fix = "Point the tunnel, the load balancer or the client at the listener's URL, with the same path, and then connect again."
+	case m.Fix == "" && instead.Summary == "" && len(command) > 0:
+		m.Fix = "Check that the client was given this URL. The recording ends with the command, so if that is a launcher that detaches, " +
+			"run the client in the foreground, or record with no command. If it skips proxies, " + useListener + "."
 	}
 	return report("nothing-recorded", m)
 }

@@ -57,6 +57,9 @@ func refusedRedirectRules() []Rule {
 		Check: func(e *evidence) *match {
 			secure := strings.Replace(e.Response.Redirect.To, "http://", "https://", 1)
 			m := &match{Cause: e.Address + " redirects from https to plain http, so it was not followed.", TryURL: otherEndpoint(e, secure)}
+			if e.Walk.Foreign {
+				m.Cause = e.Address + " redirects from https to plain http, which mcpwalk's policy would refuse."
+			}
 			if strings.HasPrefix(target(e.Exchange), "http://") && parse.Address(secure) != e.Address {
 				m.Fix = "Make the app trust the proxy's X-Forwarded-Proto {hints}, or drop the trailing-slash redirect. Meanwhile try " + parse.Address(secure) + "."
 				m.Hints = vendors.TrustProxy
@@ -125,8 +128,15 @@ func redirectRefused(reasons ...trace.RedirectReason) fact {
 func target(x *exchange) string { return parse.Address(x.Response.Redirect.To) }
 
 func showRedirect(e *evidence) *match {
-	const cause = "%s answers %d to %s. The redirect was refused: %s."
-	return &match{Cause: fmt.Sprintf(cause, e.Address, e.Status, orNone(target(e.Exchange)), e.Response.Redirect.Reason)}
+	reason, decision := e.Response.Redirect.Reason, "The redirect was refused"
+	leavesOrigin := slices.Contains([]trace.RedirectReason{trace.OtherHost, trace.Subdomain, trace.OtherPort}, reason)
+	switch {
+	case e.Walk.Foreign && leavesOrigin:
+		decision = "This client may follow it, but mcpwalk's policy and SDK clients would refuse it"
+	case e.Walk.Foreign:
+		decision = "This client may follow it, but mcpwalk's policy would refuse it"
+	}
+	return &match{Cause: fmt.Sprintf("%s answers %d to %s. %s: %s.", e.Address, e.Status, orNone(target(e.Exchange)), decision, reason)}
 }
 
 // otherEndpoint returns the URL if it is safe to try in the endpoint's place.

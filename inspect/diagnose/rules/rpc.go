@@ -32,6 +32,11 @@ func rpcRules() []Rule {
 			}}}
 		},
 	}, {
+		ID: "client-bad-headers", Owner: trace.Settings, Layer: diagnose.Premise, Source: mcpSending,
+		Summary: "Another client's request lacks a header that MCP requires, or has a wrong one, and is refused.",
+		Fix:     "Have the client send the header as expected. If a tunnel or a proxy stands before mcpwalk, check that it forwards the header.",
+		Needs:   needs{haltedOnReply, func(e *evidence) bool { return e.Walk.Foreign }}, Check: sentBadHeader,
+	}, {
 		ID: "not-mcp", Owner: trace.MCPServer, Source: mcpSending,
 		Summary: "The reply is a success by its status, but it is not the JSON-RPC response.",
 		Fix:     "Answer each request with its response, as application/json or as an event stream, with the request's id.",

@@ -36,7 +36,7 @@ func sessionRules() []Rule {
 			case e.Says("missing session", "header is required"):
 				m.Cause = "The request had Mcp-Session-Id, but the server says that none arrived."
 				m.Owner, m.Fix = trace.Proxy, "Forward the Mcp-Session-Id header."
-			case !sessionWorked(e):
+			case !sessionWorked(e) && lastHandshake(e) != nil:
 				m.Basis, m.Suspects = trace.Suspected, unknownSessionSuspects
 				m.Cause = "The server refuses every request with the session id that it has just given out."
 				m.Owner, m.Fix = unknownSessionSuspects[0].Owner, unknownSessionSuspects[0].Fix
@@ -90,6 +90,9 @@ func sessionRules() []Rule {
 			if cured(e) {
 				m.Cause = "The server refuses a newer protocol version outright, where it must answer with one that it speaks."
 				m.Fix, m.Expected = "Answer initialize with the newest version that the server supports, whatever the client offers.", "a result with an older version"
+			}
+			if e.Walk.Foreign {
+				m.Cause = "The server and the client have no protocol version in common."
 			}
 			if e.Walk.Protocol != "" {
 				m.Cause, m.Expected = "The server does not speak the version that --protocol names.", e.Walk.Protocol
