@@ -47,6 +47,19 @@ func (w *Walker) startTour(ctx context.Context, profiles []*hosts.Profile) *host
 	return h
 }
 
+// TryHosts runs the hosts' profiles after a walk that holds, and is not made as one of them.
+// It does so once, since they use up most of the registrations that a walk may make.
+func (w *Walker) TryHosts(ctx context.Context) {
+	var tried, holds bool
+	w.record.Read(func(walk *chain.Walk) {
+		tried = slices.ContainsFunc(walk.Attempts, func(a *chain.Attempt) bool { return a.Visits != nil })
+		holds = walk.Verdict() == nil
+	})
+	if holds && !tried && w.config.As == nil && ctx.Err() == nil {
+		w.startTour(ctx, hosts.All()).finish()
+	}
+}
+
 func (w *Walker) endTour(ctx context.Context) {
 	w.AwaitRoom(ctx)
 	w.tour.finish()
@@ -116,7 +129,9 @@ func (h *hostTour) finish() {
 	h.listed()
 	<-h.scouted
 	h.beside.Wait()
-	h.registrations.releaseReserve()
+	if !h.config.Attended { // A person may yet log in again.
+		h.registrations.releaseReserve()
+	}
 	visits := h.tour.Visit(h.ctx, scene)
 	h.tour.Wait()
 	a.TakeTrial(h.fork)

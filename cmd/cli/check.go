@@ -24,6 +24,7 @@ type checkOptions struct {
 	soak                 time.Duration
 	soakGiven            bool
 	require              []string
+	requireGiven         bool
 	repeat               repetition
 }
 
@@ -45,13 +46,14 @@ func (a *app) checkCommand() *cobra.Command {
 	check.repeat.timesFlag(cmd, "each leg that needs no token")
 	return a.onServer(cmd, 0, 0, func(ctx context.Context, c flow.Config, _ []string) error {
 		check.soakGiven = cmd.Flags().Changed("soak")
+		check.requireGiven = cmd.Flags().Changed("require")
 		return a.diagnose(ctx, c, check)
 	})
 }
 
 func (a *app) diagnose(ctx context.Context, c flow.Config, check checkOptions) error {
 	guarded, err := a.guardedCall(check)
-	if err := cmp.Or(err, check.validateSoak(c), checkRequired(check.require), a.checkJUnit(check.junit)); err != nil {
+	if err := cmp.Or(err, check.validateSoak(c), check.validateRequired(c.As), a.checkJUnit(check.junit)); err != nil {
 		return err
 	}
 	c.Probes, c.Disposable, c.Goal = true, true, flow.Discovery

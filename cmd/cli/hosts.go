@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -13,22 +14,36 @@ import (
 )
 
 func (a *app) hostsCommand() *cobra.Command {
-	return &cobra.Command{
+	return a.jsonFlag(&cobra.Command{
 		Use:     "hosts [HOST]",
 		Short:   "Show what each host sends and refuses",
 		Example: "  mcpwalk hosts\n  mcpwalk hosts vscode",
 		Args:    between(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
-				return report.Profiles(styled(a.out), width(a.out))
+				return a.listHosts()
 			}
-			profile, err := hosts.Lookup(args[0])
-			if err != nil {
-				return err
-			}
-			return report.Profile(styled(a.out), profile, width(a.out))
+			return a.showHost(args[0])
 		},
+	})
+}
+
+func (a *app) listHosts() error {
+	if a.json {
+		return report.ProfilesJSON(a.out, hosts.All())
 	}
+	return report.Profiles(styled(a.out), width(a.out))
+}
+
+func (a *app) showHost(id string) error {
+	profile, err := hosts.Lookup(id)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return report.ProfilesJSON(a.out, []*hosts.Profile{profile})
+	}
+	return report.Profile(styled(a.out), profile, width(a.out))
 }
 
 // profile is the host that --as names, or nil.
@@ -46,10 +61,17 @@ func (o *options) profile() (*hosts.Profile, error) {
 	return profile, nil
 }
 
-func checkRequired(ids []string) error {
-	for _, id := range ids {
+// validateRequired refuses a gate that would pass without a test.
+func (check checkOptions) validateRequired(as *hosts.Profile) error {
+	if check.requireGiven && len(check.require) == 0 {
+		return errors.New("--require names no host; mcpwalk hosts lists them")
+	}
+	for _, id := range check.require {
 		if _, err := hosts.Lookup(id); err != nil {
 			return fmt.Errorf("--require: %w", err)
+		}
+		if as != nil && as.ID != id {
+			return fmt.Errorf("--require %s cannot be tested, as --as walks only as %s; leave out --as", id, as.Name)
 		}
 	}
 	return nil
@@ -57,13 +79,18 @@ func checkRequired(ids []string) error {
 
 // exitOfRequired says which of the required hosts do not work.
 func (a *app) exitOfRequired(walk *chain.Walk, required []string) error {
-	var names []string
-	for _, p := range report.Unmet(walk, required) {
-		names = append(names, fmt.Sprintf("%s (%s)", p.Host, p.Outlook()))
+	var unmet []string
+	for _, p := range report.Required(walk, required) {
+		if shortfall := report.Shortfall(p); shortfall != "" {
+			unmet = append(unmet, fmt.Sprintf("%s (%s)", p.Host, shortfall))
+		}
 	}
-	if names == nil {
-		return nil
+	if unmet != nil {
+		a.say("--require is not met: %s.", strings.Join(unmet, ", "))
+		return exitBroken
 	}
-	a.say("--require is not met: %s.", strings.Join(names, ", "))
-	return exitBroken
+	if len(required) > 0 && report.LoginUntried(walk) {
+		a.say("--require is met only up to the hosts' login, which was not tried.")
+	}
+	return nil
 }

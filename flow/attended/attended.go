@@ -94,7 +94,7 @@ func (w *Walker) eventsOf(work func() error) ([]trace.Event, error) {
 	return events, err
 }
 
-// Check goes as far as check --login: the steps, a read-only call, a refresh and the side probes.
+// Check goes as far as check --login: the steps, a read-only call, a refresh, the side probes and the hosts.
 func (w *Walker) Check(ctx context.Context) error {
 	if w.config.Recorded != nil { // Only the command's kind of check repeats a recorded client's requests.
 		return withoutStop(w.own.Check(ctx))
@@ -105,7 +105,9 @@ func (w *Walker) Check(ctx context.Context) error {
 	if err := w.own.Verify(ctx); err != nil {
 		return withoutStop(err)
 	}
-	return w.Probe(ctx)
+	w.own.Probe(ctx)
+	w.own.TryHosts(ctx)
+	return ctx.Err()
 }
 
 // Probe runs the side probes.

@@ -116,7 +116,7 @@ func differences(r hosts.Request, seen *hosts.Seen) (changes []trace.Change) {
 	return changes
 }
 
-func paramsOf(r hosts.Request, own *chain.Exchange, seen *hosts.Seen) (params parse.Fields) {
+func paramsOf(r hosts.Request, own *chain.Exchange, seen *hosts.Seen) parse.Fields {
 	object := own.Body
 	switch {
 	case r.Purpose == trace.ForBrowser && seen.Authorization != nil:
@@ -128,10 +128,7 @@ func paramsOf(r hosts.Request, own *chain.Exchange, seen *hosts.Seen) (params pa
 	case r.Purpose != trace.ForRegister:
 		return nil
 	}
-	for name, value := range gjson.Parse(object).ForEach {
-		params = append(params, parse.Field{Name: name.Str, Value: value.String()})
-	}
-	return params
+	return members(object)
 }
 
 func authMethodOf(r hosts.Request) string {

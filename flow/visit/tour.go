@@ -128,10 +128,16 @@ func (t *Tour) Visit(ctx context.Context, scene Scene) []trace.Visit {
 	})
 	ctx, cancel := context.WithTimeout(ctx, secondLooks)
 	defer cancel()
+	noneWorks := !slices.ContainsFunc(visits, func(v trace.Visit) bool { return v.Result == trace.Works })
 	for i, g := range guests {
-		if g.sender != nil && ctx.Err() == nil && g.deservesSecondLook(visits[i]) {
-			visits[i] = t.lookAgain(ctx, g.Profile, scene, visits[i])
+		if g.sender == nil || ctx.Err() != nil || !g.deservesSecondLook(visits[i]) {
+			continue
 		}
+		if shared := t.sharedWithWalk(ctx, g, visits[i].Stop, noneWorks); shared != nil {
+			visits[i].Stop, visits[i].Why = shared, hosts.Clause(shared.Cause)
+			continue
+		}
+		visits[i] = t.lookAgain(ctx, g.Profile, scene, visits[i])
 	}
 	return visits
 }

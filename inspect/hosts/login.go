@@ -257,7 +257,7 @@ func (v *Visitor) authorize() *trace.Obstacle {
 		o.Sees = strings.TrimSpace(params.Get("error") + " " + params.Get("error_description"))
 		return o
 	case params.Get("state") != asked.Get("state") && !v.Login.IgnoresState:
-		return changedState(asked.Get("state"), params.Get("state"), x)
+		return v.changedState(asked.Get("state"), params.Get("state"), x)
 	}
 	v.known.Callback, v.known.Authorization = callback, &trace.Authorization{URL: "?" + asked.Encode(), Verifier: verifier}
 	return v.checkCallback(callback, x)
@@ -267,20 +267,10 @@ func awaitsPerson(x *chain.Exchange) bool {
 	return x.OK() && !vendors.ErrorPage.In(strings.ToLower(diagnose.Words(x)))
 }
 
-func changedState(sent, got string, x *chain.Exchange) *trace.Obstacle {
-	how := "changed"
-	switch {
-	case got == "":
-		how = "left out"
-	case parse.Unescape(got) == sent:
-		how = "percent-encoded twice, which shows when it holds characters such as +, / or ="
-	case got == parse.Unescape(sent):
-		how = "not percent-encoded, which shows when it holds characters such as % or &"
-	case strings.HasPrefix(sent, got):
-		how = "cut short when it is long"
-	}
-	o := obstacle(trace.StepAuthorize, x, "The callback's state is "+how+".", "Return state exactly as it came, at any length, and encode it once.")
-	o.Sees = "a state mismatch, or a login that never comes back"
+func (v *Visitor) changedState(sent, got string, x *chain.Exchange) *trace.Obstacle {
+	cause := cmp.Or(StateDamage(sent, got), "The callback's state is changed.")
+	o := obstacle(trace.StepAuthorize, x, cause, "Return state exactly as it came, at any length, and encode it once.")
+	o.Sees = StateMessage(v.ID)
 	return o
 }
 

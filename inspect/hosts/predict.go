@@ -22,12 +22,17 @@ type Prediction struct {
 	Tried   trace.Step     `json:"tried"`
 	// OncePublic is set for a cloud host that cannot reach the address: it is the result if that were public.
 	OncePublic trace.Prospect `json:"once_public,omitempty"`
+	// FailsLater names the rule of an error that a host which connects will meet when its token expires.
+	FailsLater string `json:"fails_later,omitempty"`
 
 	Visit trace.Visit `json:"-"`
 }
 
 // Outlook is the result, with a private address left aside.
 func (p Prediction) Outlook() trace.Prospect { return cmp.Or(p.OncePublic, p.Result) }
+
+// Holds reports whether the host connects and stays connected, with a private address left aside.
+func (p Prediction) Holds() bool { return p.Outlook() == trace.Works && p.FailsLater == "" }
 
 // Predict gives a row for each host. Where the walk has not sent a host's requests, its profile reads the walk's own replies.
 func Predict(w *chain.Walk) (predictions []Prediction) {
@@ -46,12 +51,22 @@ func Predict(w *chain.Walk) (predictions []Prediction) {
 		if p.ID == w.As {
 			visit = walkedAs(visit, seen)
 		}
-		predictions = append(predictions, reach.limit(p, Prediction{
+		row := reach.limit(p, Prediction{
 			Host: p.ID, Name: p.Name, Result: visit.Result, Why: visit.Why, Source: p.Sources[0],
 			Profile: p.Basis, Version: p.Version, Tried: visit.Tried(), Visit: visit,
-		}))
+		})
+		predictions = append(predictions, withLaterFault(row, seen))
 	}
 	return predictions
+}
+
+func withLaterFault(row Prediction, seen *Seen) Prediction {
+	i := slices.IndexFunc(seen.Errors, func(f trace.Finding) bool { return showsLater(f) && !f.Ignored })
+	if i >= 0 && row.Outlook() == trace.Works {
+		row.FailsLater = seen.Errors[i].Rule
+		row.Why = "connects, but meets the same fault when its token expires: " + row.FailsLater
+	}
+	return row
 }
 
 // stopRule ends a walk that is made as one host.

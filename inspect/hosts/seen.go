@@ -16,7 +16,8 @@ type Seen struct {
 	chain.State
 	trace.Start
 	Endpoint string
-	Errors   []trace.Finding // the verdict first
+	Errors   []trace.Finding         // the verdict first
+	Evidence map[int]*chain.Exchange // of those errors, by id
 
 	// Replies has the walk's latest good exchange for each purpose of the login, and for each MCP method. Failing that, it has the latest.
 	Replies   map[string]*chain.Exchange
@@ -50,6 +51,7 @@ func Observe(w *chain.Walk) *Seen {
 			s.Errors = append(s.Errors, f)
 		}
 	}
+	s.Evidence = evidenceOf(w, s.Errors)
 	var redirectedFrom []string
 	for _, x := range w.Exchanges {
 		if a := w.Attempt(x.Attempt); !x.Done || a.Superseded || a.Edited || x.Purpose != x.Purpose.Plain() {
@@ -67,6 +69,16 @@ func Observe(w *chain.Walk) *Seen {
 		}
 	}
 	return s
+}
+
+func evidenceOf(w *chain.Walk, findings []trace.Finding) map[int]*chain.Exchange {
+	evidence := map[int]*chain.Exchange{}
+	for _, f := range findings {
+		if x := w.Exchange(f.Exchange); x != nil {
+			evidence[f.Exchange] = new(*x)
+		}
+	}
+	return evidence
 }
 
 // addDocument files a reply under its URL, and under those that have redirected to it. It returns the ones that still wait.
@@ -129,8 +141,11 @@ func position(step trace.Step) int { return slices.Index(trace.ChainSteps, step)
 
 // stopsHosts is false for an error that only shows later, or that is about a server which refuses too little.
 func stopsHosts(f trace.Finding) bool {
-	later := f.Step == trace.StepRefresh || f.Rule == "bad-token-status"
-	return position(f.Step) >= 0 && !later && f.Rule != "accepts-any-token" && f.Rule != stopRule && !strings.HasPrefix(f.Rule, "audit-")
+	return position(f.Step) >= 0 && !showsLater(f) && f.Rule != "accepts-any-token" && f.Rule != stopRule && !strings.HasPrefix(f.Rule, "audit-")
+}
+
+func showsLater(f trace.Finding) bool {
+	return f.Step == trace.StepRefresh || f.Rule == "bad-token-status"
 }
 
 // Answered reports whether the endpoint has given the walk any reply.

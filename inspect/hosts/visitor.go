@@ -128,7 +128,7 @@ func (v *Visitor) meet(step trace.Step, oddity Oddity, present bool, x *chain.Ex
 		return nil
 	}
 	o := obstacle(step, x, oddity.Cause, oddity.Fix)
-	o.Rule = oddity.Rule
+	o.Rule, o.Sees = oddity.Rule, v.messageFor(oddity, x)
 	if slices.Contains(v.Refuses, oddity) {
 		return o
 	}

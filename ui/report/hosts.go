@@ -20,26 +20,75 @@ func HostMark(p hosts.Prediction) text.Mark {
 	if p.OncePublic == trace.Works {
 		mark.Symbol, mark.Word = "○", "once public"
 	}
+	if p.FailsLater != "" {
+		mark = text.Severity(trace.Warning)
+		mark.Word = "fails later"
+	}
 	return mark
 }
 
-// hostCount is the headline's sentence on the hosts. It is empty unless their profiles were run.
-func hostCount(w *chain.Walk) string {
-	if a := w.Latest(trace.StepHosts); a == nil || a.Visits == nil {
-		return ""
-	}
-	all := hosts.Predict(w)
-	return fmt.Sprintf(" Works for %d of %d hosts.", Working(all), len(all))
+// TriedHosts reports whether the walk has sent the requests of the hosts' profiles.
+func TriedHosts(w *chain.Walk) bool {
+	a := w.Latest(trace.StepHosts)
+	return a != nil && slices.ContainsFunc(a.Visits, func(v trace.Visit) bool {
+		_, err := hosts.Lookup(v.Host)
+		return err == nil && v.Tried() != ""
+	})
 }
 
-// Working counts the hosts that work, or would once the server is public.
-func Working(predictions []hosts.Prediction) (count int) {
-	for _, p := range predictions {
-		if p.Outlook() == trace.Works {
+// withHosts adds the hosts to the headline of a walk that has tried them and has no verdict.
+func withHosts(w *chain.Walk, mark text.Mark, ending string) (text.Mark, string) {
+	all := hosts.Predict(w)
+	if slices.ContainsFunc(all, isProven) {
+		ending += " " + HostCount(all) + "."
+		if LoginUntried(w) {
+			ending += " Their login was not tried."
+		}
+		return mark, ending
+	}
+	failing := countHosts(all, func(p hosts.Prediction) bool { return p.Outlook() == trace.Fails })
+	if failing == 0 {
+		return mark, ending + " It is not known whether any host works."
+	}
+	if mark.Symbol == text.Outcome(trace.Passed).Symbol {
+		ending = "mcpwalk's own walk found no error."
+	}
+	return text.Severity(trace.Warning), fmt.Sprintf("It fails for %d of %d hosts, and none is known to work. %s", failing, len(all), ending)
+}
+
+// isProven reports whether a host works, or would once the server is public, by the evidence of its own requests.
+func isProven(p hosts.Prediction) bool { return p.Holds() && p.Tried != "" }
+
+// HostCount says for how many hosts the server works, of those whose requests were sent.
+func HostCount(all []hosts.Prediction) string {
+	now := countHosts(all, func(p hosts.Prediction) bool { return isProven(p) && p.OncePublic == "" })
+	count := fmt.Sprintf("Works for %d of %d hosts", now, len(all))
+	if more := countHosts(all, isProven) - now; more > 0 {
+		count += fmt.Sprintf(", %d more once public", more)
+	}
+	return count
+}
+
+func countHosts(all []hosts.Prediction, counts func(hosts.Prediction) bool) (count int) {
+	for _, p := range all {
+		if counts(p) {
 			count++
 		}
 	}
 	return count
+}
+
+// LoginUntried reports whether the server asks for a login, and no part of one was sent as any host.
+func LoginUntried(w *chain.Walk) bool {
+	if w.Challenge == nil && w.Resource == nil {
+		return false
+	}
+	if w.As != "" {
+		return w.Latest(trace.StepAuthorize) == nil
+	}
+	isLogin := func(s trace.Stage) bool { return s.Sent && s.Step == trace.StepRegister }
+	a := w.Latest(trace.StepHosts)
+	return a == nil || !slices.ContainsFunc(a.Visits, func(v trace.Visit) bool { return slices.ContainsFunc(v.Stages, isLogin) })
 }
 
 // Grouped gives hosts with the same result for the same reason one entry. Those that work come first.
@@ -52,7 +101,7 @@ func Grouped(predictions []hosts.Prediction) (groups []hosts.Prediction) {
 			groups = append(groups, p)
 		}
 	}
-	order := []string{string(trace.Works), "once public", string(trace.Fails), string(trace.Unknown)}
+	order := []string{string(trace.Works), "once public", "fails later", string(trace.Fails), string(trace.Unknown)}
 	slices.SortStableFunc(groups, func(a, b hosts.Prediction) int {
 		return slices.Index(order, HostMark(a).Word) - slices.Index(order, HostMark(b).Word)
 	})
@@ -62,10 +111,10 @@ func Grouped(predictions []hosts.Prediction) (groups []hosts.Prediction) {
 func predictions(w *chain.Walk, width int) (lines []string) {
 	all := hosts.Predict(w)
 	for i, p := range all {
-		if p.Outlook() == trace.Works {
+		if p.Holds() {
 			all[i].Why, _, _ = strings.Cut(p.Why, ":")
 		}
-		if p.Result == trace.Works {
+		if p.Holds() && p.OncePublic == "" {
 			all[i].Why = ""
 		}
 	}
@@ -77,8 +126,8 @@ func predictions(w *chain.Walk, width int) (lines []string) {
 		switch {
 		case count == len(all):
 			name = "Every host"
-		case count > len(all)/2 && group.Result == trace.Works:
-			lines[0] = title + text.Theme.Faint.Render(text.Clip(fmt.Sprintf(" (%d work; of the others, ✗ fails, ? unknown)", count), width-16))
+		case count > len(all)/2 && group.Holds() && group.OncePublic == "":
+			lines[0] = title + text.Theme.Faint.Render(text.Clip(fmt.Sprintf(" (%d %s; of the others, ✗ fails, ? unknown)", count, howWell(w)), width-16))
 			continue
 		case count > len(all)/2:
 			name = fmt.Sprintf("The %d hosts that are not named here", count)
@@ -89,25 +138,69 @@ func predictions(w *chain.Walk, width int) (lines []string) {
 	return lines
 }
 
-// Unmet lists the required hosts that are not known to work. One that only a private address keeps out counts as working.
-func Unmet(w *chain.Walk, required []string) []hosts.Prediction {
-	return slices.DeleteFunc(hosts.Predict(w), func(p hosts.Prediction) bool {
-		return !slices.Contains(required, p.Host) || p.Outlook() == trace.Works
-	})
+// howWell words a good prediction by its evidence.
+func howWell(w *chain.Walk) string {
+	switch {
+	case !TriedHosts(w):
+		return "may work, untried"
+	case LoginUntried(w):
+		return "work up to the login"
+	}
+	return "work"
+}
+
+// Shortfall is a word or two on why a host does not meet --require, or empty if it does. A private address alone is none.
+func Shortfall(p hosts.Prediction) string {
+	switch {
+	case isProven(p):
+		return ""
+	case p.Holds():
+		return "not tried"
+	}
+	return HostMark(p).Word
+}
+
+// Required gives the rows of the hosts with these ids.
+func Required(w *chain.Walk, ids []string) []hosts.Prediction {
+	return slices.DeleteFunc(hosts.Predict(w), func(p hosts.Prediction) bool { return !slices.Contains(ids, p.Host) })
 }
 
 func hostCases(w *chain.Walk, required []string) (cases []testCase) {
-	for _, p := range hosts.Predict(w) {
-		if !slices.Contains(required, p.Host) {
-			continue
-		}
+	for _, p := range Required(w, required) {
 		c := testCase{Name: "host " + p.Host, Detail: p.Why}
-		if p.Outlook() != trace.Works {
-			c.Failure, c.Detail = string(p.Outlook())+": "+p.Why, cmp.Or(p.Visit.Stop, &trace.Obstacle{}).Fix
+		if LoginUntried(w) {
+			c.Name += " up to the login"
+			c.Detail += "\nThis holds only up to the host's login, which was not tried."
+		}
+		if shortfall := Shortfall(p); shortfall != "" {
+			c.Failure, c.Detail = shortfall+": "+p.Why, cmp.Or(p.Visit.Stop, &trace.Obstacle{}).Fix
 		}
 		cases = append(cases, c)
 	}
 	return cases
+}
+
+// ProfilesJSON writes what Profiles and Profile do, as one object.
+func ProfilesJSON(out io.Writer, profiles []*hosts.Profile) error {
+	type entry struct {
+		Host         string              `json:"host"`
+		Name         string              `json:"name"`
+		Version      string              `json:"version"`
+		Profile      hosts.Basis         `json:"profile"`
+		FirstRequest string              `json:"first_request"`
+		AuthMethod   string              `json:"auth_method"`
+		RedirectURIs []string            `json:"redirect_uris"`
+		Facts        map[string][]string `json:"facts"`
+	}
+	var entries []entry
+	for _, p := range profiles {
+		facts := map[string][]string{}
+		for _, fact := range p.Facts() {
+			facts[fact.Name] = append(facts[fact.Name], fact.Value)
+		}
+		entries = append(entries, entry{p.ID, p.Name, p.Version, p.Basis, p.FirstRequest(), p.AuthMethod(), p.Login.RedirectURIs, facts})
+	}
+	return WriteJSON(out, map[string][]entry{"hosts": entries})
 }
 
 // Profiles writes a line for each host, with what most often sets it apart.

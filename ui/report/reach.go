@@ -71,6 +71,8 @@ func applies(w *chain.Walk, step trace.Step) bool {
 func whyStopped(a *chain.Attempt) string {
 	hasCommand := slices.ContainsFunc(a.Findings, func(f trace.Finding) bool { return f.Basis == trace.Confirmed && f.Command != "" })
 	switch {
+	case slices.ContainsFunc(a.Findings, func(f trace.Finding) bool { return f.Rule == "host-stops" }):
+		return "The host would not go on. A check without --as tries them."
 	case a.Halt == nil:
 		return "Going on could put a credential at risk."
 	case hasCommand:

@@ -18,8 +18,8 @@ const didNotFinish = "No error so far, but the walk did not finish the %s step."
 // Headline says how the walk ended, and gives the mark that goes with it.
 func Headline(w *chain.Walk) (text.Mark, string) {
 	mark, ending := howItEnded(w)
-	if w.Verdict() == nil {
-		ending += hostCount(w)
+	if w.Verdict() == nil && TriedHosts(w) {
+		return withHosts(w, mark, ending)
 	}
 	return mark, ending
 }

@@ -48,8 +48,8 @@ func (w *workspace) walkKeys() keyTable {
 		when(w.Faulty, binding{keys: "f", label: when(failed || w.Verdict() != nil, "fix server"), help: "Repair the demo's fault", off: busy, do: func() { repair(w) }}),
 		{keys: "a", label: "run all", help: "Run every planned step", off: cmp.Or(halted, when(!planned && !w.faultHidden(), "No step is planned.")), do: w.runAll},
 		{
-			keys: "C", label: when(!planned && len(w.calls) == 0, "check"), rank: hidden, help: "Check it all: the steps, a read-only call, a refresh and the side probes",
-			off: halted, do: func() { w.check("Checking a call, a refresh and the side probes") },
+			keys: "C", label: when(!planned && len(w.calls) == 0, "check"), rank: hidden, help: "Check it all: the steps, a read-only call, a refresh, the side probes and the hosts",
+			off: halted, do: func() { w.check("Checking a call, a refresh, the side probes and the hosts") },
 		},
 		{keys: "r", label: "retry", help: "Run the selected step or call again", off: w.cannotRetry(), do: func() { w.repeat(w.retried(), trace.Edit{}) }},
 		{

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -29,7 +28,7 @@ var hostColumns = []struct {
 
 func (p *hostsPage) outline() outline {
 	return outline{
-		name: "Hosts", title: fmt.Sprintf("Works for %d of %d hosts", report.Working(p.hosts), len(p.hosts)), footer: "✓ sent as the host · ≈ from the walk's reply",
+		name: "Hosts", title: p.headline(), footer: "✓ sent as the host · ≈ from the walk's reply",
 		width: listWidth{40, 60, 62}, ranks: ranks{"a": hidden},
 		heading: func(width int) string {
 			line := strings.Repeat(" ", hostNameWidth)
@@ -39,6 +38,16 @@ func (p *hostsPage) outline() outline {
 			return text.Theme.Key.Render(text.Clip(line, width))
 		},
 	}
+}
+
+func (p *hostsPage) headline() string {
+	switch {
+	case !report.TriedHosts(p.record):
+		return "Not tried: press C, or run mcpwalk check"
+	case report.LoginUntried(p.record):
+		return "Tried only up to the hosts' login"
+	}
+	return report.HostCount(p.hosts)
 }
 
 func (p *hostsPage) count() int { return len(p.hosts) }

@@ -7,6 +7,10 @@ import (
 )
 
 func TestHostsSetsEachHostAgainstTheSteps(t *testing.T) {
-	s := onDemo(t, demo.Options{}).loggedIn().press("9").sees("of 14 hosts", "con res srv", "○ Claude", "✗ opencode")
+	s := onDemo(t, demo.Options{}).loggedIn().press("9").sees("Not tried: press C", "-Works for", "con res srv", "○ Claude", "✗ opencode")
 	s.press(enter).sees("would work once public", "Evidence").press(tab, tab).sees("first request")
+}
+
+func TestCheckKeyTriesTheHosts(t *testing.T) {
+	onDemo(t, demo.Options{}).resize(160, 40).loggedIn().press("C").sees("✓ Hosts").press("9").sees("Works for", "more once public", "-Not tried")
 }

@@ -6,6 +6,7 @@ import (
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose"
 	"mcpwalk/inspect/diagnose/vendors"
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
@@ -103,5 +104,12 @@ func stateMismatch(e *evidence) *match {
 	if errorOnly || got.Get("state") == sent {
 		return nil
 	}
-	return &match{Exchange: stray, Seen: orNone(got.Get("state")), Expected: sent}
+	m := &match{Exchange: stray, Seen: orNone(got.Get("state")), Expected: sent}
+	if got.Get("state") != "" {
+		m.Cause = hosts.StateDamage(sent, got.Get("state"))
+	}
+	if e.Walk.As != "" {
+		m.Cause = cmp.Or(m.Cause, "The callback's state is not the one that was sent.") + " The user of " + hosts.NameOf(e.Walk.As) + " sees: " + hosts.StateMessage(e.Walk.As) + "."
+	}
+	return m
 }

@@ -27,7 +27,7 @@ func (s *Sheet) Host(p hosts.Prediction) {
 	}
 	if p.Tried == "" {
 		s.gap()
-		s.aside("These are the walk's own replies. mcpwalk check, or --as " + p.Host + ", sends this host's requests.")
+		s.aside("These are the walk's own replies. C, mcpwalk check or --as " + p.Host + " sends this host's requests.")
 	}
 }
 
