@@ -50,8 +50,8 @@ func TestAuditRaisesNoFalseAlarm(t *testing.T) {
 			refused++
 		}
 	}
-	if refused != 5 {
-		t.Errorf("%d requests were refused, want the scope, the redirect URI, the verifier, the refresh token and the code", refused)
+	if refused != 6 {
+		t.Errorf("%d requests were refused, want the scope, the audience, the redirect URI, the verifier, the refresh token and the code", refused)
 	}
 	wantNoAlarm(t, r)
 }

@@ -32,7 +32,8 @@ func (v *Visitor) Discover() *trace.Obstacle {
 func (v *Visitor) connect() *trace.Obstacle {
 	const step = trace.StepConnect
 	seen := v.Seen
-	overSSE := seen.Session != nil && seen.Session.OverSSE || seen.found(OldTransport.Rule)
+	challengedOnGet := seen.Challenge != nil && seen.Challenge.Method == ""
+	overSSE := seen.Session != nil && seen.Session.OverSSE || seen.found(OldTransport.Rule) || challengedOnGet
 	x := v.ask(step, v.firstRequest(), seen.first)
 	if x == nil {
 		v.blind = true

@@ -31,7 +31,7 @@ func claimRules() []Rule {
 		Outranks: ids{"wrong-audience"}, Check: clockSkew,
 	}, {
 		ID: "wrong-audience", Source: "RFC 8707 §2", Hints: vendors.SetAudience,
-		Basis: trace.Stated, About: topics{diagnose.Audience},
+		Basis: trace.Stated, About: topics{diagnose.Audience, diagnose.Claim},
 		ConfirmedBy: func(c trace.Change) bool { return changesAudience(c) || c.Kind == trace.ChangeRenewal },
 		Summary:     "The token's audience is not this MCP server.",
 		Fix:         setAudience,

@@ -60,7 +60,7 @@ func saysMissing(e *evidence, name string) bool {
 	if !hasCode || lack().MatchString(strings.TrimSuffix(e.Said, description)) {
 		description = e.Said
 	}
-	words := " " + plain.Replace(description) + " "
+	words := " " + plain.Replace(strings.ReplaceAll(description, "invalid_request", "")) + " "
 	mayMeanBad := strings.Contains(words, "valid") || strings.Contains(words, " or ") || strings.Contains(words, "match")
 	return !mayMeanBad && strings.Contains(words, " "+plain.Replace(strings.ToLower(name))+" ") && saysOnlyThat(words, plain.Replace(strings.ToLower(name)))
 }
