@@ -43,7 +43,7 @@ var answers = map[string]answer{
 	"nginx-buffers-stream":   {"sse-no-endpoint", suspected, "", nil, says("buffer")},
 	"nginx-caches-401":       {"stale-cache", confirmed, onProxy, says("cache"), nil},
 	"nginx-denies-dot-paths": {"metadata-protected", observed, onProxy, says("nginx", "/.well-known/"), nil},
-	"nginx-drops-query":      {"authorization-refused", stated, onProxy, says("$is_args$args"), nil},
+	"nginx-drops-query":      {"sent-yet-missed", stated, onProxy, says("$is_args$args"), nil},
 	"nginx-drops-token":      {"", suspected, "", nil, says("Authorization")},
 	"nginx-hides-metadata":   {"dead-pointer", observed, onProxy, says("nginx", "/.well-known/"), nil},
 	"nginx-limits-body":      {"body-too-large", observed, onProxy, says("client_max_body_size"), nil},

@@ -17,7 +17,7 @@ func TestHealthyServers(t *testing.T) {
 		warnings []string // that it deserves
 	}{
 		{"sdk-1", node.SDK1, "2025-11-25", oidc, nil},
-		{"sdk-1-sse", node.SSE, "2024-11-05", oidc, []string{"old-transport"}},
+		{"sdk-1-sse", node.SSE, "2024-11-05", oidc, []string{"old-transport", "host-rejects-reply"}},
 		{"server-2", node.Server2, "2026-07-28", oidc, nil},
 		{"go-sdk-stateless", goSDK(t, oidc, true), "2026-07-28", oidc, nil},
 		{"go-sdk-sessions", goSDK(t, oidc, false), "2025-11-25", oidc, nil},

@@ -189,7 +189,7 @@ var subjects = sync.OnceValue(func() []subject {
 		fix:   "Allow anonymous registration, or get a client from the vendor and pass --client-id.",
 		check: "Look at the provider's policy for dynamic client registration.",
 	}, {
-		topic: Claim, speaker: mcp, pattern: `\bclaims?\b|\b(sub|azp|jti|tid|oid)\b|\bsubject\b`,
+		topic: Claim, speaker: mcp, pattern: `(\b|_)claims?(\b|_)|\b(sub|azp|jti|tid|oid)\b|\bsubject\b`,
 		cause: "The verifier wants a claim that the token lacks, or another value in it.",
 		fix:   "Have the authorization server put that claim into access tokens, or stop demanding it.",
 		check: "Compare the verifier's required claims with the token's.",

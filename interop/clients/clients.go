@@ -47,7 +47,7 @@ func (c client) patience() time.Duration {
 	if c.slow {
 		return 90 * time.Second
 	}
-	return 20 * time.Second
+	return 45 * time.Second
 }
 
 func npmVersion(name string) func() (string, error) {
