@@ -102,7 +102,8 @@ func (e *entry) applyBridgeFlag(flag member, s *Server) {
 		e.bridgeHeader(flag.value, e.text(flag.value, "a header"), s)
 	case "--header-file":
 		for line := range strings.Lines(e.included(flag.value, e.text(flag.value, flag.name))) {
-			if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
+			line = strings.TrimSpace(line)
+			if line != "" && !strings.HasPrefix(line, "#") {
 				e.bridgeHeader(flag.value, e.text(textAt(flag.value, line), "a header"), s)
 			}
 		}
