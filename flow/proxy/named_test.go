@@ -26,7 +26,9 @@ func TestARedirectDoesNotDrawTheClientsOtherCallsIntoTheRecord(t *testing.T) {
 		t.Run(method, func(t *testing.T) {
 			model := overTLS(t).On("/v1/chat", mock.Send(200, `{"answer":"private-answer"}`))
 			server := namingIssuer(overTLS(t), model)
-			server.On(path, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, model.URL+"/v1/chat", http.StatusTemporaryRedirect) })
+			server.On(path, func(w http.ResponseWriter, r *http.Request) {
+				http.Redirect(w, r, model.URL+"/v1/chat", http.StatusTemporaryRedirect)
+			})
 			r := forwarding(t, configFor(server))
 			r.HTTP.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 			r.Initialize()
