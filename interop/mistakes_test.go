@@ -90,8 +90,9 @@ var mistakes = map[string]mistake{
 		stack: stack{app: typeScript, provider: options{OwnStorage: true}, providerProxy: haproxy(2, "")},
 		fix:   func(s *stack) { s.provider.OwnStorage = false },
 	},
+	// The shared storage drops its oldest entries, which during a soak may be this client.
 	"provider-refresh-dies-first": {
-		stack: stack{app: typeScript, provider: options{TTL: map[string]int{"AccessToken": 10, "RefreshToken": 7}}},
+		stack: stack{app: typeScript, provider: options{OwnStorage: true, TTL: map[string]int{"AccessToken": 10, "RefreshToken": 7}}},
 		fix:   func(s *stack) { s.provider.TTL = map[string]int{"AccessToken": 10, "RefreshToken": 3600} },
 		flags: []string{"--soak", "13s"},
 	},

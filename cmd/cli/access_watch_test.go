@@ -155,16 +155,16 @@ func TestRepeatsHonourRetryAfter(t *testing.T) {
 
 func TestRepeatTimesEachLegColdAndWarm(t *testing.T) {
 	t.Parallel()
-	// With room for two sessions, a sample that left its own behind would get 503.
-	server, flags := serveDemo(t, demo.Options{Era: demo.Sessions, MaxSessions: 2})
+	// There is room for the sessions that the hosts open at once, but not for one left behind by each sample.
+	server, flags := serveDemo(t, demo.Options{Era: demo.Sessions, MaxSessions: 30})
 	legs := slices.Concat(
-		mcpwalk(t, "check", server.URL, "--repeat", "6", "--json").exits(0).access().Repeat,
-		mcpwalk(t, append(flags, "call", server.URL, "list_notes", "--repeat", "6", "--json")...).exits(0).access().Repeat,
+		mcpwalk(t, "check", server.URL, "--repeat", "40", "--json").exits(0).access().Repeat,
+		mcpwalk(t, append(flags, "call", server.URL, "list_notes", "--repeat", "40", "--json")...).exits(0).access().Repeat,
 	)
 	var got []string
 	for _, leg := range legs {
 		got = append(got, fmt.Sprint(leg.Leg, " ", leg.Status))
-		if leg.Cold.N < 3 || leg.Cold.N+leg.Warm.N != 6 || leg.Cold.RoundTrips != 2 || leg.Warm.RoundTrips != 1 || leg.Warm.Min <= 0 || leg.Warm.P95 < leg.Warm.Min {
+		if leg.Cold.N < 3 || leg.Cold.N+leg.Warm.N != 40 || leg.Cold.RoundTrips != 2 || leg.Warm.RoundTrips != 1 || leg.Warm.Min <= 0 || leg.Warm.P95 < leg.Warm.Min {
 			t.Errorf("%+v", leg)
 		}
 	}
