@@ -67,7 +67,7 @@ func assemble(l *link) *Walker {
 	w := &Walker{link: l, drafts: drafts{record: l.record}, prober: prober{link: l}, conversation: &conversation{link: l}, scopes: &scopes{link: l}}
 	w.upkeep.conversation = w.conversation
 	w.browser = &browser{link: l, scopes: w.scopes}
-	w.identity = &identity{link: l, scopes: w.scopes, browser: w.browser, credentials: credentials{id: l.config.ClientID, secret: l.config.ClientSecret}}
+	w.identity = &identity{link: l, scopes: w.scopes, browser: w.browser, id: l.config.ClientID, secret: l.config.ClientSecret}
 	w.tokens = &tokens{link: l, scopes: w.scopes, given: l.config.Token}
 	w.agenda = &agenda{steps: w.declareSteps()}
 	w.remedies = remedies{link: l, agenda: w.agenda, scopes: w.scopes, tokens: w.tokens}

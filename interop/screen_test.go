@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/charmbracelet/x/vt"
+	"charm.land/cvt"
 	"github.com/creack/pty"
 )
 
@@ -47,7 +47,7 @@ type screen struct {
 	drawn chan struct{}
 
 	mu       sync.Mutex
-	emulator *vt.Emulator
+	emulator *cvt.Emulator
 }
 
 func onScreen(t *testing.T, args ...string) *screen {
@@ -56,7 +56,7 @@ func onScreen(t *testing.T, args ...string) *screen {
 	cmd.Env = []string{"TERM=xterm-256color", "HOME=" + t.TempDir()}
 	keys, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: width, Rows: height})
 	must(t, err)
-	s := &screen{t: t, keys: keys, drawn: make(chan struct{}, 1), emulator: vt.NewEmulator(width, height)}
+	s := &screen{t: t, keys: keys, drawn: make(chan struct{}, 1), emulator: cvt.NewEmulator(width, height)}
 	go func() { _, _ = io.Copy(keys, s.emulator) }() // the terminal's answers to queries
 	go func() { _, _ = io.Copy(s, keys) }()
 	t.Cleanup(func() {

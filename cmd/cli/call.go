@@ -12,7 +12,6 @@ import (
 
 	"mcpwalk/cmd/logins"
 	"mcpwalk/flow"
-	"mcpwalk/flow/mcp"
 	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
@@ -65,7 +64,7 @@ func (a *app) requestCommand() *cobra.Command {
 			return err
 		}
 		return a.send(ctx, c, repetition{}, report.Result, func(*flow.Walker) (flow.Request, error) {
-			return flow.Request{Request: mcp.Request{Method: args[0], Params: params}}, nil
+			return flow.Request{Method: args[0], Params: params}, nil
 		})
 	})
 }

@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
+	"charm.land/cvt"
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/term"
-	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 )
 
@@ -40,7 +40,7 @@ type terminal struct {
 	theme    string
 
 	mu        sync.Mutex
-	emulator  *vt.Emulator
+	emulator  *cvt.Emulator
 	output    strings.Builder
 	clipboard string
 }
@@ -54,7 +54,7 @@ func inTerminal(t testing.TB, cmd *exec.Cmd, width, height int) *terminal {
 }
 
 func inTheme(t testing.TB, cmd *exec.Cmd, width, height int, theme string) *terminal {
-	s := &terminal{TB: t, cmd: cmd, emulator: vt.NewEmulator(width, height), drawn: make(chan struct{}, 1), theme: theme}
+	s := &terminal{TB: t, cmd: cmd, emulator: cvt.NewEmulator(width, height), drawn: make(chan struct{}, 1), theme: theme}
 	s.emulator.SetBackgroundColor(ansi.XParseColor(palettes[theme][0]))
 	s.emulator.RegisterOscHandler(52, func(data []byte) bool {
 		copied, _ := base64.StdEncoding.DecodeString(strings.TrimPrefix(string(data), "52;c;"))

@@ -40,7 +40,7 @@ func TestWhatIsGivenOutranksTheEntryAndThenTheEnvironment(t *testing.T) {
 }
 
 func TestGivenCredentialsStayWithTheirOrigin(t *testing.T) {
-	given := flow.Config{Config: wire.Config{Endpoint: entry.URL, Headers: parse.Pairs("X-Mine", "m")}, ClientID: "mine", ClientSecret: "s", Token: "t"}
+	given := flow.Config{Endpoint: entry.URL, Headers: parse.Pairs("X-Mine", "m"), ClientID: "mine", ClientSecret: "s", Token: "t"}
 	for givenFor, want := range map[string]string{
 		"https://NOTES.example:443/other": "mine:s token=t [{X-Mine m}]",
 		"https://notes.example:8443/mcp":  "file:file-secret token=file-token [{X-Key file-key}]",

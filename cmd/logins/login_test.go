@@ -12,7 +12,6 @@ import (
 	"github.com/zalando/go-keyring"
 
 	"mcpwalk/flow"
-	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/redact"
 	"mcpwalk/inspect/trace"
 )
@@ -88,7 +87,7 @@ func TestATokenIsRefreshedOnlyInItsLastMinute(t *testing.T) {
 		return walker
 	}
 	for left, want := range map[time.Duration]string{90 * time.Second: "kept", 30 * time.Second: "refreshed"} {
-		c := flow.Config{Config: wire.Config{Endpoint: server.URL, Timeout: time.Minute}, Stored: &trace.Facts{
+		c := flow.Config{Endpoint: server.URL, Timeout: time.Minute, Stored: &trace.Facts{
 			Issuer: &trace.Issuer{URL: server.URL},
 			Server: &trace.Server{JSON: `{"token_endpoint":"` + server.URL + `"}`},
 			Client: &trace.Client{ID: "mine", AuthMethod: "none", Issuer: server.URL},

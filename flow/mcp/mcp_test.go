@@ -16,7 +16,6 @@ import (
 
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
-	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/redact"
 )
@@ -94,7 +93,7 @@ func converse(t *testing.T, changes script, timeout time.Duration) (c conversati
 		}
 		http.NotFound(w, r)
 	}))
-	walker := flow.New(flow.Config{Config: wire.Config{Endpoint: server.URL + "/mcp", Timeout: timeout}}, new(redact.Log))
+	walker := flow.New(flow.Config{Endpoint: server.URL + "/mcp", Timeout: timeout}, new(redact.Log))
 	x, err := walker.Call(t.Context(), flow.Request{Request: mcp.ToolCall("work", "")})
 	if stop, ok := errors.AsType[*flow.Stop](err); ok {
 		c.stop = stop.Finding.Rule

@@ -46,7 +46,7 @@ type flight struct {
 
 // record sends a request on, and arranges for the exchange to reach the recording.
 func (p *Proxy) record(request *http.Request, url string) (*http.Response, error) {
-	x := &chain.Exchange{At: time.Now(), Request: trace.Request{Method: request.Method, URL: url, Headers: headersOf(request), Body: peekBody(request)}}
+	x := &chain.Exchange{At: time.Now(), Method: request.Method, URL: url, Headers: headersOf(request), Body: peekBody(request)}
 	f := &flight{Proxy: p, passage: observe.Passage{Exchange: x, Flight: lastFlight.Add(1), Network: networkOf(request)}}
 	f.timer = time.AfterFunc(lasting, func() { f.locked(f.showSoFar) })
 	reply, relayed, err := p.upstream.Relay(request)

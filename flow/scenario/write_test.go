@@ -10,7 +10,6 @@ import (
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/survey"
-	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/redact"
@@ -22,7 +21,7 @@ func TestWrittenScenarioRuns(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer server.Close()
-	config := flow.Config{Config: wire.Config{Endpoint: server.URL, Timeout: 30e9}, Mode: flow.Follow}
+	config := flow.Config{Endpoint: server.URL, Timeout: 30e9, Mode: flow.Follow}
 	walkerOn := func(log *redact.Log) func(flow.Config) *flow.Walker {
 		return func(c flow.Config) *flow.Walker {
 			walker := flow.New(c, log)

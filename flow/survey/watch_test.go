@@ -36,7 +36,7 @@ func watch(t *testing.T, count int, denies func(id int64) bool) (seen access.Wat
 
 func watchAt(t *testing.T, url string, count int) (seen access.Watch, recorded int) {
 	log := &redact.Log{}
-	walker := flow.New(flow.Config{Config: wire.Config{Endpoint: url, Timeout: time.Minute}}, log)
+	walker := flow.New(flow.Config{Endpoint: url, Timeout: time.Minute}, log)
 	defer walker.Close()
 	survey.Login{Walker: walker, Log: log}.Watch(t.Context(), mcp.ToolCall("read", ""), survey.Schedule{Count: count})
 	survey.Conclude(t.Context(), log, nil)
@@ -102,7 +102,7 @@ func TestALiveViewCountsCallsThatTheLogDoesNotKeep(t *testing.T) {
 		w.Header().Set("Content-Type", wire.JSON)
 		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"supportedVersions":[%q],"content":[]}}`, gjson.GetBytes(body, "id").Raw, chain.Modern)
 	}))
-	walker := flow.New(flow.Config{Config: wire.Config{Endpoint: server.URL, Timeout: time.Minute}}, log)
+	walker := flow.New(flow.Config{Endpoint: server.URL, Timeout: time.Minute}, log)
 	defer walker.Close()
 	survey.Login{Walker: walker, Log: log}.Watch(t.Context(), mcp.ToolCall("read", ""), survey.Schedule{Count: 5})
 	server.Close()

@@ -31,7 +31,7 @@ func TestAccessLastsBetweenTwoCalls(t *testing.T) {
 			r, isCall := results[c]
 			r.At = start.Add(time.Duration(i) * time.Second)
 			if isCall {
-				s.Apply(trace.Event{Sample: &trace.Sample{Result: r, Changed: r.Outcome != s.Watch.Last.Outcome, Totals: trace.Totals{Calls: i + 1}}})
+				s.Apply(trace.Event{Sample: &trace.Sample{Result: r, Changed: r.Outcome != s.Watch.Last.Outcome, Calls: i + 1}})
 			} else {
 				s.Apply(trace.Event{At: r.At, Mark: &trace.Mark{}})
 			}

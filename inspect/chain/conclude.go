@@ -21,12 +21,12 @@ type Conclusion struct {
 
 // Passed concludes that a step has done its job.
 func Passed(summary string) Conclusion {
-	return Conclusion{Ended: trace.Ended{Outcome: trace.Passed, Summary: summary}}
+	return Conclusion{Outcome: trace.Passed, Summary: summary}
 }
 
 // Skipped concludes that a step had nothing to do.
 func Skipped(summary string) Conclusion {
-	return Conclusion{Ended: trace.Ended{Outcome: trace.Skipped, Summary: summary}}
+	return Conclusion{Outcome: trace.Skipped, Summary: summary}
 }
 
 // Halted concludes that a step cannot be finished.

@@ -329,7 +329,7 @@ func (v *Visitor) checkServer() *trace.Obstacle {
 	if server.Guessed {
 		return nil
 	}
-	x := &chain.Exchange{Request: trace.Request{ID: server.Exchange}}
+	x := &chain.Exchange{ID: server.Exchange}
 	named, wanted := server.Text("issuer"), v.known.Issuer.URL
 	if v.known.Resource == nil && v.Search.Widely && parse.URL(server.URL).Path == parse.ServerPath {
 		wanted = parse.Origin(wanted)

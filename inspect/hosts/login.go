@@ -227,7 +227,7 @@ func (v *Visitor) withoutRegistration(offersDocuments, usesDocument bool) *trace
 func (v *Visitor) authorize() *trace.Obstacle {
 	const step = trace.StepAuthorize
 	endpoint := v.known.Server.Text("authorization_endpoint")
-	metadata := &chain.Exchange{Request: trace.Request{ID: v.known.Server.Exchange}}
+	metadata := &chain.Exchange{ID: v.known.Server.Exchange}
 	if stop := v.meet(step, AuthorizeQuery, parse.URL(endpoint).RawQuery != "", metadata); stop != nil {
 		return stop
 	}

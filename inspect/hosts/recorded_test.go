@@ -25,7 +25,7 @@ func TestRecordingGivesTheProfileOfItsClient(t *testing.T) {
 func TestProfileDoesNotAskForTheRecordedClientID(t *testing.T) {
 	walk := &chain.Walk{}
 	walk.Foreign = true
-	walk.Exchanges = []*chain.Exchange{{Request: trace.Request{Purpose: trace.ForRegister, Body: `{"client_id":"theirs","scope":"read"}`}}}
+	walk.Exchanges = []*chain.Exchange{{Purpose: trace.ForRegister, Body: `{"client_id":"theirs","scope":"read"}`}}
 	p, err := hosts.FromRecording(walk)
 	if err != nil {
 		t.Fatal(err)

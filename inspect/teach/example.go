@@ -27,7 +27,7 @@ func example() *chain.Attempt {
 		"state", "x7Kq2m", "resource", exampleEndpoint, "code_challenge", exampleChallenge, "code_challenge_method", "S256",
 	)
 	answer := parse.Pairs("code", "one-time-code", "state", "x7Kq2m", "iss", exampleIssuer)
-	first := &chain.Exchange{Request: trace.Request{Purpose: trace.ForMCP, Method: "POST", URL: exampleEndpoint}, Done: true}
+	first := &chain.Exchange{Purpose: trace.ForMCP, Method: "POST", URL: exampleEndpoint, Done: true}
 	first.Response = trace.Response{Status: 401, Peer: trace.Peer{Address: "203.0.113.7:443", TLS: "TLS 1.3"}}
 	return &chain.Attempt{
 		Exchanges: []*chain.Exchange{first},

@@ -46,7 +46,7 @@ func newScript() *script {
 func (s *script) step(step trace.Step, outcome trace.Outcome, run func(), findings ...trace.Finding) {
 	s.Span = s.recorder.Begin(trace.Began{Step: step})
 	run()
-	s.Finish(chain.Conclusion{Ended: trace.Ended{Outcome: outcome}}, func(*chain.Walk, *chain.Attempt) []trace.Finding { return findings })
+	s.Finish(chain.Conclusion{Outcome: outcome}, func(*chain.Walk, *chain.Attempt) []trace.Finding { return findings })
 }
 
 func (s *script) send(purpose trace.Purpose, url, body string, status int, reply string, headers ...string) {

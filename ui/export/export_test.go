@@ -31,7 +31,7 @@ func markedUpWalk() *chain.Walk {
 	headers := parse.Fields{{Name: markup, Value: markup}, {Name: "X-Note", Value: markup}}
 	id := span.Request(trace.Request{Purpose: trace.ForToken, Method: markup, URL: "https://auth.example/token", Headers: headers, Body: markup})
 	span.Response(trace.Response{ID: id, Status: 400, Reason: markup, Headers: headers, Body: markup})
-	span.Finish(chain.Conclusion{Ended: trace.Ended{Summary: markup}}, func(*chain.Walk, *chain.Attempt) []trace.Finding {
+	span.Finish(chain.Conclusion{Summary: markup}, func(*chain.Walk, *chain.Attempt) []trace.Finding {
 		return []trace.Finding{{Step: markup, Rule: markup, Severity: trace.Error, Cause: markup, Seen: markup, Fix: markup, Source: markup, Exchange: id}}
 	})
 	return chain.Reduce(log.Events())
@@ -105,7 +105,7 @@ func TestCurlSendsWhatWasRecorded(t *testing.T) {
 		{"PUT", "", "application/x-www-form-urlencoded", "a%40b=x%26y&code=[code:abc123]", "", parse.Pairs("a@b", "x&y", "code", secret).Encode()},
 	} {
 		headers := parse.Pairs("Authorization", "Bearer [code:abc123]", "Content-Type", c.mediaType, "Content-Length", "1", "@file", "x")
-		command := export.Curl(&chain.Exchange{Request: trace.Request{Method: c.method, URL: server.URL + c.query, Headers: headers, Body: c.body}})
+		command := export.Curl(&chain.Exchange{Method: c.method, URL: server.URL + c.query, Headers: headers, Body: c.body})
 		shell := exec.CommandContext(t.Context(), "sh")
 		shell.Stdin, shell.Env = strings.NewReader(command), append(os.Environ(), "CODE_ABC123="+secret, "no_proxy=*")
 		if output, err := shell.CombinedOutput(); err != nil {
@@ -120,8 +120,8 @@ func TestCurlSendsWhatWasRecorded(t *testing.T) {
 func TestCurlLeavesOutWhatWasNotSent(t *testing.T) {
 	withheld := trace.Response{Failure: &trace.Failure{Kind: trace.FailPrivate}}
 	for _, x := range []*chain.Exchange{
-		{Request: trace.Request{Method: "GET", URL: "file:///notes.txt"}},
-		{Request: trace.Request{Method: "GET", URL: "https://intranet.example/\necho"}, Response: withheld},
+		{Method: "GET", URL: "file:///notes.txt"},
+		{Method: "GET", URL: "https://intranet.example/\necho", Response: withheld},
 	} {
 		if command := export.Curl(x); !strings.HasPrefix(command, "#") || strings.Contains(command, "\n") {
 			t.Errorf("want one comment line, got %q", command)

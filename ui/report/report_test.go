@@ -78,7 +78,7 @@ func listing(log *redact.Log, word string, tools int) *chain.Walk {
 		ID: id, Status: 200, Reason: word, Headers: headers, Redirect: &trace.Redirect{To: word},
 		Body: `{"id":1,"result":{"tools":[` + strings.Repeat(tool+",", tools-1) + tool + `]}}`,
 	})
-	span.Finish(chain.Conclusion{Ended: trace.Ended{Summary: word}}, func(*chain.Walk, *chain.Attempt) (found []trace.Finding) {
+	span.Finish(chain.Conclusion{Summary: word}, func(*chain.Walk, *chain.Attempt) (found []trace.Finding) {
 		for _, severity := range []trace.Severity{trace.Error, trace.Warning, trace.Info} {
 			found = append(found, trace.Finding{Rule: string(severity), Severity: severity, Cause: word, Seen: word, Expected: word + "/", Fix: word, Exchange: id})
 		}

@@ -106,12 +106,13 @@ func (p *accessPage) gridRows() (rows []accessRow) {
 // gridLine lays out an id and a cell for each login.
 func (p *accessPage) gridLine(id string, width int, drawCell func(column, width int) string) string {
 	idWidth, columns := min(width/4, 30), len(p.shown().Logins)
-	line := text.Pad(text.Clip(id, idWidth), idWidth)
+	var line strings.Builder
+	line.WriteString(text.Pad(text.Clip(id, idWidth), idWidth))
 	for column := range columns {
 		cellWidth := max(1, min((width-idWidth)/columns-2, 44))
-		line += pane.Fit(drawCell(column, cellWidth), cellWidth+2)
+		line.WriteString(pane.Fit(drawCell(column, cellWidth), cellWidth+2))
 	}
-	return line
+	return line.String()
 }
 
 // watchRows puts the changes and the marks in the order of time. A mark opens the change before it.

@@ -50,7 +50,7 @@ func TestASavedScenarioOpensOnItsRows(t *testing.T) {
 	denied := trace.Result{Outcome: trace.CallIsError, Status: 200, Detail: "not_in_project: no"}
 	s := open(t, Options{Replay: &Replay{Events: []trace.Event{
 		{Survey: &trace.Survey{Kind: trace.ScenarioSurvey, Name: "projects"}},
-		{Row: &trace.Row{Name: "read in A", Result: trace.Result{Outcome: trace.CallOK, Status: 200}}},
+		{Row: &trace.Row{Name: "read in A", Outcome: trace.CallOK, Status: 200}},
 		{Row: &trace.Row{Name: "read in B", Line: 7, Result: denied, Expected: "ok", Missed: true}},
 		{Conclusion: &trace.Conclusion{Stopped: "line 9: no such login", Skipped: []string{"read in C"}}},
 	}}})

@@ -31,11 +31,12 @@ func (p *hostsPage) outline() outline {
 		name: "Hosts", title: p.headline(), footer: "✓ sent as the host · ≈ from the walk's reply",
 		width: listWidth{40, 60, 62}, ranks: ranks{"a": hidden},
 		heading: func(width int) string {
-			line := strings.Repeat(" ", hostNameWidth)
+			var line strings.Builder
+			line.WriteString(strings.Repeat(" ", hostNameWidth))
 			for _, column := range hostColumns {
-				line += column.title + " "
+				line.WriteString(column.title + " ")
 			}
-			return text.Theme.Key.Render(text.Clip(line, width))
+			return text.Theme.Key.Render(text.Clip(line.String(), width))
 		},
 	}
 }

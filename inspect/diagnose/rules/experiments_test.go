@@ -51,13 +51,16 @@ func onlyAtFirst() func(*http.Request) bool {
 	return func(*http.Request) bool { return !seen.Swap(true) }
 }
 
+// tooSoon holds for the second request whatever the clock says, so that a slow machine meets the limit too.
 func tooSoon(gap time.Duration) func(*http.Request) bool {
 	var mu sync.Mutex
 	var last time.Time
+	requests := 0
 	return func(*http.Request) bool {
 		mu.Lock()
 		defer mu.Unlock()
-		early := time.Since(last) < gap
+		requests++
+		early := requests == 2 || time.Since(last) < gap
 		last = time.Now()
 		return early
 	}

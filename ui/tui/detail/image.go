@@ -30,11 +30,12 @@ func thumbnail(encoded string, width int) []string {
 	}
 	step := max(1, (size.Width-1)/max(1, min(width-2, 40))+1, (size.Height-1)/(2*maxRows)+1)
 	for y := 0; y < size.Height; y += 2 * step {
-		row := "  "
+		var row strings.Builder
+		row.WriteString("  ")
 		for x := 0; x < size.Width; x += step {
-			row += lipgloss.NewStyle().Foreground(picture.At(x, y)).Background(picture.At(x, min(y+step, size.Height-1))).Render("▀")
+			row.WriteString(lipgloss.NewStyle().Foreground(picture.At(x, y)).Background(picture.At(x, min(y+step, size.Height-1))).Render("▀"))
 		}
-		rows = append(rows, row)
+		rows = append(rows, row.String())
 	}
 	return rows
 }

@@ -132,11 +132,12 @@ func (p Property) Shape() string {
 		}
 		return "[" + strings.TrimPrefix(item.Shape()+", …", ", ") + "]"
 	}
-	shape := p.Type
+	var shape strings.Builder
+	shape.WriteString(p.Type)
 	for _, b := range bounds {
 		if limit := p.get(b.keyword); limit.Type == gjson.Number {
-			shape += ", " + b.words + " " + limit.Raw
+			shape.WriteString(", " + b.words + " " + limit.Raw)
 		}
 	}
-	return strings.TrimPrefix(shape, ", ")
+	return strings.TrimPrefix(shape.String(), ", ")
 }

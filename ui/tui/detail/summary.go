@@ -73,7 +73,7 @@ func (s *Sheet) Planned(position int) {
 }
 
 func (s *Sheet) preview(plan trace.Plan) {
-	s.write(&text.Theme.Title, "", "Next: "+report.Title(&chain.Attempt{Began: trace.Began{Step: plan.Steps[0], Why: plan.Why}}))
+	s.write(&text.Theme.Title, "", "Next: "+report.Title(&chain.Attempt{Step: plan.Steps[0], Why: plan.Why}))
 	s.notes(plan.Preview)
 }
 
