@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by interop/run, interop/clients/run and .ci/run.
+# Sourced by interop/run, interop/clients/run, .ci/run and .ci/release.
 
 tools=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.tools
 
@@ -39,3 +39,7 @@ require_chromium() {
 	find_chromium || { install_from_debian chromium && find_chromium; } ||
 		die 'Chromium is missing. Install it, or set CHROMIUM to the path of Chromium or Chrome.'
 }
+
+has_goreleaser() { command -v goreleaser >/dev/null; }
+
+require_goreleaser() { require has_goreleaser goreleaser 'goreleaser>=2.11'; }
