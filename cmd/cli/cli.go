@@ -38,6 +38,8 @@ func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 // Main runs one command line and returns its exit code.
 func Main(args []string, in io.Reader, out, errOut io.Writer) int {
 	log.SetOutput(io.Discard) // net/http would write into the middle of the screen
+	enableANSI(out)
+	enableANSI(errOut)
 	ctx, stop := untilSignalled()
 	defer stop()
 

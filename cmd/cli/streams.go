@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/term"
 
@@ -31,6 +32,14 @@ func isTerminal[Stream any](stream Stream) bool {
 }
 
 func (a *app) interactive() bool { return isTerminal(a.in) && isTerminal(a.out) && !a.json }
+
+// enableANSI has an older Windows console obey escape sequences, which it would otherwise print.
+func enableANSI(stream io.Writer) {
+	file, isFile := stream.(*os.File)
+	if isFile {
+		lipgloss.EnableLegacyWindowsANSI(file)
+	}
+}
 
 // styled adapts colours to what the stream can show, or removes them.
 func styled(stream io.Writer) io.Writer { return colorprofile.NewWriter(stream, os.Environ()) }
