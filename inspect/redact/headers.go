@@ -62,7 +62,7 @@ func (s *Secrets) MaskHeader(name, value string) string {
 		return strings.Join(cookies, ";")
 	case lower == "set-cookie":
 		end := strings.IndexByte(value+";", ';')
-		return s.maskCookie(value[:end], false) + value[end:]
+		return s.maskCookie(value[:end], false) + s.maskKept(value[end:])
 	case strings.HasSuffix(lower, "authorization"):
 		return s.maskAuthorization(value)
 	case given && namesCredential(name):
@@ -73,10 +73,14 @@ func (s *Secrets) MaskHeader(name, value string) string {
 	return s.passFor(Reply, value).run(value)
 }
 
+// maskKept is for the parts of a header that are kept, such as a cookie's name or path, where a server may still repeat a secret.
+func (s *Secrets) maskKept(part string) string { return s.passFor(Commentary, part).run(part) }
+
 // maskCookie masks name=value. Only a cookie that the user gave can be a credential of the login.
 func (s *Secrets) maskCookie(cookie string, given bool) string {
 	name, value, hasName := strings.Cut(cookie, "=")
-	if !hasName {
+	isPaddedKey := strings.Trim(value, "=") == "" && looksLikeKey(name)
+	if !hasName || isPaddedKey {
 		return s.add("cookie", cookie, possible)
 	}
 	sure := possible
@@ -87,7 +91,7 @@ func (s *Secrets) maskCookie(cookie string, given bool) string {
 	}
 	value = strings.Trim(value, `"`)
 	s.add("cookie", parse.Unescape(value), sure)
-	return name + "=" + s.add("cookie", value, sure)
+	return s.maskKept(name) + "=" + s.add("cookie", value, sure)
 }
 
 func (s *Secrets) maskAuthorization(value string) string {
@@ -98,13 +102,13 @@ func (s *Secrets) maskAuthorization(value string) string {
 	credentials = strings.TrimSpace(credentials)
 	pair, err := base64.StdEncoding.DecodeString(credentials)
 	if err != nil || !strings.EqualFold(scheme, "Basic") {
-		return scheme + " " + s.addWithParts(kindToken, credentials, credential)
+		return s.maskKept(scheme) + " " + s.addWithParts(kindToken, credentials, credential)
 	}
 	user, password, _ := strings.Cut(string(pair), ":")
 	password = cmp.Or(password, user)                       // Some APIs take their key as the user's name.
 	s.add(kindSecret, parse.Unescape(password), credential) // OAuth encodes it first, and others do not.
 	s.add(kindSecret, password, credential)
-	return scheme + " " + s.add("basic", credentials, credential)
+	return s.maskKept(scheme) + " " + s.add("basic", credentials, credential)
 }
 
 // addWithParts also registers the parts of a value such as "Bearer K" or "id=1; key=K", since a server may echo K alone.
