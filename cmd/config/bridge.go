@@ -134,6 +134,9 @@ func (e *entry) applyBridgeFlag(flag member, s *Server) {
 }
 
 func (e *entry) bridgeHeader(at gjson.Result, line string, s *Server) {
+	if e.hasTooMany(s.Headers, at) {
+		return
+	}
 	name, value, ok := strings.Cut(line, ":")
 	if !ok {
 		e.complain(at, "a header of mcp-remote is not in the form Name:value")
@@ -168,15 +171,15 @@ func (e *entry) fillBridge(text string) (string, error) {
 		if !given.Exists() {
 			return reference
 		}
-		value, err := host.fill(given.String())
+		value, err := e.fillIn(func() (string, error) { return host.fill(given.String()) })
 		unfilled, e.filledIn = cmp.Or(unfilled, err), append(e.filledIn, value)
 		return value
 	})
 	if e.app == gemini || e.app == opencode {
 		var err error
-		text, err = expand(text, e.app, e.path, e.noteFilled)
+		text, err = e.expand(text, e.app)
 		unfilled = cmp.Or(unfilled, err)
 	}
-	text, err := expand(text, "", e.path, e.noteFilled)
+	text, err := e.expand(text, "")
 	return text, cmp.Or(unfilled, err)
 }

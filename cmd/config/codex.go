@@ -30,8 +30,8 @@ func serversOfTOML(text string) (string, error) {
 		return "", errors.New(where + "not valid TOML: look for a missing quote or bracket, a stray backslash, or a table or key that is given twice")
 	}
 	servers, err := json.Marshal(map[string]any{"mcp_servers": settings["mcp_servers"]})
-	if err != nil {
-		return "", errors.New("mcp_servers has a number that is not finite")
+	if err != nil || parse.TooDeep(string(servers)) {
+		return "", fmt.Errorf("mcp_servers has a number that is not finite, or is nested more than %d deep", parse.MaxDepth)
 	}
 	return string(servers), nil
 }

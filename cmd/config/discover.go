@@ -144,5 +144,10 @@ func list(servers []Server, describe func(Server) string) string {
 		texts = append(texts, describe(s))
 	}
 	slices.Sort(texts)
-	return strings.Join(slices.Compact(texts), ", ")
+	texts = slices.Compact(texts)
+	const most = 50
+	if len(texts) > most {
+		texts = append(texts[:most], fmt.Sprintf("and %d more", len(texts)-most))
+	}
+	return strings.Join(texts, ", ")
 }

@@ -116,6 +116,9 @@ func (e *entry) headers(object gjson.Result) (headers parse.Fields) {
 		e.complain(object, `"headers" must be an object of names and values`)
 	}
 	for _, m := range members(object) {
+		if e.hasTooMany(headers, object) {
+			break
+		}
 		e.header(m.value, m.name, "") // The name comes first, since a problem with the value would quote it.
 		header := e.header(m.value, m.name, e.text(m.value, "the header "+m.name))
 		if m.value.Type != gjson.Null {
@@ -123,6 +126,15 @@ func (e *entry) headers(object gjson.Result) (headers parse.Fields) {
 		}
 	}
 	return headers
+}
+
+// hasTooMany reports whether there is no room for another header, and complains if so.
+func (e *entry) hasTooMany(headers parse.Fields, at gjson.Result) bool {
+	if len(headers) < maxHeaders {
+		return false
+	}
+	e.complain(at, "it is over the limit of %d headers", maxHeaders)
+	return true
 }
 
 func (e *entry) header(at gjson.Result, name, value string) parse.Field {
@@ -137,20 +149,18 @@ func (e *entry) header(at gjson.Result, name, value string) parse.Field {
 }
 
 func (e *entry) included(at gjson.Result, path string) string {
-	text, err := readIncluded(e.path, path)
+	text, err := e.fillIn(func() (string, error) { return readIncluded(e.path, path) })
 	if err != nil {
 		e.complain(at, "it %v", err)
 	}
 	return text
 }
 
-func (e *entry) noteFilled(value string) { e.filledIn = append(e.filledIn, value) }
-
 func (e *entry) fill(text string) (string, error) {
 	if e.bridge != nil {
 		return e.fillBridge(text)
 	}
-	return expand(text, e.app, e.path, e.noteFilled)
+	return e.expand(text, e.app)
 }
 
 // text reads a value and fills in its variables. A number counts as it is written.

@@ -19,7 +19,7 @@ var (
 
 // expand fills in variables as the app would. A file of no known app may use either syntax.
 // The error is worded to follow the name of what holds the text.
-func expand(text, app, path string, used func(value string)) (string, error) {
+func (e *entry) expand(text, app string) (string, error) {
 	pattern := variable()
 	switch app {
 	case codex, zed, claudeDesktop: // They fill in nothing.
@@ -39,9 +39,9 @@ func expand(text, app, path string, used func(value string)) (string, error) {
 				return reference
 			}
 		}
-		value, err := lookUp(name, argument, app, path)
+		value, err := e.fillIn(func() (string, error) { return lookUp(name, argument, app, e.path) })
 		unfilled = cmp.Or(unfilled, err)
-		used(value)
+		e.filledIn = append(e.filledIn, value)
 		return value
 	})
 	return expanded, unfilled

@@ -15,8 +15,15 @@ import (
 	"mcpwalk/inspect/parse"
 )
 
-// maxFile is generous because .claude.json also holds Claude Code's history.
-const maxFile = 256 << 20
+const (
+	maxFile     = 256 << 20 // It is generous because .claude.json also holds Claude Code's history.
+	maxTOML     = 1 << 20   // The library takes more than linear time, and up to 200 bytes for each that it reads.
+	maxIncluded = 1 << 20
+	maxFilled   = 16 << 20 // of all that one file's variables and included files stand for
+	maxHeaders  = 1000     // of one entry
+)
+
+var errOverfilled = fmt.Errorf("is not filled in, since the file's variables and included files are over the limit of %d MiB", maxFilled>>20)
 
 // file is a configuration as plain JSON, with every value still on its line.
 type file struct {
@@ -24,6 +31,7 @@ type file struct {
 	json   string
 	root   gjson.Result
 	isTOML bool // its JSON is a translation, whose lines mean nothing
+	filled *int // the bytes that its entries have filled in so far
 }
 
 func load(path string) (file, error) {
@@ -33,7 +41,7 @@ func load(path string) (file, error) {
 	}
 	defer opened.Close()
 	text, err := parse.ReadText(opened, maxFile)
-	f := file{path: path, isTOML: isTOML(path, text)}
+	f := file{path: path, isTOML: isTOML(path, text), filled: new(0)}
 	if err == nil {
 		f.json, err = f.plainJSON(text)
 	}
@@ -48,7 +56,9 @@ func (f file) plainJSON(text string) (string, error) {
 	switch {
 	case strings.TrimSpace(text) == "":
 		return "{}", nil
-	case parse.TooDeep(text):
+	case f.isTOML && len(text) > maxTOML:
+		return "", fmt.Errorf("it is larger than the limit of %d MiB for TOML", maxTOML>>20)
+	case !f.isTOML && parse.TooDeep(text):
 		return "", parse.ErrTooDeep
 	}
 	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
@@ -79,6 +89,16 @@ func syntaxError(err error) error {
 		cause = "the file ends before a string, comment or brace is closed"
 	}
 	return fmt.Errorf("%s: not valid JSON: %s", position, cause)
+}
+
+// fillIn counts what a reference stands for, so that a small file cannot fill the memory by repeating one.
+func (f file) fillIn(resolve func() (string, error)) (string, error) {
+	if *f.filled > maxFilled {
+		return "", errOverfilled
+	}
+	value, err := resolve()
+	*f.filled += len(value)
+	return value, err
 }
 
 // at begins a message about a value with its line, if that is known.
@@ -141,15 +161,19 @@ func readIncluded(configuration, path string) (string, error) {
 		path = filepath.Join(folderOf(configuration), path)
 	}
 	unread := fmt.Errorf("needs the file %s, which cannot be read", path)
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // A pipe would hold up the list of servers.
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() { // A pipe would hold up the list of servers.
 		return "", unread
+	}
+	if info.Size() > maxIncluded {
+		return "", fmt.Errorf("needs the file %s, which is larger than the limit of %d MiB", path, maxIncluded>>20)
 	}
 	opened, err := os.Open(path)
 	if err != nil {
 		return "", unread
 	}
 	defer opened.Close()
-	text, err := parse.ReadText(opened, 1<<20)
+	text, err := parse.ReadText(opened, maxIncluded)
 	if err != nil {
 		return "", unread
 	}

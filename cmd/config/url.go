@@ -54,7 +54,7 @@ func Endpoint(typed string) (string, error) {
 	if port, ok := strings.CutPrefix(strings.TrimPrefix(host, "0.0.0.0"), ":"); ok {
 		host = "127.0.0.1:" + port
 	}
-	u, err := url.Parse("//" + host + path)
+	u, err := url.Parse("http://" + host + path) // Without a scheme, the library lets a host have several colons.
 	switch {
 	case strings.ContainsFunc(rest, unicode.IsSpace):
 		return "", errors.New("the URL has a space in it. If it is the command of a stdio server: OAuth applies to HTTP servers only")

@@ -57,9 +57,26 @@ func Nesting(text string) (deepest, indentation int) {
 			indentation += depth
 		case '"':
 			i = StringEnd(text, i+1)
+		case '/': // A quote or a bracket in a hand-written comment must not hide the depth of what follows.
+			i += commentLength(text[i:]) - 1
 		}
 	}
 	return deepest, indentation
+}
+
+// commentLength measures the comment that a text begins with. A lone slash is one byte long.
+func commentLength(text string) int {
+	var closing string
+	switch {
+	case strings.HasPrefix(text, "//"):
+		closing = "\n"
+	case strings.HasPrefix(text, "/*"):
+		closing = "*/"
+	default:
+		return 1
+	}
+	_, rest, _ := strings.Cut(text[2:], closing)
+	return len(text) - len(rest)
 }
 
 // StringEnd finds the quote that closes the JSON string whose content begins at from.
