@@ -19,6 +19,7 @@ import (
 	"mcpwalk/flow/survey"
 	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
@@ -60,9 +61,14 @@ func (a *app) runCommand() *cobra.Command {
 }
 
 func readScenario(path string) (*scenario.Scenario, error) {
-	content, err := readFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
+	}
+	defer file.Close()
+	content, err := parse.ReadText(file, scenario.MaxSize)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	s, err := scenario.Parse(content, os.Getenv)
 	if err != nil {

@@ -25,7 +25,8 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-const maxSize = 1 << 20
+// MaxSize is that of the largest file that is read.
+const MaxSize = 1 << 20
 
 // Scenario is a file that has been found valid.
 type Scenario struct {
@@ -84,8 +85,8 @@ func Parse(text string, env func(string) string) (*Scenario, error) {
 }
 
 func decode(text string) (*yaml.Node, error) {
-	if len(text) > maxSize {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxSize>>20)
+	if len(text) > MaxSize {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)
 	}
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) || strings.ContainsFunc(line, func(r rune) bool { return r < ' ' && !unicode.IsSpace(r) }) {
