@@ -91,6 +91,7 @@ func TestVariablesAreSecretsButForAnOrigin(t *testing.T) {
 // FuzzParse wants a scenario that can run, or else problems that have a line.
 func FuzzParse(f *testing.F) {
 	f.Add(Example)
+	f.Add("steps:\n- {request: resources/read, params: {uri: [a, {b: 1}]}, expect: rpc-error, contains: x, status: 200}\n- {refresh: a, expect: failed}")
 	f.Add("steps:\n- &a {http: 'POST ${BASE}', headers: {A: b}, json: [1, {a: ~}]}\n- <<: *a\n- wait: 1s\n- pause: x" + aCall + "\n---\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := Parse(text, env)

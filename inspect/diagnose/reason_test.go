@@ -2,9 +2,13 @@ package diagnose_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
+	"mcpwalk/inspect/chain"
 	. "mcpwalk/inspect/diagnose"
+	"mcpwalk/inspect/diagnose/vendors"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
@@ -37,4 +41,26 @@ func TestReadReason(t *testing.T) {
 			t.Errorf("%q: got %s, want %s", c.words, got, c.want)
 		}
 	}
+}
+
+// FuzzReason reads a refusal's words and the marks of its vendor. Words that offer several causes state none of them.
+func FuzzReason(f *testing.F) {
+	f.Add(401, "Server", "nginx", "The signature is valid, but the code expired or is used; see https://help.test, trace id: 1")
+	f.Add(403, "Cf-Mitigated", "challenge", "<html><title>Just a moment</title><script>x</script><center>nginx</center> AADSTS50011: bad</html>")
+	f.Add(400, "WWW-Authenticate", `Bearer error_description="no audience"`, `{"error":{"message":"Bad issuer","data":["a"]}}`)
+	f.Fuzz(func(t *testing.T, status int, header, value, body string) {
+		x := &chain.Exchange{Response: trace.Response{Status: status, Headers: parse.Pairs(header, value), Body: body}}
+		signer := vendors.Signer(&x.Response)
+		if signer != "" && !slices.Contains(vendors.Recognise("", &x.Response), signer) && signer != "Caddy" {
+			t.Errorf("%s signed the reply, but is not recognised", signer)
+		}
+		for _, speaker := range []trace.Owner{trace.MCPServer, trace.AuthServer} {
+			for _, words := range []string{body, Answer(x)} {
+				reason := ReadReason(words, speaker)
+				if reason.Specific && len(reason.Topics) > 1 {
+					t.Errorf("%q states all of %q", words, reason.Topics)
+				}
+			}
+		}
+	})
 }
