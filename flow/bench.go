@@ -117,7 +117,7 @@ func (w *Walker) fork(changes []trace.Change) *Walker {
 	config := w.config
 	config.Mode = Follow
 	config.Probes, config.Attended, config.Disposable = false, false, true
-	config.OnToken, config.Hold = nil, nil
+	config.OnToken, config.OnEra, config.Hold, config.Overlap = nil, nil, nil, false
 	config.Ask = func(context.Context, trace.Question) (string, error) { return "", context.Canceled }
 	config.RedirectURI = w.browser.lastRedirectURI
 	l := &link{config: config, record: w.record.Fork(), wire: w.wire, ignored: w.ignored, registrations: w.registrations}

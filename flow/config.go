@@ -53,9 +53,11 @@ type Config struct {
 	As         *hosts.Profile // the walk is made as this host
 	Recorded   *hosts.Profile // with Hosts, Check runs this one alone, and what stops it is an error
 	Flags      []string       // for the record
-	NoStepUp   bool
-	Ignore     []string // rule ids
-	Secrets    []string // further values to mask, such as a key in the endpoint's path
+	// Overlap lets requests that do not depend on each other be out at once. The screen sends one at a time.
+	Overlap  bool
+	NoStepUp bool
+	Ignore   []string // rule ids
+	Secrets  []string // further values to mask, such as a key in the endpoint's path
 
 	Mode              Mode
 	ClientCredentials bool // that grant, in place of the browser
@@ -72,6 +74,9 @@ type Config struct {
 
 	Token  string       // given by the user
 	Stored *trace.Facts // a kept login
+	// Era is the protocol version that the server has lately spoken with that login, if any is known. OnEra hears of another.
+	Era   string
+	OnEra func(version string)
 	// OnToken hears of each new token, with what is needed to refresh it.
 	OnToken func(trace.Facts)
 	// Hold keeps other processes from changing the kept login until release, which comes after OnToken.

@@ -56,7 +56,7 @@ func (l *link) change(changes []trace.Change) {
 	if l.mcp == nil {
 		l.mcp = &mcp.Client{Endpoint: l.config.Endpoint, Version: l.config.Version, Elicit: l.ask}
 	}
-	l.mcp.Protocol = l.config.Protocol
+	l.mcp.Protocol, l.mcp.Overlaps = l.config.Protocol, l.overlapsMCP()
 }
 
 // changed lists the changes of a kind to the requests of a purpose.

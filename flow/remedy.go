@@ -13,7 +13,11 @@ import (
 
 const maxAuthorizations = 3 // for one request
 
-var newSession = task{step: trace.StepSession, why: "session lost", reopens: true}
+var (
+	newSession     = task{step: trace.StepSession, why: "session lost", reopens: true}
+	listForSchemas = task{step: trace.StepTools, why: "for the call's schemas", optional: true, forSchemas: true}
+	withoutList    = chain.Skipped("no list: the call goes ahead without it")
+)
 
 // remedies decides whether to take the remedy for a refusal, and plans it.
 type remedies struct {
@@ -42,14 +46,19 @@ func (r remedies) anticipate() {
 	case mayMirror && known.Tools == nil && !spent.listed:
 		spent.listed = true
 		r.agenda.first(task{step: trace.StepTools, why: "for the call's headers", optional: true})
-	case next.request.Checked && next.request.Tool() != "" && known.Tools == nil && !spent.listed:
+	case next.request.Checked && next.request.Tool() != "" && known.Tools == nil && !spent.listed && !r.listsBeside(next):
 		spent.listed = true
-		r.agenda.first(task{step: trace.StepTools, why: "for the call's schemas", optional: true, forSchemas: true})
+		r.agenda.first(listForSchemas)
 	}
 }
 
 // apply returns the conclusion that stands once the walk has decided what to do about it.
 func (r remedies) apply(ctx context.Context, a *attempt, c chain.Conclusion) chain.Conclusion {
+	if contradictsEra(a, c) && !r.agenda.spent.reopened {
+		r.agenda.spent.reopened = true
+		r.thenAgain(a, task{step: trace.StepSession, why: "to ask for the version"})
+		return chain.Conclusion{Outcome: trace.Deferred, Summary: "400: the remembered version may be out of date", Exchange: c.Exchange}
+	}
 	if a.trigger == onRefusal && c.Remedy == chain.LogIn {
 		r.replaceLogin(trace.StepRegister)
 	}
@@ -57,7 +66,7 @@ func (r remedies) apply(ctx context.Context, a *attempt, c chain.Conclusion) cha
 		c = r.answer(ctx, a, c)
 	}
 	if c.Halt != nil && a.optional && ctx.Err() == nil {
-		return chain.Skipped("no list: the call goes ahead without it")
+		return withoutList
 	}
 	return c
 }

@@ -59,7 +59,7 @@ func (w *Walker) declareSteps() steps {
 		},
 		trace.StepSession: {
 			needs: trace.StepConnect, done: talk.hasSession,
-			preview: talk.previewSession, perform: talk.openSession,
+			preview: talk.previewSession, perform: talk.openSession, accept: w.rememberEra,
 		},
 		trace.StepTools:   {needs: trace.StepSession, preview: talk.previewTools, perform: talk.listTools},
 		trace.StepCall:    {needs: trace.StepSession, preview: talk.previewCall, perform: talk.call},

@@ -22,6 +22,7 @@ type Walker struct {
 	drafts   drafts
 	prober   prober
 	upkeep   upkeep
+	overlap  *overlap
 	asTour   *visit.Tour // keeps the replies to the host that the walk is made as
 	tour     *hostTour   // nil unless the hosts' profiles are being run
 
@@ -55,6 +56,7 @@ func New(config Config, log *redact.Log) *Walker {
 	}})
 	if config.Goal == OnDemand {
 		w.tokens.startWithKnown()
+		w.recallEra()
 	} else {
 		login := w.agenda.steps.login(trace.StepChallenge, "")
 		w.agenda.replace(slices.Concat([]task{{step: trace.StepConnect}}, login, []task{{step: trace.StepSession}, {step: trace.StepTools}})...)
@@ -65,7 +67,7 @@ func New(config Config, log *redact.Log) *Walker {
 
 func assemble(l *link) *Walker {
 	w := &Walker{link: l, drafts: drafts{record: l.record}, prober: prober{link: l}, conversation: &conversation{link: l}, scopes: &scopes{link: l}}
-	w.upkeep.conversation = w.conversation
+	w.upkeep.conversation, w.overlap = w.conversation, newOverlap(l)
 	w.browser = &browser{link: l, scopes: w.scopes}
 	w.identity = &identity{link: l, scopes: w.scopes, browser: w.browser, id: l.config.ClientID, secret: l.config.ClientSecret}
 	w.tokens = &tokens{link: l, scopes: w.scopes, given: l.config.Token}
@@ -103,11 +105,15 @@ func (w *Walker) step(ctx context.Context) error {
 	}
 	w.remedies.anticipate()
 	t := w.agenda.take()
+	joinList := w.overlap.listBeside(ctx, t)
 	a := w.begin(w.drafts.recorderFor(t), t)
 	defer w.tokens.holdKept(ctx, t)() // It is released after accept has had the new token kept.
 	w.prober.startBeside(ctx, t)
+	w.overlap.prepare(a)
 
-	conclusion := w.remedies.apply(ctx, a, w.agenda.steps[t.step].perform(ctx, a))
+	performed := w.agenda.steps[t.step].perform(ctx, a)
+	joinList()
+	conclusion := w.remedies.apply(ctx, a, performed)
 	pause, mayOutwait := w.prober.pauseFor(a)
 	var cure []trace.Change
 	experiments := w.config.Probes || w.config.Experiments
@@ -243,6 +249,7 @@ func (w *Walker) FreePort() { w.browser.stopListening() }
 func (w *Walker) Close() {
 	w.prober.finish(true)
 	w.conversation.close()
+	w.overlap.finish()
 	w.deleteClients()
 	w.FreePort()
 	w.wire.CloseIdleConnections()

@@ -68,7 +68,7 @@ func (a *app) start(ctx context.Context, progress bool) (*run, error) {
 }
 
 func (r *run) walker(c flow.Config) *flow.Walker {
-	c.Attended = r.forms != ""
+	c.Attended, c.Overlap = r.forms != "", true
 	c.Ask = func(ctx context.Context, q trace.Question) (string, error) { return r.answer(ctx, c.Mode, q) }
 	if len(r.walkers) == 0 && !parse.Secure(c.Endpoint) && (c.Token != "" || len(c.Headers) > 0) {
 		r.say("The token and the headers are not sent over plain http, except to this machine.")

@@ -37,13 +37,22 @@ func timeProcess(b *testing.B, prepare func() *exec.Cmd) {
 	}
 }
 
-func timeCommand(b *testing.B, args ...string) {
+func timeCommand(b *testing.B, args ...string) { timeCommandAfter(b, args) }
+
+// timeCommandAfter first runs other commands in the same home.
+func timeCommandAfter(b *testing.B, timed []string, before ...[]string) {
 	env := command(b).Env
-	timeProcess(b, func() *exec.Cmd {
+	prepare := func(args []string) *exec.Cmd {
 		cmd := exec.CommandContext(b.Context(), binary, args...)
 		cmd.Env = env
 		return cmd
-	})
+	}
+	for _, args := range before {
+		if output, err := prepare(args).CombinedOutput(); err != nil {
+			b.Fatalf("%v: %s", err, output)
+		}
+	}
+	timeProcess(b, func() *exec.Cmd { return prepare(timed) })
 }
 
 func BenchmarkLoopback(b *testing.B) {
@@ -178,6 +187,14 @@ func BenchmarkNetwork(b *testing.B) {
 				timeCommand(b, append([]string{work[1], endpoint, "--cacert", ca}, work[2:]...)...)
 			})
 		}
+		b.Run(kind.name+"/kept-call", func(b *testing.B) {
+			m, endpoint, ca := faraway(b)
+			for _, change := range kind.changes {
+				change(m)
+			}
+			call := []string{"call", endpoint, "read", "--cacert", ca}
+			timeCommandAfter(b, call, []string{"login", endpoint, "--cacert", ca, "--authorize", "follow", "--no-keyring"}, call)
+		})
 	}
 }
 

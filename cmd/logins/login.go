@@ -18,6 +18,7 @@ type Login struct {
 
 	slot Slot
 	id   string
+	era  era
 }
 
 // Resume starts a walk from the login that is kept for its server, unless the walk asks for another.
@@ -36,6 +37,7 @@ func Resume(c flow.Config, say func(format string, args ...any)) flow.Config {
 	}
 	c = asClient(c, kept.Client)
 	c.Stored, c.Hold = &kept.Facts, kept.Hold
+	c.Era, c.OnEra = kept.era.current(), kept.keepEra
 	c.OnToken = func(next trace.Facts) {
 		if err := kept.Renew(next); err != nil {
 			say("The new token could not be kept: %v.", err)
@@ -76,7 +78,7 @@ func (l *Login) Renew(next trace.Facts) error {
 	if err != nil || kept == nil || kept.id != former {
 		return err
 	}
-	return l.slot.write(l.id, next)
+	return l.slot.write(stored{ID: l.id, Login: next, Era: kept.era})
 }
 
 // asClient makes a further login, such as a step-up, come from the client that made the first.

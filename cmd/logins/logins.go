@@ -39,6 +39,7 @@ type stored struct {
 	Version int         `json:"mcpwalk_login"`
 	ID      string      `json:"id,omitempty"` // a refresh keeps it, and a new login gets another
 	Login   trace.Facts `json:"login"`
+	Era     era         `json:"era,omitzero"`
 }
 
 // Slot is where the login for one endpoint is kept.
@@ -104,7 +105,7 @@ func (s Slot) Keep(ctx context.Context, login trace.Facts) error {
 	if err != nil {
 		return err
 	}
-	if err := s.write(rand.Text(), login); err != nil {
+	if err := s.write(stored{ID: rand.Text(), Login: login}); err != nil {
 		return err
 	}
 	other := s.Plain()
@@ -116,8 +117,9 @@ func (s Slot) Keep(ctx context.Context, login trace.Facts) error {
 }
 
 // write replaces the file in one step, so that a crash leaves the old login or the new.
-func (s Slot) write(id string, login trace.Facts) error {
-	content, err := s.encode(stored{formatVersion, id, login})
+func (s Slot) write(login stored) error {
+	login.Version = formatVersion
+	content, err := s.encode(login)
 	if err != nil {
 		return err
 	}
@@ -205,7 +207,7 @@ func (s Slot) load() (*Login, error) {
 		sum := sha256.Sum256(content)
 		kept.ID = hex.EncodeToString(sum[:16])
 	}
-	return &Login{Facts: kept.Login, slot: s, id: kept.ID}, nil
+	return &Login{Facts: kept.Login, slot: s, id: kept.ID, era: kept.Era}, nil
 }
 
 // hold waits until no other process holds the slot.

@@ -33,13 +33,19 @@ type Client struct {
 	Version  string // mcpwalk's own
 	Protocol string // the only protocol version to try; empty for any
 	LogLevel string // from which a modern server is to send log messages; empty for none
+	// ExpectsLegacy has the first request be initialize, until the server turns out not to take it.
+	ExpectsLegacy bool
+	// Overlaps lets further requests go before notifications/initialized is answered, where no session ties them to it.
+	Overlaps bool
 	// Elicit asks the person to fill in a form and returns the answer to a trace.AskInput question.
 	Elicit func(ctx context.Context, leg *wire.Leg, question trace.Question) (string, error)
 
-	lastID  atomic.Int64
-	current atomic.Pointer[pending]
-	old     *oldTransport
-	greeted int // the initialize exchange that notifications/initialized has followed
+	lastID        atomic.Int64
+	elder         *Client // numbers the requests of a sibling
+	current       atomic.Pointer[pending]
+	old           *oldTransport
+	greeted       int    // the initialize exchange that notifications/initialized has followed
+	awaitGreeting func() // nil unless that notification is out beside other requests
 
 	subscription *subscription
 }
@@ -90,7 +96,7 @@ func (c *Client) Build(known chain.State, r Request) wire.Request {
 	if strings.HasPrefix(r.Method, "notifications/") {
 		return c.build(known, r, nil)
 	}
-	return c.build(known, r, strconv.AppendInt(nil, c.lastID.Add(1), 10))
+	return c.build(known, r, strconv.AppendInt(nil, c.nextID(), 10))
 }
 
 // Preview lists what Build would send. It uses up no id.

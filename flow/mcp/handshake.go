@@ -22,6 +22,9 @@ func (c *Client) First() Request {
 	if c.Protocol != "" && c.Protocol != chain.Modern {
 		return c.Initialize(c.Protocol)
 	}
+	if c.ExpectsLegacy {
+		return c.Initialize(chain.LatestLegacy)
+	}
 	return Discover
 }
 
@@ -48,6 +51,10 @@ func (c *Client) Reopen(ctx context.Context, leg *wire.Leg) *chain.Exchange {
 // Negotiate goes on from the reply to the first request until the server agrees
 // to a version, asks for a token, or has refused every era. The record has the deciding exchange.
 func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *chain.Exchange) error {
+	if c.ExpectsLegacy && !agreed(leg, x) && leavesRoom(x) {
+		c.ExpectsLegacy = false
+		x = c.send(ctx, leg, Discover)
+	}
 	if slices.Contains(x.OfferedVersions(), chain.Modern) && x.Call.Ending == trace.CallRPCError {
 		x = c.send(ctx, leg, Discover)
 	}
@@ -81,9 +88,18 @@ func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *chain.Exchange
 	}
 	if x.RPC.Method == "initialize" && c.greeted != x.ID {
 		c.greeted = x.ID
-		c.send(ctx, leg, Request{Method: "notifications/initialized"})
+		c.greet(ctx, leg)
 	}
 	return nil
+}
+
+func (c *Client) greet(ctx context.Context, leg *wire.Leg) {
+	greeting := Request{Method: "notifications/initialized"}
+	if session := leg.State().Session; !c.Overlaps || session.ID != "" || session.OverSSE {
+		c.send(ctx, leg, greeting)
+		return
+	}
+	c.awaitGreeting = Beside(func() { c.Sibling().send(ctx, leg, greeting) })
 }
 
 // MayBeGated reports whether a refusal of server/discover may be an earlier era's gate, which turns away methods

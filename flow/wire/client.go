@@ -42,6 +42,8 @@ type Client struct {
 	Config
 	transport *http.Transport
 	public    atomic.Bool // the endpoint is on the internet
+	ahead     earlies
+	spares    chan net.Conn
 
 	pauses    atomic.Int32
 	resumedAt atomic.Pointer[time.Time]
@@ -49,7 +51,7 @@ type Client struct {
 
 // NewClient makes a client. CloseIdleConnections releases its connections.
 func NewClient(config Config) *Client {
-	c := &Client{Config: config}
+	c := &Client{Config: config, spares: make(chan net.Conn)}
 	if c.Proxy == nil {
 		c.Proxy = http.ProxyFromEnvironment
 	}

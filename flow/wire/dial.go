@@ -92,8 +92,15 @@ func (c *Client) dialPlain(ctx context.Context, _, address string) (net.Conn, er
 	return &tee{Conn: conn}, nil
 }
 
-// dialTLS shakes hands itself, so that the tee sits above the encryption.
 func (c *Client) dialTLS(ctx context.Context, _, address string) (net.Conn, error) {
+	if spare := c.spareFor(address); spare != nil {
+		return spare, nil
+	}
+	return c.shakeHands(ctx, address)
+}
+
+// shakeHands does that itself, so that the tee sits above the encryption.
+func (c *Client) shakeHands(ctx context.Context, address string) (net.Conn, error) {
 	plain, err := c.dial(ctx, address)
 	if err != nil {
 		return nil, err

@@ -52,6 +52,13 @@ func (l *Leg) Do(ctx context.Context, r Request) *chain.Exchange {
 		}
 		r = r.With(l.edit.Headers...)
 	}
+	if x := l.adoptEarly(ctx, r); x != nil {
+		return x
+	}
+	return l.follow(ctx, r)
+}
+
+func (l *Leg) follow(ctx context.Context, r Request) *chain.Exchange {
 	for hops := 0; ; hops++ {
 		x := l.send(ctx, r, hops)
 		if f := x.Response.Failure; r.Repeatable && f != nil && f.Kind == trace.FailCut && x.Response.Timing.Reused && x.Response.Status == 0 {

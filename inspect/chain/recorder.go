@@ -103,13 +103,15 @@ func (s Span) TakeTrial(fork *Recorder) {
 			e.Request.Purpose = e.Request.Purpose.InTrial()
 		}
 	}
-	s.TakeExchanges(fork)
+	s.take(fork, false)
 }
 
-// TakeExchanges records a fork's exchanges in this attempt, as they are.
-func (s Span) TakeExchanges(fork *Recorder) {
+// TakeExchanges records a fork's exchanges in this attempt, as they are, with the messages that came on their streams.
+func (s Span) TakeExchanges(fork *Recorder) { s.take(fork, true) }
+
+func (s Span) take(fork *Recorder, withMessages bool) {
 	for _, e := range fork.held {
-		if e.Request != nil || e.Response != nil {
+		if e.Request != nil || e.Response != nil || withMessages && e.Message != nil {
 			s.Append(e)
 		}
 	}

@@ -204,6 +204,9 @@ func (w *Walk) learn(f trace.Facts) {
 	w.Issuer, w.Server, w.Client = cmp.Or(f.Issuer, w.Issuer), cmp.Or(f.Server, w.Server), cmp.Or(f.Client, w.Client)
 	w.Authorization, w.Callback = cmp.Or(f.Authorization, w.Authorization), cmp.Or(f.Callback, w.Callback)
 	w.Token = cmp.Or(f.Token, w.Token)
+	if f.Protocol != "" {
+		w.Session = &Session{Version: f.Protocol}
+	}
 	if f.Revoked {
 		w.Token = nil
 	}

@@ -104,6 +104,9 @@ type Session struct {
 // IsModern reports whether requests carry their own metadata in place of a handshake.
 func (s *Session) IsModern() bool { return s != nil && s.Version >= Modern }
 
+// Presumed reports whether the version was remembered, so that the server has said nothing of itself.
+func (s *Session) Presumed() bool { return s != nil && s.Exchange == 0 }
+
 // Kind says in a few words what state the server keeps.
 func (s *Session) Kind() string {
 	switch {

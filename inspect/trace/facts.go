@@ -17,7 +17,8 @@ type Facts struct {
 	Authorization *Authorization `json:"authorization,omitempty"`
 	Callback      *Callback      `json:"callback,omitempty"`
 	Token         *Token         `json:"token,omitempty"`
-	Revoked       bool           `json:"revoked,omitempty"` // the token is gone
+	Protocol      string         `json:"protocol,omitempty"` // a version without a handshake, which a stored login remembers
+	Revoked       bool           `json:"revoked,omitempty"`  // the token is gone
 }
 
 // Issuer is the authorization server that the walk uses, as the resource named it.

@@ -118,7 +118,7 @@ func sessionRules() []Rule {
 		Fix:     "Answer a notification with 202 and no body.",
 		Check: func(e *evidence) *match {
 			x := e.First(trace.ForMCP, func(x *exchange) bool { return x.RPC.Method == "notifications/initialized" })
-			if x == nil || slices.Contains([]int{202, 401, 404, 502, 503, 504}, x.Response.Status) || x.DisownsSession() {
+			if x == nil || !x.Done || slices.Contains([]int{202, 401, 404, 502, 503, 504}, x.Response.Status) || x.DisownsSession() {
 				return nil
 			}
 			return replyOf(x, "")

@@ -71,7 +71,9 @@ func toolRules() []Rule {
 		ID: "tools-undeclared", Source: "MCP Tools, Capabilities",
 		Summary: "The server lists tools, but does not declare the tools capability, so hosts may never ask for them.",
 		Fix:     `Add "tools": {} to its capabilities.`,
-		Needs:   needs{hasTools, sessionOpen, func(e *evidence) bool { return !gjson.Get(e.Session.Capabilities, "tools").Exists() }},
+		Needs: needs{hasTools, sessionOpen, func(e *evidence) bool {
+			return !e.Session.Presumed() && !gjson.Get(e.Session.Capabilities, "tools").Exists()
+		}},
 	}, {
 		ID:      "read-only-wants-write",
 		Summary: "A tool is marked read-only, yet wants a write scope. Hosts may call it without asking.",
