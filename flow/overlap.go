@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 
-	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/oauth"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
@@ -41,9 +40,7 @@ func (o *overlap) prepare(a *attempt) {
 	}
 	nearsCall := a.step == trace.StepConnect || a.step == trace.StepToken
 	if nearsCall && o.overlapsMCP() {
-		for range 2 { // The handshake's notification and the tool list each need a connection beside the call's.
-			o.running.Go(func() { o.wire.OfferSpare(o.background) })
-		}
+		o.running.Go(func() { o.wire.OfferSpare(o.background) }) // for the tool list
 	}
 }
 
@@ -63,10 +60,14 @@ func (o *overlap) lookAhead(a *attempt) {
 }
 
 // listsBeside reports whether the tool list, which only serves to check this call, can be fetched while the call is out.
+// An earlier era's server without sessions may fail on two requests at once, and a call cannot be repeated.
 func (l *link) listsBeside(t task) bool {
 	known := l.State()
 	needsList := t.step == trace.StepCall && t.request.Checked && t.request.Tool() != "" && known.Tools == nil
-	return needsList && l.overlapsMCP() && known.Session != nil && !known.Session.OverSSE
+	if !needsList || known.Session == nil || !l.overlapsMCP() {
+		return false
+	}
+	return known.Session.IsModern() || known.Session.ID != "" && !known.Session.OverSSE
 }
 
 // listBeside sends for the tools, if the task calls for that. Join records the list. A refusal of it is only an aside, since the call's decides what follows.
@@ -78,11 +79,12 @@ func (o *overlap) listBeside(ctx context.Context, t task) (join func()) {
 	side := *o.link
 	side.record, side.mcp = o.record.Fork(), o.mcp.Sibling()
 	var conclusion chain.Conclusion
-	wait := mcp.Beside(func() {
+	var listing sync.WaitGroup
+	listing.Go(func() {
 		conclusion = (&conversation{link: &side}).listTools(ctx, side.begin(side.record, listForSchemas))
 	})
 	return func() {
-		wait()
+		listing.Wait()
 		if conclusion.Halt == nil {
 			a.TakeExchanges(side.record)
 		} else {

@@ -58,13 +58,15 @@ func (p *prober) start(ctx context.Context) {
 	standard, mistaken := parse.ResourceLocations(p.endpoint())
 	for _, request := range oauth.Gets(trace.ProbeResource, append(standard, mistaken...)...) {
 		r.running.Go(func() {
-			// Asking the issuer now also has connections to it ready when the walk gets there.
-			if resource := chain.ReadResource(r.attempt.Do(r.ctx, request)); resource != nil && len(resource.Servers) > 0 {
-				r.issuerGroup.Do(func() { r.probeIssuer(resource.Servers[0]) })
-				if request.URL == standard[0].URL {
-					r.sampler.document(trace.SampleResource, request.URL)
-				}
+			resource := chain.ReadResource(r.attempt.Do(r.ctx, request))
+			if resource == nil || len(resource.Servers) == 0 {
+				return
 			}
+			// Asking now also has the lanes, and connections to the issuer, ready when the walk gets there.
+			if request.URL == standard[0].URL {
+				r.sampler.document(trace.SampleResource, request.URL)
+			}
+			r.issuerGroup.Do(func() { r.probeIssuer(resource.Servers[0]) })
 		})
 	}
 }

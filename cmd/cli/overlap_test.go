@@ -68,24 +68,59 @@ func (s secure) methodsOf(name string, args ...string) (methods []string) {
 	return methods
 }
 
-func TestACallGoesBesideTheNotificationAndTheList(t *testing.T) {
-	s := newSecure(t)
-	s.on("tools/list", answer(`{"tools":[{"name":"read","inputSchema":{"type":"object"},"outputSchema":{"type":"object"}}]}`))
-	s.holdUntil("tools/call", "notifications/initialized", "tools/list")
-	s.run("call", "read", "--token", mockToken).exits(0).prints("done").tells("output-schema-mismatch")
-	ids := map[string]bool{}
-	for _, r := range s.seen("initialize", "tools/list", "tools/call") {
-		ids[gjson.Get(r.Text, "id").Raw] = true
+func TestACallGoesBesideTheList(t *testing.T) {
+	for name, era := range map[string]func(*mock) *mock{"modern": (*mock).modern, "sessions": (*mock).withSessions} {
+		t.Run(name, func(t *testing.T) {
+			s := newSecure(t)
+			era(s.mock).on("tools/list", answer(`{"tools":[{"name":"read","inputSchema":{"type":"object"},"outputSchema":{"type":"object"}}]}`))
+			s.holdUntil("tools/call", "tools/list")
+			s.run("call", "read", "--token", mockToken).exits(0).prints("done").tells("output-schema-mismatch")
+			both := s.seen("tools/list", "tools/call")
+			if id := gjson.Get(both[0].Text, "id").Raw; id == gjson.Get(both[1].Text, "id").Raw {
+				t.Errorf("both requests had the id %s", id)
+			}
+		})
 	}
-	if len(ids) != 3 {
-		t.Errorf("three requests had the ids %v", ids)
+}
+
+func TestAServerThatTakesOneRequestAtATimeGetsTheCallAlone(t *testing.T) {
+	s := newSecure(t)
+	var busy sync.Mutex
+	greeted, collided := make(chan struct{}), make(chan struct{})
+	collide, list, call := sync.OnceFunc(func() { close(collided) }), s.Route("tools/list", nil), s.Route("tools/call", nil)
+	alone := func(serve http.HandlerFunc) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			<-greeted
+			if !busy.TryLock() {
+				send(500, "Already connected to a transport")(w, r)
+				collide()
+				return
+			}
+			defer busy.Unlock()
+			serve(w, r)
+		}
+	}
+	s.on("tools/list", alone(list)).on("tools/call", alone(call))
+	s.on("notifications/initialized", func(w http.ResponseWriter, r *http.Request) {
+		busy.Lock()
+		defer busy.Unlock()
+		close(greeted)
+		select {
+		case <-collided:
+		case <-r.Context().Done():
+		}
+		w.WriteHeader(http.StatusAccepted)
+	})
+	s.run("call", "write", "--token", mockToken).exits(0).prints("done").tells("2 tools")
+	if lists, calls := len(s.seen("tools/list")), len(s.seen("tools/call")); lists != 2 || calls != 1 {
+		t.Errorf("%d lists and %d calls, want the list repeated and one call", lists, calls)
 	}
 }
 
 func TestASessionIsInitializedBeforeItIsUsed(t *testing.T) {
 	s := newSecure(t)
 	s.withSessions().on("notifications/initialized", func(w http.ResponseWriter, _ *http.Request) {
-		time.Sleep(100 * time.Millisecond) // far longer than a head start
+		time.Sleep(100 * time.Millisecond) // time enough for a hasty client to go on
 		w.WriteHeader(http.StatusAccepted)
 	})
 	saved := t.TempDir() + "/walk.jsonl"
@@ -110,7 +145,7 @@ func TestASessionIsInitializedBeforeItIsUsed(t *testing.T) {
 
 func TestARefusedListLeavesTheLoginToTheCall(t *testing.T) {
 	s := newSecure(t)
-	s.on("/mcp", func(w http.ResponseWriter, r *http.Request) {
+	s.modern().on("/mcp", func(w http.ResponseWriter, r *http.Request) {
 		if strings.Contains(bodyOf(r), "tools/") {
 			s.ServeMCP(w, r)
 		} else {

@@ -1,24 +1,46 @@
 package mcp
 
 import (
-	"time"
+	"context"
+	"sync"
+
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/trace"
 )
 
-// headStart lets a request reach the server, and most often be dealt with, before the one that overlaps it.
-const headStart = 5 * time.Millisecond
-
-// Beside begins to send, and returns once that has had a head start. Wait returns when it is over.
-func Beside(send func()) (wait func()) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		send()
-	}()
-	select {
-	case <-done:
-	case <-time.After(headStart):
+// greet ends the legacy handshake. Where no session ties the next request to it, that need not wait for the reply.
+func (c *Client) greet(ctx context.Context, leg *wire.Leg) {
+	greeting := Request{Method: "notifications/initialized"}
+	if session := leg.State().Session; !c.Overlaps || session.ID != "" || session.OverSSE {
+		c.send(ctx, leg, greeting)
+		return
 	}
-	return func() { <-done }
+	sibling, request := c.Sibling(), c.Build(leg.State(), greeting)
+	c.greeting = new(sync.WaitGroup)
+	c.greeting.Go(func() { sibling.Exchange(ctx, leg, request) })
+}
+
+// awaitGreeting returns when the handshake's notification is no longer out.
+func (c *Client) awaitGreeting() {
+	if c.greeting != nil {
+		c.greeting.Wait()
+		c.greeting = nil
+	}
+}
+
+// sendAfterGreeting lets only a request that can be repeated overlap the notification. Many servers without
+// sessions share one object among all requests, and fail on two at once.
+func (c *Client) sendAfterGreeting(ctx context.Context, leg *wire.Leg, r Request) *chain.Exchange {
+	if r.isRepeatable() {
+		x := c.Exchange(ctx, leg, c.Build(leg.State(), r))
+		c.awaitGreeting()
+		if x.Call.Ending != trace.CallFailed || ctx.Err() != nil {
+			return x
+		}
+	}
+	c.awaitGreeting()
+	return c.send(ctx, leg, r)
 }
 
 // Sibling returns a client for a request that is out at the same time as one of this client's, in the same session.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tidwall/gjson"
@@ -35,17 +36,17 @@ type Client struct {
 	LogLevel string // from which a modern server is to send log messages; empty for none
 	// ExpectsLegacy has the first request be initialize, until the server turns out not to take it.
 	ExpectsLegacy bool
-	// Overlaps lets further requests go before notifications/initialized is answered, where no session ties them to it.
+	// Overlaps lets a list be asked for before notifications/initialized is answered, where no session ties them to it.
 	Overlaps bool
 	// Elicit asks the person to fill in a form and returns the answer to a trace.AskInput question.
 	Elicit func(ctx context.Context, leg *wire.Leg, question trace.Question) (string, error)
 
-	lastID        atomic.Int64
-	elder         *Client // numbers the requests of a sibling
-	current       atomic.Pointer[pending]
-	old           *oldTransport
-	greeted       int    // the initialize exchange that notifications/initialized has followed
-	awaitGreeting func() // nil unless that notification is out beside other requests
+	lastID   atomic.Int64
+	elder    *Client // numbers the requests of a sibling
+	current  atomic.Pointer[pending]
+	old      *oldTransport
+	greeted  int             // the initialize exchange that notifications/initialized has followed
+	greeting *sync.WaitGroup // nil unless that notification may still be out
 
 	subscription *subscription
 }
@@ -73,6 +74,10 @@ func (r Request) Tool() string {
 		return ""
 	}
 	return gjson.Get(r.Params, "name").Str
+}
+
+func (r Request) isRepeatable() bool {
+	return strings.HasSuffix(r.Method, "/list") || slices.Contains([]string{"server/discover", "initialize", "ping"}, r.Method)
 }
 
 type message struct {
@@ -141,7 +146,7 @@ func (c *Client) build(known chain.State, r Request, id json.RawMessage) wire.Re
 	}
 	request := c.post(known, m)
 	request.Headers = append(request.Headers, headers...)
-	request.Repeatable = strings.HasSuffix(r.Method, "/list") || slices.Contains([]string{"server/discover", "initialize", "ping"}, r.Method)
+	request.Repeatable = r.isRepeatable()
 	return request
 }
 

@@ -93,15 +93,6 @@ func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *chain.Exchange
 	return nil
 }
 
-func (c *Client) greet(ctx context.Context, leg *wire.Leg) {
-	greeting := Request{Method: "notifications/initialized"}
-	if session := leg.State().Session; !c.Overlaps || session.ID != "" || session.OverSSE {
-		c.send(ctx, leg, greeting)
-		return
-	}
-	c.awaitGreeting = Beside(func() { c.Sibling().send(ctx, leg, greeting) })
-}
-
 // MayBeGated reports whether a refusal of server/discover may be an earlier era's gate, which turns away methods
 // that it does not know. Only initialize can tell. A plain 401 to a request without credentials is a call for a login.
 func (c *Client) MayBeGated(leg *wire.Leg, x *chain.Exchange) bool {

@@ -48,6 +48,9 @@ func limitHalt(format string, limit int) error {
 }
 
 func (c *Client) send(ctx context.Context, leg *wire.Leg, r Request) *chain.Exchange {
+	if c.greeting != nil {
+		return c.sendAfterGreeting(ctx, leg, r)
+	}
 	return c.Exchange(ctx, leg, c.Build(leg.State(), r))
 }
 

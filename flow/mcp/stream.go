@@ -123,9 +123,7 @@ func (c *Client) Dropped() bool {
 // Close ends the streams that stay open.
 func (c *Client) Close() {
 	c.unsubscribe()
-	if c.awaitGreeting != nil {
-		c.awaitGreeting()
-	}
+	c.awaitGreeting()
 	if c.old != nil {
 		c.old.close()
 		c.old = nil
