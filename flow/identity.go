@@ -8,6 +8,7 @@ import (
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -56,7 +57,7 @@ func (i *identity) preview(task) []trace.Note {
 	case trace.PreRegistered:
 		return []trace.Note{{Name: "client_id", Value: i.id, From: "--client-id; nothing to send"}}
 	case trace.MetadataDocument:
-		return []trace.Note{{Name: "client_id", Value: i.config.ClientMetadataURL, From: "--client-metadata-url; nothing to send"}}
+		return []trace.Note{{Name: "client_id", Value: i.config.ClientMetadataURL, From: "--client-metadata-url; its document is fetched, to check it"}}
 	case trace.Registered:
 		return wire.Preview(i.registration(cmp.Or(i.config.RedirectURI, "http://127.0.0.1:<a free port>/callback")))
 	}
@@ -77,6 +78,9 @@ func (i *identity) register(ctx context.Context, a *attempt) chain.Conclusion {
 		return haltedBy(err)
 	}
 	client := trace.Client{RedirectURI: redirectURI, Issuer: a.State().Issuer.URL, Identity: i.kind()}
+	if i.config.ClientMetadataURL != "" && i.id == "" && client.Identity != trace.MetadataDocument {
+		a.Append(trace.Event{Finding: new(rules.Reported("client-document-unused", "", 0))})
+	}
 	switch client.Identity {
 	case trace.Registered:
 		if i.config.Disposable && i.registrations.areSpent() {
@@ -87,6 +91,7 @@ func (i *identity) register(ctx context.Context, a *attempt) chain.Conclusion {
 		return a.Conclude()
 	case trace.MetadataDocument:
 		client.ID = i.config.ClientMetadataURL
+		oauth.FetchClientDocument(ctx, a.Leg, client.ID)
 	default:
 		if err := i.bindCredentials(ctx, a, client); err != nil {
 			return haltedBy(err)

@@ -55,6 +55,9 @@ func (p *prober) start(ctx context.Context) {
 	r := &probeRound{link: p.link, sampler: p.sampler, attempt: p.begin(p.record, task{step: trace.StepProbe})}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	p.round = r
+	if url := p.config.ClientMetadataURL; url != "" && p.config.Goal == Discovery { // A login fetches it when it registers.
+		r.running.Go(func() { oauth.FetchClientDocument(r.ctx, r.attempt.Leg, url) })
+	}
 	standard, mistaken := parse.ResourceLocations(p.endpoint())
 	for _, request := range oauth.Gets(trace.ProbeResource, append(standard, mistaken...)...) {
 		r.running.Go(func() {

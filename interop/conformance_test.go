@@ -3,6 +3,8 @@
 package interop
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"strings"
@@ -53,7 +55,10 @@ func conform(t *testing.T, scenarios []string, flags ...string) {
 			// The suite splits the command at spaces and gives it to a shell.
 			args := []string{here(t, suite+"dist/index.js"), "client", "--command", `node "$ADAPTER"`, "--scenario", scenario}
 			cmd := exec.CommandContext(t.Context(), "node", append(args, flags...)...)
-			cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "MCPWALK="+binary, "ADAPTER="+here(t, "adapter.js"))
+			// The suite's client metadata URL has a made-up host, which a proxy keeps from being looked up.
+			deadEnd := httptest.NewServer(http.NotFoundHandler())
+			defer deadEnd.Close()
+			cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "MCPWALK="+binary, "ADAPTER="+here(t, "adapter.js"), "HTTPS_PROXY="+deadEnd.URL)
 			out, err := cmd.CombinedOutput()
 			// A scenario that is skipped, or that checks nothing, exits 0 as well.
 			if err != nil || !strings.Contains(string(out), "OVERALL: PASSED") || strings.Contains(string(out), "Passed: 0/") {

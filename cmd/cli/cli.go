@@ -136,7 +136,7 @@ func Command(in io.Reader, out, errOut io.Writer) *cobra.Command {
 		check, a.toolsCommand(), a.callCommand(), a.requestCommand(), a.tokenCommand(), a.loginCommand(), a.logoutCommand(),
 		a.resourcesCommand(), a.readCommand(), a.promptsCommand(), a.promptCommand(), a.serversCommand(),
 		a.runCommand(), a.gridCommand(), a.watchCommand(), a.openCommand(), a.diffCommand(), a.exportCommand(),
-		a.recordCommand(), a.demoCommand(), a.explainCommand(), a.hostsCommand(),
+		a.recordCommand(), a.demoCommand(), a.explainCommand(), a.hostsCommand(), a.clientMetadataCommand(),
 	)
 	return root
 }

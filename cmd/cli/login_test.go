@@ -139,9 +139,9 @@ func TestTokenFromTheEnvironmentNeedsNoLogin(t *testing.T) {
 
 func TestOverridesReachTheServer(t *testing.T) {
 	m := newMock(t).on(serverPath, serverMetadata(`"client_id_metadata_document_supported":true,`))
-	m.do(t, "token", "--scope", "a, b", "--resource", "none", "--param", "audience=api://x", "--client-metadata-url", "https://app.invalid/client.json").exits(0)
+	m.do(t, "token", "--scope", "a, b", "--resource", "none", "--param", "audience=api://x", "--client-metadata-url", m.URL+"/client.json").exits(0)
 	query, form := m.seen("/authorize")[0].URL.Query(), m.seen("/token")[0].Values()
-	if query.Get("scope") != "a b" || query.Get("audience") != "api://x" || query.Get("client_id") != "https://app.invalid/client.json" ||
+	if query.Get("scope") != "a b" || query.Get("audience") != "api://x" || query.Get("client_id") != m.URL+"/client.json" ||
 		query.Has("resource") || form.Has("resource") || len(m.seen("/register")) > 0 {
 		t.Errorf("asked %v, then sent %v", query, form)
 	}
@@ -225,4 +225,23 @@ func TestLoginWithoutAKeyringPointsToToken(t *testing.T) {
 		t.Error("a login was started that could not be kept")
 	}
 	m.do(t, "logout").exits(0).tells("No login is kept")
+}
+
+func TestThePrintedClientDocumentPassesItsOwnCheck(t *testing.T) {
+	private, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	der, _ := x509.MarshalPKCS8PrivateKey(private)
+	for _, flags := range [][]string{nil, {"--client-key", writePEM(t, "PRIVATE KEY", der)}} {
+		m := newMock(t).on(serverPath, serverMetadata(`"client_id_metadata_document_supported":true,`))
+		url := m.URL + "/client.json"
+		printed := mcpwalk(t, append([]string{"client-metadata", url}, flags...)...).exits(0).stdout
+		if hasKey := strings.Contains(printed, `"kty"`); hasKey != (flags != nil) || strings.Contains(printed, `"d"`) {
+			t.Errorf("with %v it printed %s", flags, printed)
+		}
+		m.on("/client.json", send(200, printed))
+		report := m.do(t, "check", append(flags, "--login", "--json", "--client-metadata-url", url)...).exits(0).stdout
+		if strings.Contains(report, `"client-document-`) || len(m.seen("/client.json")) == 0 {
+			t.Errorf("the document was not fetched, or not passed:\n%.3000s", report)
+		}
+	}
+	mcpwalk(t, "client-metadata", "https://app.example").exits(2).tells("with a path")
 }

@@ -213,8 +213,8 @@ func (o *options) validate(c flow.Config) error {
 		return errors.New("--grant " + machineGrant + " needs --client-id, with --client-secret or --client-key")
 	case strings.HasPrefix(c.ClientAuth, "client_secret") && c.ClientID != "" && c.ClientSecret == "":
 		return errors.New("--client-auth " + c.ClientAuth + " needs --client-secret")
-	case c.ClientMetadataURL != "" && (!parse.Secure(c.ClientMetadataURL) || len(parse.URL(c.ClientMetadataURL).Path) < 2):
-		return errors.New("--client-metadata-url must be an https URL with a path, such as https://app.example/client.json")
+	case c.ClientMetadataURL != "" && !isDocumentURL(c.ClientMetadataURL):
+		return errors.New("--client-metadata-url" + wantsDocumentURL)
 	case c.Issuer != "" && parse.URL(c.Issuer).Host == "":
 		return errors.New("--issuer must be a whole URL, such as https://auth.example")
 	case c.RedirectURI != "" && (parse.URL(c.RedirectURI).Scheme == "" || c.Mode == flow.Browser && !parse.Loopback(parse.URL(c.RedirectURI).Hostname())):

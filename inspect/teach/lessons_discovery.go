@@ -142,6 +142,9 @@ func (s scene) register() lesson {
 		why: say("The id names the app, not the person. The server shows it on the consent page, and sends a login's result only " +
 			"to a redirect URI that belongs to that id. An MCP client meets servers that it has never seen, so it needs a way " +
 			"to get an id on the spot."),
+		extra: []Section{{Heading: "A document for an id", Text: "The authorization server fetches the URL that it is given as client_id, and reads the " +
+			"name and the redirect URIs there. The document must name its own URL as client_id, or anyone could borrow it. It is public, so it " +
+			"holds no secret. mcpwalk client-metadata URL prints one to publish."}},
 		next: say("It builds the login URL with this id and opens the browser."),
 		wrong: say("The server offers neither automatic way, so someone must create a client by hand and enter its id. " +
 			"Registration is open only to approved apps. One redirect URI is refused, and with it the whole request. " +

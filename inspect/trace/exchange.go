@@ -41,6 +41,8 @@ const (
 	ProbeAgent     Purpose = "probe-user-agent"        // the first request with a host's User-Agent
 	ProbeAuthorize Purpose = "probe-authorize"         // the authorization URL, after the browser did not come back
 	ProbeKeys      Purpose = "probe-keys"              // jwks_uri
+
+	ProbeClientDocument Purpose = "probe-client-document" // the document behind --client-metadata-url
 )
 
 // Requests that show what time and replicas do to a login.

@@ -32,6 +32,7 @@ func sightings(w *chain.Walk, a *chain.Attempt, margin string, width int) (lines
 var probeNames = map[trace.Purpose]string{
 	trace.ProbeJunkToken: "junk token", trace.ProbeSlash: "slash", trace.ProbeOrigin: "bad origin",
 	trace.ProbeAgent: "agents", trace.ProbeAuthorize: "authorization URL", trace.ProbeKeys: "signing keys",
+	trace.ProbeClientDocument: "client document",
 }
 
 func probed(w *chain.Walk, x *chain.Exchange) (topic, name string) {

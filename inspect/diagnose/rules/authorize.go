@@ -107,7 +107,9 @@ func askedNoScope(e *evidence) bool { return sent(e, "scope") == "" }
 // deniedUnasked holds for a bare access_denied that no person had the time to choose.
 func deniedUnasked(e *evidence) bool { return e.Said == "access_denied" && e.Attempt.Person == 0 }
 
-func sentClientDocument(e *evidence) bool { return strings.HasPrefix(sent(e, "client_id"), "https://") }
+func sentClientDocument(e *evidence) bool {
+	return identifiedAs(e, trace.MetadataDocument) || strings.HasPrefix(sent(e, "client_id"), "https://")
+}
 
 func followedToPage(e *evidence) bool { return e.Purpose == trace.ForBrowser && !e.Walk.Foreign }
 

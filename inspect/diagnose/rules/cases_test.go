@@ -14,7 +14,7 @@ import (
 
 func allCases() []row {
 	return slices.Concat(healthyCases(), transportCases(), redirectCases(), gatewayCases(), challengeCases(), resourceCases(),
-		serverCases(), registerCases(), authorizeCases(), grantCases(), refusalCases(), scopeCases(), sessionCases(), streamCases(),
+		serverCases(), registerCases(), clientDocumentCases(), authorizeCases(), grantCases(), refusalCases(), scopeCases(), sessionCases(), streamCases(),
 		toolCases(), reasonCases(), stackCases(), typeCases(), ownCallCases(),
 		schemaCases(), probeCases(), replicaCases(), deadCredentialCases(), soakCases(),
 		auditCases(), scenarioCases(), experimentCases(), lostCases(), hostCases(), clientCases())

@@ -31,7 +31,7 @@ var All = sync.OnceValue(func() []Rule {
 	return slices.Concat(
 		premiseRules(), transportRules(), redirectRules(), refusedRedirectRules(), gatewayRules(), reachRules(),
 		unchallengedRules(), challengeRules(), metadataRules(), pointerRules(), resourceRules(), issuerRules(), serverRules(),
-		registerRules(), endpointRules(), callbackRules(), parameterRules(), authorizeRules(), grantRules(), tokenRules(),
+		registerRules(), clientDocumentRules(), endpointRules(), callbackRules(), parameterRules(), authorizeRules(), grantRules(), tokenRules(),
 		refusalRules(), claimRules(), scopeRules(), streamRules(), sessionRules(), rpcRules(), toolRules(), ownCallRules(), typeRules(), schemaRules(),
 		probeRules(), replicaRules(), deadCredentialRules(), soakRules(),
 		auditRules(), scenarioRules(), experimentRules(), lostRules(), hostRules(), clientRules(), recordingRules(), lastResortRules(),
