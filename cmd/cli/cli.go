@@ -131,7 +131,7 @@ func Command(in io.Reader, out, errOut io.Writer) *cobra.Command {
 	root.SetOut(out)
 	root.SetErr(errOut)
 	root.SetFlagErrorFunc(usage)
-	useGroupedHelp(root)
+	root.SetUsageFunc(printUsage)
 	root.AddCommand(
 		check, a.toolsCommand(), a.callCommand(), a.requestCommand(), a.tokenCommand(), a.loginCommand(), a.logoutCommand(),
 		a.resourcesCommand(), a.readCommand(), a.promptsCommand(), a.promptCommand(), a.serversCommand(),

@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -57,15 +57,38 @@ func groupedFlags(flags *pflag.FlagSet) string {
 			sections = append(sections, title+":\n"+section.FlagUsages())
 		}
 	}
-	return strings.TrimSpace(strings.Join(sections, "\n"))
+	const values = "[=true|false]" // pflag writes this after every switch.
+	listing := strings.ReplaceAll(strings.Join(sections, "\n"), values, strings.Repeat(" ", len(values)))
+	return strings.TrimSpace(listing)
 }
 
-// addTemplateFunc writes to a global of cobra, so it must run only once.
-var addTemplateFunc = sync.OnceFunc(func() { cobra.AddTemplateFunc("groupedFlags", groupedFlags) })
+// printUsage is cobra's usage text with the flags in groups. It is not a template: text/template can call any method
+// by its name, so the linker would have to keep every exported method of every library.
+func printUsage(cmd *cobra.Command) error {
+	var forms, commands []string
+	if cmd.Runnable() {
+		forms = append(forms, "  "+cmd.UseLine())
+	}
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() || sub.Name() == "help" {
+			commands = append(commands, fmt.Sprintf("  %-*s %s", sub.NamePadding(), sub.Name(), sub.Short))
+		}
+	}
+	hint := ""
+	if commands != nil {
+		forms = append(forms, "  "+cmd.CommandPath()+" [command]")
+		hint = fmt.Sprintf("\nUse %q for more information about a command.\n", cmd.CommandPath()+" [command] --help")
+	}
+	sections := headed("Usage", forms...) + headed("Examples", cmd.Example) + headed("Available Commands", commands...)
+	_, err := fmt.Fprint(cmd.OutOrStderr(), sections, groupedFlags(cmd.Flags()), "\n", hint)
+	return err
+}
 
-// useGroupedHelp changes only the part of cobra's usage text that lists the flags.
-func useGroupedHelp(root *cobra.Command) {
-	addTemplateFunc()
-	const flat = "Flags:\n{{.LocalFlags.FlagUsages | trimTrailingWhitespaces}}"
-	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), flat, "{{groupedFlags .Flags}}", 1))
+// headed is a section of the usage text, or nothing if it has no lines.
+func headed(title string, lines ...string) string {
+	body := strings.Join(lines, "\n")
+	if body == "" {
+		return ""
+	}
+	return title + ":\n" + body + "\n\n"
 }
