@@ -87,6 +87,9 @@ var english = sync.OnceValue(func() grammar {
 // ReadReason reads the words of one of the servers, with no regard to its other replies.
 func ReadReason(words string, speaker trace.Owner) Reason {
 	reason := Reason{Words: words}
+	if words == "" { // A healthy login comes here too, and must not pay for compiling the patterns.
+		return reason
+	}
 	text := complaintIn(words)
 	alternatives := []string{text}
 	if english().or.MatchString(text) {

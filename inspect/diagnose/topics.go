@@ -65,7 +65,7 @@ type subject struct {
 	pattern           string
 	phrases           vendors.Phrases
 	cause, fix, check string
-	wording           *regexp.Regexp
+	wording           func() *regexp.Regexp
 }
 
 // subjects has the narrowest first, because words that name several are about the first of them.
@@ -242,7 +242,7 @@ var subjects = sync.OnceValue(func() []subject {
 	}}
 	for i := range all {
 		if all[i].pattern != "" {
-			all[i].wording = regexp.MustCompile(all[i].pattern)
+			all[i].wording = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(all[i].pattern) })
 		}
 	}
 	return all
@@ -250,8 +250,10 @@ var subjects = sync.OnceValue(func() []subject {
 
 func topicOf(text string, speaker trace.Owner) Topic {
 	for _, s := range subjects() {
-		isWorded := s.phrases.In(text) || s.wording != nil && s.wording.MatchString(text)
-		if isWorded && cmp.Or(s.speaker, speaker) == speaker {
+		if cmp.Or(s.speaker, speaker) != speaker {
+			continue
+		}
+		if s.phrases.In(text) || s.wording != nil && s.wording().MatchString(text) {
 			return s.topic
 		}
 	}
