@@ -93,16 +93,18 @@ type fitter struct {
 	root       gjson.Result
 	own        func(schema gjson.Result) fit
 	references map[string]fit // each is followed once, since a schema may refer to itself
+	room       *int           // how many more bytes of schema may be read, since a server's schema must not hold up a call
 }
 
 func newFitter(root gjson.Result, own func(gjson.Result) fit) fitter {
-	return fitter{root: root, own: own, references: map[string]fit{}}
+	return fitter{root: root, own: own, references: map[string]fit{}, room: new(128 << 20)}
 }
 
 func (f fitter) fit(schema gjson.Result) fit {
-	if !schema.IsObject() {
+	if !schema.IsObject() || *f.room < 0 {
 		return unsaid
 	}
+	*f.room -= len(schema.Raw)
 	result := f.own(schema).and(f.follow(schema.Get("$ref").Str))
 	for _, part := range schema.Get("allOf").Array() {
 		result = result.and(f.fit(part))
@@ -122,13 +124,13 @@ func (f fitter) best(choices []gjson.Result) fit {
 }
 
 func (f fitter) follow(reference string) fit {
-	const mostReferences = 1000 // a server's schema must not hold up a call
 	if known, followed := f.references[reference]; followed {
 		return known
 	}
-	if len(f.references) == mostReferences {
+	if reference == "" || *f.room < 0 {
 		return unsaid
 	}
+	*f.room -= len(f.root.Raw)
 	f.references[reference] = unsaid
 	f.references[reference] = f.fit(Referenced(f.root, reference))
 	return f.references[reference]

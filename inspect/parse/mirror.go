@@ -19,6 +19,7 @@ const mirrorKeyword = "x-mcp-header"
 
 // Mirrors finds the x-mcp-header annotations of an input schema. An error makes the tool invalid.
 func Mirrors(schema string) (mirrors []Mirror, err error) {
+	seen := map[string]bool{} // the headers so far, in lower case
 	var visit func(node gjson.Result, path []string, reachable bool)
 	visit = func(node gjson.Result, path []string, reachable bool) {
 		if node.Type != gjson.JSON || !strings.Contains(node.Raw, mirrorKeyword) {
@@ -32,9 +33,10 @@ func Mirrors(schema string) (mirrors []Mirror, err error) {
 					visit(property, append(slices.Clip(path), gjson.Escape(name.Str)), reachable)
 				}
 			case mirrorKeyword:
-				if problem := mirrorProblem(value.Str, node, reachable && path != nil, mirrors); problem != "" {
+				if problem := mirrorProblem(value.Str, node, reachable && path != nil, seen); problem != "" {
 					err = fmt.Errorf("%s %s %s", mirrorKeyword, value.Raw, problem)
 				}
+				seen[strings.ToLower(value.Str)] = true
 				mirrors = append(mirrors, Mirror{value.Str, strings.Join(path, ".")})
 			default:
 				visit(value, path, false)
@@ -45,7 +47,7 @@ func Mirrors(schema string) (mirrors []Mirror, err error) {
 	return mirrors, err
 }
 
-func mirrorProblem(header string, property gjson.Result, reachable bool, earlier []Mirror) string {
+func mirrorProblem(header string, property gjson.Result, reachable bool, seen map[string]bool) string {
 	types := slices.DeleteFunc(Strings(property.Get("type")), func(t string) bool { return t == "null" })
 	switch {
 	case !httpguts.ValidHeaderFieldName(header):
@@ -54,7 +56,7 @@ func mirrorProblem(header string, property gjson.Result, reachable bool, earlier
 		return `is not reached through "properties" alone`
 	case len(types) != 1 || !slices.Contains([]string{"string", "integer", "boolean"}, types[0]):
 		return "is not on a string, integer or boolean"
-	case slices.ContainsFunc(earlier, func(m Mirror) bool { return strings.EqualFold(m.Header, header) }):
+	case seen[strings.ToLower(header)]:
 		return "is used twice"
 	}
 	return ""

@@ -14,7 +14,7 @@ import (
 // constant, default, first example or first choice, or else an empty value of its type.
 func Skeleton(schema string) string {
 	const mostValues = 500
-	if parse.TooDeep(schema) {
+	if len(schema) > maxSchema || parse.TooDeep(schema) {
 		return "{}"
 	}
 	s := sketch{root: gjson.Parse(schema), room: mostValues}
