@@ -62,6 +62,7 @@ func (f fit) and(other fit) fit {
 }
 
 func fitOf(root gjson.Result, path []string, value gjson.Result) fit {
+	patterns := NewPatternRoom()
 	outer := newFitter(root, func(schema gjson.Result) fit { return fitToKeywords(schema, value) })
 	for _, name := range slices.Backward(path) {
 		property := outer
@@ -69,18 +70,21 @@ func fitOf(root gjson.Result, path []string, value gjson.Result) fit {
 			if schema.Get("type").Str == "null" { // This choice of an optional object has no members, so it must not count as allowing any.
 				return wrongType
 			}
-			return property.fit(propertyOf(schema, name))
+			return property.fit(propertyOf(schema, name, patterns))
 		})
 	}
 	return outer.fit(root)
 }
 
 // propertyOf is the schema that an object's own keywords give to a member.
-func propertyOf(object gjson.Result, name string) gjson.Result {
+func propertyOf(object gjson.Result, name string, patterns *PatternRoom) gjson.Result {
 	if listed := object.Get("properties." + gjson.Escape(name)); listed.Exists() {
 		return listed
 	}
 	for pattern, schema := range object.Get("patternProperties").ForEach {
+		if !patterns.Take(pattern.Str) {
+			return gjson.Result{}
+		}
 		if matched, _ := regexp.MatchString(pattern.Str, name); matched { // a pattern that Go cannot read matches no name
 			return schema
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -129,7 +130,25 @@ func readDocument(schema string) (document, error) {
 		return nil, fmt.Errorf("the schema is not valid: %w", err)
 	}
 	var d document
-	return d, errors.Join(checkReferences(string(plain)), json.Unmarshal(plain, &d))
+	err = errors.Join(checkReferences(string(plain)), json.Unmarshal(plain, &d))
+	if err == nil && !patternsFit(map[string]any(d), parse.NewPatternRoom()) {
+		err = errors.New("the schema's patterns are too large to compile")
+	}
+	return d, err
+}
+
+// patternsFit reports whether there is room for all the patterns within a value. The library compiles and keeps each of them.
+func patternsFit(value any, room *parse.PatternRoom) bool {
+	list, _ := value.([]any)
+	object, _ := value.(map[string]any)
+	pattern, _ := object["pattern"].(string)
+	byPattern, _ := object["patternProperties"].(map[string]any)
+	isTooLarge := func(pattern string) bool { return pattern != "" && !room.Take(pattern) }
+	if isTooLarge(pattern) || slices.ContainsFunc(slices.Collect(maps.Keys(byPattern)), isTooLarge) {
+		return false
+	}
+	children := slices.AppendSeq(list, maps.Values(object))
+	return !slices.ContainsFunc(children, func(child any) bool { return !patternsFit(child, room) })
 }
 
 func (d document) compile() (*jsonschema.Resolved, error) {

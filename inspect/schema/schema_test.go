@@ -58,6 +58,8 @@ func TestCheckSaysWhatItCannotCheck(t *testing.T) {
 		`{"$dynamicAnchor":"a","$dynamicRef":"#a"}`:                                                     "$dynamicRef",
 		`{"type":5}`:          "not valid",
 		`{"pattern":"(?=a)"}`: "pattern",
+		`{"anyOf":[{"pattern":"(` + strings.Repeat("ab", 500) + `){1000}"}]}`:    "too large",
+		`{"patternProperties":{"(` + strings.Repeat("ab", 500) + `){1000}":{}}}`: "too large",
 	} {
 		if problems, err := schema.Check(text, `{"a":1}`); problems != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, %v", text, problems, err)
