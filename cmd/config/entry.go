@@ -58,12 +58,23 @@ func (f file) server(value gjson.Result, app string) Server {
 	if e.bridge == nil {
 		e.settings(value, &usable)
 	}
+	if sentBytes(usable) > maxSent {
+		e.complain(value, "its URL and headers are over the limit of %d MiB", maxSent>>20)
+	}
 	usable.Remarks = e.remarks
 	if e.problem != "" {
 		s.URL, s.NotApplicable = url.Str, e.problem
 		return s
 	}
 	return usable
+}
+
+func sentBytes(s Server) int {
+	size := len(s.URL)
+	for _, header := range s.Headers {
+		size += len(header.Name) + len(header.Value)
+	}
+	return size
 }
 
 const headersFromCommand = "its headers come from a command, which mcpwalk does not run; give the URL and -H instead"

@@ -21,6 +21,7 @@ const (
 	maxIncluded = 1 << 20
 	maxFilled   = 16 << 20 // of all that one file's variables and included files stand for
 	maxHeaders  = 1000     // of one entry
+	maxSent     = 1 << 20  // of one entry's URL and headers, which go into every request and its record
 )
 
 var errOverfilled = fmt.Errorf("is not filled in, since the file's variables and included files are over the limit of %d MiB", maxFilled>>20)
@@ -93,7 +94,7 @@ func syntaxError(err error) error {
 
 // fillIn counts what a reference stands for, so that a small file cannot fill the memory by repeating one.
 func (f file) fillIn(resolve func() (string, error)) (string, error) {
-	if *f.filled > maxFilled {
+	if *f.filled >= maxFilled {
 		return "", errOverfilled
 	}
 	value, err := resolve()

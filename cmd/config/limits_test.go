@@ -31,6 +31,8 @@ func TestEachLimitIsNamed(t *testing.T) {
 		{"included.json", bridge("", `"--header-file","over"`), "over, which is larger than the limit of 1 MiB"},
 		{"files.json", `{"mcp":{"a":{"url":"` + strings.Repeat("{file:full}", 1000) + `"}}}`, "limit of 16 MiB"},
 		{"variables.json", bridge(`"K":"`+strings.Repeat("a", 1<<20)+`"`, `"--resource","`+strings.Repeat("${K}", 20)+`"`), "limit of 16 MiB"},
+		{"sent.json", `{"mcp":{"a":{"url":"https://a.example","headers":{"A":"{file:full}"}}}}`, "URL and headers are over the limit of 1 MiB"},
+		{"seventeen.json", `{"mcp":{"a":{"url":"` + strings.Repeat("{file:full}", 17) + `"}}}`, "limit of 16 MiB"},
 		{"lines.json", bridge("", `"--header-file","headers"`), "limit of 1000 headers"},
 		{"members.json", `{"mcpServers":{"a":{"url":"https://a.example","headers":{` + members.String() + `}}}}`, "limit of 1000 headers"},
 	} {

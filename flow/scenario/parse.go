@@ -116,6 +116,9 @@ func decode(text string) (*yaml.Node, error) {
 
 func syntaxError(err error, text string) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.Contains(message, "exceeded max depth") {
+		return fmt.Errorf("it is nested more than %d deep", maxDepth)
+	}
 	if !strings.HasPrefix(message, "line ") && !strings.Contains(message, "anchor") {
 		message = "line 1: " + message // the library names no line for the first
 	}

@@ -32,6 +32,7 @@ func TestProblemsNameTheLineAndTheKey(t *testing.T) {
 		"```yaml\nsteps:":                  "Markdown fence",
 		"name:\u00a0x\nurl: y":             "line 1 has a no-break space",
 		"steps: &s [*s]":                   "aliases",
+		strings.Repeat("[", 20_000):        "nested more than 100 deep",
 		bomb:                               "aliases",
 		"steps:\n- call: t":                "line 2: expect: is missing",
 		"steps:\n- cal: t":                 "line 2: cal: a step needs one of",

@@ -31,6 +31,10 @@ var commentLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompi
 // IDs reads a JSON array, one id a line, or else one line of ids between commas. Repeats are dropped.
 // What looks like JSON is never read as lines, since each of those would then be sent to the tool.
 func IDs(typed string) (ids []string, err error) {
+	const mostText = 2 << 20
+	if len(typed) > mostText {
+		return nil, fmt.Errorf("a grid takes at most %d ids, in %d MiB of text", MaxIDs, mostText>>20)
+	}
 	if !utf8.ValidString(typed) || strings.Contains(typed, "\x00") {
 		return nil, errors.New("the text is not UTF-8; save the file as UTF-8")
 	}

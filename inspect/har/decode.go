@@ -34,15 +34,12 @@ type exchange struct {
 // of many fields, so it reads them one by one and not into a File.
 // Of a damaged archive it returns the entries before the damage, and a sentence about it.
 func Decode(r io.Reader) (traffic []*chain.Exchange, damage string, err error) {
-	var content strings.Builder
-	if _, err := io.Copy(&content, io.LimitReader(parse.Text(r), MaxSize+1)); err != nil {
-		return nil, "", err
+	content, err := parse.ReadText(r, MaxSize)
+	if err != nil {
+		return nil, "", fmt.Errorf("cannot read it as a HAR file: %w", err)
 	}
-	if content.Len() > MaxSize {
-		return nil, "", fmt.Errorf("a HAR file may have at most %d MiB", MaxSize>>20)
-	}
-	entries := gjson.Get(content.String(), "log.entries")
-	if !entries.IsArray() || parse.TooDeep(content.String()) {
+	entries := gjson.Get(content, "log.entries")
+	if !entries.IsArray() || parse.TooDeep(content) {
 		return nil, "", fmt.Errorf("%w: it has no list at log.entries", ErrNotHAR)
 	}
 	var exchanges []*exchange
@@ -55,7 +52,7 @@ func Decode(r io.Reader) (traffic []*chain.Exchange, damage string, err error) {
 			exchanges = append(exchanges, readEntry(entry))
 		}
 	}
-	if damage == "" && !gjson.Valid(content.String()) {
+	if damage == "" && !gjson.Valid(content) {
 		damage = fmt.Sprintf("the JSON is truncated or damaged, after %d entries", len(exchanges))
 	}
 	if !slices.ContainsFunc(exchanges, func(x *exchange) bool { return x.At.IsZero() }) {
