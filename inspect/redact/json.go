@@ -51,7 +51,7 @@ type jsonReader struct {
 	name        string // of the member that is being read
 	hiding      hiding // of every value within the container at hidingDepth
 	hidingDepth int
-	schemaDepth int // of the schema that is being read, whose properties may have any name
+	schema      schemaReader
 
 	label, value string // of a pair such as {"name": "DB_PASSWORD", "value": "…"}
 	pairDepth    int
@@ -88,10 +88,8 @@ func (r *jsonReader) read(start int) int {
 func (r *jsonReader) open() {
 	hiding := r.hidingHere()
 	r.depth++
-	if r.schemaDepth == 0 && strings.HasSuffix(r.name, "Schema") {
-		r.schemaDepth = r.depth
-	}
-	if r.hidingDepth == 0 && r.schemaDepth == 0 && hiding.kind != "" && !hiding.vague {
+	isProperty := r.safe == nil && r.schema.open(r.name, hiding)
+	if r.hidingDepth == 0 && !isProperty && hiding.kind != "" && !hiding.vague {
 		r.hiding, r.hidingDepth = hiding, r.depth
 		r.hiding.sure = min(hiding.sure, possible) // the container may hold plain values too
 	}
@@ -102,9 +100,7 @@ func (r *jsonReader) close() {
 	if r.depth == r.hidingDepth {
 		r.hidingDepth = 0
 	}
-	if r.depth == r.schemaDepth {
-		r.schemaDepth = 0
-	}
+	r.schema.close()
 	if r.depth == r.pairDepth {
 		r.label, r.value = "", ""
 	}
@@ -119,6 +115,9 @@ func (r *jsonReader) hidingHere() hiding {
 		name = r.label
 	}
 	named := r.hidingOf(name)
+	if named.kind == "" {
+		named = r.schema.hidingOf(name)
+	}
 	if named.kind == "" && r.hidingDepth > 0 {
 		return r.hiding
 	}
@@ -136,7 +135,7 @@ func (r *jsonReader) readString(quote int) int {
 			r.out.replace(quote+1, end, withinString(written, r.maskKnown))
 		}
 	} else {
-		r.out.replace(quote+1, end, r.maskString(written))
+		r.out.replace(quote+1, end, r.maskString(written, r.isLabel(end)))
 		r.notePair(written)
 	}
 	return min(end+1, len(text))
@@ -155,8 +154,18 @@ func (r *jsonReader) notePair(written string) {
 	}
 }
 
-func (r *jsonReader) maskString(written string) string {
+// isLabel reports whether the string that closes at a quote has a member named value just after it, or has had one before it.
+func (r *jsonReader) isLabel(closingQuote int) bool {
+	if r.name != "key" && r.name != "Key" {
+		return false
+	}
+	rest := strings.TrimLeft(r.out.text[closingQuote:], "\", \t\r\n")
+	return r.value != "" && r.depth == r.pairDepth || strings.HasPrefix(rest, `value"`) || strings.HasPrefix(rest, `Value"`)
+}
+
+func (r *jsonReader) maskString(written string, isLabel bool) string {
 	hiding := r.hidingHere()
+	hiding.bare = hiding.bare && !isLabel
 	if hiding.kind != "" {
 		return withinString(written, func(value string) string { return r.hide(hiding, value) })
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // commonWords are the words that the protocols and JSON themselves use, and the usual placeholders for a secret.
-const commonWords = `true false null undefined test dummy example sample changeme placeholder password required
+const commonWords = `true false null undefined test dummy example sample changeme placeholder password required none basic
 	jsonrpc method params result error message resultType complete input_required isError structuredContent
 	mcp/www_authenticate server/discover initialize notifications/initialized notifications/progress notifications/cancelled
 	notifications/message tools/list tools/call resources/list resources/read prompts/list prompts/get elicitation/create
@@ -35,12 +35,27 @@ const (
 // naming is what the name of a member, a parameter or a header says about its value.
 type naming struct {
 	kind  string // empty if the name is no secret's
-	vague bool   // ordinary data has this name too
+	vague bool   // ordinary data has this name too, so only a value that looks random counts
+	bare  bool   // the name is just "key", so any single word counts too
 }
 
 func (n naming) appliesTo(value string) bool {
-	return n.kind != "" && value != "" && (!n.vague || looksLikeKey(value))
+	if n.kind == "" || value == "" {
+		return false
+	}
+	return !n.vague || looksLikeKey(value) || n.bare && !strings.Contains(value, " ") && !ticket().MatchString(value)
 }
+
+// limit keeps a word that only a vague name has made a secret from being sought as surely as a real one.
+func (n naming) limit(sure certainty, value string) certainty {
+	if n.vague && !looksLikeKey(value) {
+		return min(sure, possible)
+	}
+	return sure
+}
+
+// ticket matches the key of an issue in a tracker.
+var ticket = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Z]{2,10}-\d{1,6}$`) })
 
 const longestName = 64
 
@@ -72,20 +87,22 @@ func nameOf(name string) naming {
 		return naming{}
 	case has("passw"), has("passphrase"), has("privatekey"), has("secret") && !has("secretar"),
 		endsIn("apikey", "accesskey", "authkey", "appkey", "masterkey", "sessionkey", "subscriptionkey", "licensekey",
-			"encryptionkey", "signingkey", "sshkey", "credential", "pwd", "passcode", "connectionstring"):
+			"encryptionkey", "signingkey", "sshkey", "credential", "pwd", "passcode", "connectionstring"),
+		has("mnemonic"), endsIn("seedphrase", "seedword", "recoveryphrase", "recoverycode", "backupcode"):
 		return naming{kind: kindSecret}
 	case endsIn("refreshtoken"):
 		return naming{kind: "refresh"}
 	case endsIn("codeverifier"):
 		return naming{kind: "verifier"}
-	case endsIn("token", "tokenhint", "assertion", "jwt", "bearer", "authorization"):
+	case endsIn("token", "tokenhint", "assertion", "jwt", "bearer", "authorization"),
+		plain == "auth", endsIn("basicauth", "proxyauth", "httpauth"):
 		return naming{kind: kindToken}
 	case endsIn("cookie"):
 		return naming{kind: "cookie"}
 	case endsIn("loginhint"):
 		return naming{kind: kindPrivate}
 	case endsIn("key", "auth", "signature", "sig"):
-		return naming{kind: kindKey, vague: true}
+		return naming{kind: kindKey, vague: true, bare: strings.EqualFold(name, "key")}
 	case has("token"), has("key"): // Only the value tells token_prod from token_type.
 		return naming{kind: kindSecret, vague: true}
 	}

@@ -64,9 +64,11 @@ func (p *pass) findLabelled(text string, colon int) match {
 		return match{}
 	}
 	start, value := valueAfter(text, colon+1)
+	before := strings.TrimRight(text[:nameStart], " \t-*")
+	startsLine := before == "" || strings.HasSuffix(before, "\n")
+	named.bare = named.bare && (startsLine || isQuoted(text, colon-1)) // "Unknown key: …" names a member.
 	if !isQuoted(text, start-1) {
-		before, line := strings.TrimRight(text[:nameStart], " \t-*"), upTo(text[start:], "\r\n")
-		startsLine := before == "" || strings.HasSuffix(before, "\n")
+		line := upTo(text[start:], "\r\n")
 		if startsLine && !named.vague && named.kind != kindToken { // "jwt: …" begins many errors.
 			value = line
 		}
@@ -77,7 +79,15 @@ func (p *pass) findLabelled(text string, colon int) match {
 
 // findElement reads the content of an XML element, which its closing tag names.
 func (p *pass) findElement(text string, start int) match {
+	const opening, closing = "<![CDATA[", "]]>"
 	value, name, _ := strings.Cut(upTo(text[start:], ">"), "</")
+	section, isSection := strings.CutPrefix(strings.TrimLeft(text[start:], " \t\r\n"), opening)
+	if isSection {
+		start = len(text) - len(section)
+		content, rest, _ := strings.Cut(upTo(section, ""), closing)
+		value = content
+		_, name, _ = strings.Cut(upTo(rest, ">"), "</")
+	}
 	return p.matchOf(p.names.lookUp(name), text, start, value, value)
 }
 
@@ -115,10 +125,11 @@ func (p *pass) matchOf(named naming, text string, start int, written, value stri
 	if !p.hides(named, value) || startsWithMask(text[start:]) {
 		return match{}
 	}
-	mask := p.add(named.kind, value, p.named)
+	sure := named.limit(p.named, value)
+	mask := p.add(named.kind, value, sure)
 	// Nothing tells whether a + or a % is meant as it stands, so both readings are secret.
-	p.add(named.kind, written, p.named)
-	p.add(named.kind, parse.Unescape(written), p.named)
+	p.add(named.kind, written, sure)
+	p.add(named.kind, parse.Unescape(written), sure)
 	return match{start, start + len(written), mask}
 }
 

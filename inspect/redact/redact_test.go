@@ -103,6 +103,30 @@ func TestANameGivesASecretAway(t *testing.T) {
 	}
 }
 
+func TestASecretInAnUnusualPlaceIsMasked(t *testing.T) {
+	for _, text := range []string{
+		`{"dbSchema":{"credentials":{"user":"SECRET"}}}`,
+		`{"dbSchema":{"properties":{"credentials":{"user":"SECRET"}}}}`,
+		`{"passwordSchema":["SECRET"]}`,
+		`{"inputSchema":{"credentials":["SECRET"]}}`,
+		`{"inputSchema":{"properties":{"password":{"type":"string","default":"SECRET","examples":["SECRET"]}}}}`,
+		`{"key":"SECRET"}`, `{"Key": "SECRET", "other": 1}`, `{'key': 'SECRET'}`, "key: SECRET\n", `<key>SECRET</key>`, `set key=SECRET`,
+		`{"auth":"ada:SECRET"}`, `{"auth":["ada","SECRET"]}`, `{"basic_auth":"SECRET"}`, "_auth=SECRET", "auth: SECRET",
+		`{"mnemonic":"legal winner SECRET year"}`, "MNEMONIC='legal winner SECRET'", `{"seedPhrase":["legal","SECRET"]}`, `{"recovery_codes":["SECRET"]}`,
+		`<password><![CDATA[a>SECRET]]></password>`, "<a:Token>\n <![CDATA[SECRET]]>\n</a:Token >",
+	} {
+		text = strings.ReplaceAll(text, "SECRET", "tiger")
+		for _, source := range []redact.Source{redact.Arguments, redact.Reply} {
+			if got := new(redact.Secrets).MaskText(source, text); strings.Contains(got, "tiger") {
+				t.Errorf("%s\nbecame %s", text, got)
+			}
+		}
+	}
+	if got := new(redact.Secrets).MaskDocument(redact.TokenReply, `{"inputSchema":{"properties":{"a":["tiger"]}}}`); strings.Contains(got, "tiger") {
+		t.Errorf("a token reply became %s", got)
+	}
+}
+
 func TestEvidenceStaysInTheRecord(t *testing.T) {
 	var secrets redact.Secrets
 	secrets.AddURL("https://acme-corp.example/my-server-v2-production/mcp?tenant=production")
@@ -121,6 +145,12 @@ func TestEvidenceStaysInTheRecord(t *testing.T) {
 		`{"password":"must be at least 12 characters long","api_key":"can't be blank"}`,
 		`https://as.example/?token_type=mac&token_endpoint_auth_method=none`,
 		`jwt: aud claim mismatch`,
+		`auth: the audience is wrong`,
+		`Unrecognized key: "scopes_wanted"`,
+		`mcpwalk check --key=client.pem --client-auth=none`,
+		`[{"key":"City","value":"Paris"},{"Value":"Rome","Key":"Town"}]`,
+		`<title><![CDATA[Notes]]></title>`,
+		`{"inputSchema":{"properties":{"max_tokens":{"default":40000},"key":{"type":"string"}},"$defs":{"Credentials":{"required":["user"]}}}}`,
 		`[token:abcdef] é`,
 	} {
 		if got := secrets.MaskText(redact.Reply, text); got != text {

@@ -168,6 +168,6 @@ func (p *pass) hide(h hiding, value string) string {
 	if !p.hides(h.naming, value) {
 		return p.maskNested(value)
 	}
-	p.add(h.kind, value, h.sure)
+	p.add(h.kind, value, h.limit(h.sure, value))
 	return p.addWithParts(h.kind, value, min(h.sure, possible))
 }
