@@ -6,16 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"mcpwalk/flow"
 	"mcpwalk/flow/proxy"
-	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/observe"
 	"mcpwalk/inspect/redact"
@@ -58,7 +58,7 @@ func (a *app) recordCommand() *cobra.Command {
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&listen, "listen", "", "stand in front of URL's origin at `ADDR`, such as 127.0.0.1:4000, and print the URL to use")
-	for _, name := range []string{"server", "config", "json", "verbose", "save", "overwrite", "cacert", "insecure", "cert", "key"} {
+	for _, name := range []string{"server", "config", "json", "verbose", "save", "overwrite", "cacert", "insecure", "cert", "key", "issuer"} {
 		cmd.Flags().AddFlag(a.flags.Lookup(name))
 	}
 	return cmd
@@ -74,16 +74,11 @@ type recording struct {
 }
 
 func (a *app) record(ctx context.Context, url, listen string, command []string) error {
-	if command != nil {
-		if _, err := exec.LookPath(command[0]); err != nil { // This comes before --save replaces a trace.
-			return fmt.Errorf("cannot run the command: %w", err)
-		}
-	}
 	c, err := a.config(url)
 	if err != nil {
 		return err
 	}
-	r, err := a.startRecording(ctx, c.Config, listen, command)
+	r, err := startRecording(c, listen)
 	if err != nil {
 		return err
 	}
@@ -92,7 +87,11 @@ func (a *app) record(ctx context.Context, url, listen string, command []string) 
 	}
 	r.Suggest(c.Flags)
 	if command != nil {
-		return a.recordWrapped(r, command)
+		return a.recordWrapped(ctx, r, command)
+	}
+	err = a.saveRecording(ctx, r)
+	if err != nil {
+		return errors.Join(err, r.end(observe.Ending{}))
 	}
 	_, _ = fmt.Fprintln(a.out, strings.Join(r.instructions(), "\n")) // The report's write fails too, if this does.
 	if a.interactive() {
@@ -111,30 +110,46 @@ func (a *app) record(ctx context.Context, url, listen string, command []string) 
 	return cmp.Or(err, verdict)
 }
 
-func (a *app) startRecording(ctx context.Context, config wire.Config, listen string, command []string) (r *recording, err error) {
+func startRecording(c flow.Config, listen string) (r *recording, err error) {
 	r = &recording{log: &redact.Log{}, saved: io.NopCloser(nil)}
-	if listen != "" {
-		r.Proxy, err = proxy.Listen(listen, config, r.log)
-		if err != nil {
-			return nil, fmt.Errorf("--listen %s: %w", listen, err)
-		}
-	} else if err := r.startForward(config); err != nil {
-		return nil, err
+	if listen == "" {
+		return r, r.startForward(c)
 	}
-	asker := *a
-	if command != nil {
-		asker.in = nil // Standard input is the command's, so nothing may be asked on it.
-	}
-	saved, err := asker.saveLog(ctx, r.log)
+	r.Proxy, err = proxy.Listen(listen, c.Config, r.log)
 	if err != nil {
-		return nil, errors.Join(err, r.end(observe.Ending{}))
+		return nil, fmt.Errorf("--listen %s: %w", listen, err)
 	}
-	r.saved = saved
 	return r, nil
 }
 
-func (r *recording) startForward(config wire.Config) (err error) {
-	r.Proxy, err = proxy.Forward(config, r.log)
+func (a *app) saveRecording(ctx context.Context, r *recording) error {
+	saved, err := a.saveLog(ctx, r.log)
+	if err == nil {
+		r.saved = saved
+	}
+	return err
+}
+
+// checkSave finds out whether --save will work, and leaves the file as it is. A command that cannot start must not cost a trace.
+func (a *app) checkSave() error {
+	switch a.save {
+	case "":
+		return nil
+	case "-":
+		return errSaveToStdout
+	}
+	err := trace.CanSave(a.save, a.overwrite)
+	if errors.Is(err, fs.ErrExist) {
+		return errTraceExists(a.save)
+	}
+	if err != nil {
+		return fmt.Errorf("--save: %w", err)
+	}
+	return nil
+}
+
+func (r *recording) startForward(c flow.Config) (err error) {
+	r.Proxy, err = proxy.Forward(c.Config, c.Issuer, r.log)
 	if err != nil {
 		return err
 	}
@@ -169,15 +184,24 @@ func (r *recording) end(ending observe.Ending) error {
 }
 
 // recordWrapped leaves standard input, standard output and the exit code to the command.
-func (a *app) recordWrapped(r *recording, command []string) error {
+func (a *app) recordWrapped(ctx context.Context, r *recording, command []string) error {
+	err := a.checkSave()
+	if err != nil {
+		return errors.Join(err, r.end(observe.Ending{}))
+	}
 	if r.variables == nil {
 		a.say("Listening at %s", r.URL)
 	}
 	if a.verbose {
 		r.log.Listen(report.Progress(styled(a.errOut), true))
 	}
-	code, err := a.runWrapped(command, r.variables)
-	unsaved := r.end(observe.Ending{Command: command, Succeeded: code == 0})
+	var unsaved error
+	code, err := a.runWrapped(command, r.variables, func() {
+		asker := *a
+		asker.in = nil // Standard input is the command's, so nothing may be asked on it.
+		unsaved = asker.saveRecording(ctx, r)
+	})
+	unsaved = errors.Join(unsaved, r.end(observe.Ending{Command: command, Succeeded: code == 0}))
 	if err != nil {
 		return errors.Join(err, unsaved)
 	}

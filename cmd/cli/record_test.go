@@ -125,12 +125,42 @@ func TestRecordWithoutACommandPrintsTheVariables(t *testing.T) {
 	recorder.signal(syscall.SIGTERM).exits(1).prints("export NODE_EXTRA_CA_CERTS=", "nothing-recorded")
 }
 
-func TestRecordKeepsATraceWhenTheCommandIsMistyped(t *testing.T) {
+func TestRecordKeepsATraceWhenTheCommandCannotStart(t *testing.T) {
 	t.Parallel()
-	saved := writeFile(t, "good.jsonl", "an earlier trace")
-	mcpwalk(t, "record", shared.New(t).URL+"/mcp", "--save", saved, "--overwrite", "--", "no-such-program").exits(2).tells("cannot run the command")
-	if kept, _ := os.ReadFile(saved); string(kept) != "an earlier trace" {
-		t.Errorf("the trace is now %q", kept)
+	url, saved := shared.New(t).URL+"/mcp", writeFile(t, "good.jsonl", "an earlier trace")
+	script := writeFile(t, "script", "#!/no/such/interpreter\n")
+	if os.Chmod(script, 0o700) != nil {
+		t.Fatal("cannot make the script executable")
+	}
+	for _, program := range []string{"no-such-program", script} {
+		mcpwalk(t, "record", url, "--save", saved, "--overwrite", "--", program).exits(2).tells("cannot run the command")
+		if kept, _ := os.ReadFile(saved); string(kept) != "an earlier trace" {
+			t.Errorf("after %s, the trace is %q", program, kept)
+		}
+	}
+	for _, flags := range [][]string{{saved}, {t.TempDir(), "--overwrite"}, {filepath.Join(saved, "below")}, {"-"}} {
+		got := mcpwalk(t, slices.Concat([]string{"record", url, "--save"}, flags, []string{"--", "echo", "ran"})...).exits(2).tells("--save")
+		if got.stdout != "" {
+			t.Errorf("the command ran, although %s cannot be written", flags[0])
+		}
+	}
+}
+
+func TestARecordedRedirectIsNotCalledRefused(t *testing.T) {
+	t.Parallel()
+	server, saved := shared.New(t), filepath.Join(t.TempDir(), "walk.jsonl")
+	server.On("/mcp", shared.Send(307, "", "Location", shared.New(t).URL+"/mcp"))
+	listener := launch(t, command(t, "record", server.URL+"/mcp", "--listen", "0", "-v", "--save", saved))
+	clientAt(t, listener.line(), "tester", &http.Transport{}).Initialize()
+	recorded := listener.signal(syscall.SIGINT).prints("mcpwalk would not follow").tells("mcpwalk would not follow")
+	shown := recorded.stdout + recorded.stderr
+	for _, format := range []string{"mermaid", "html"} {
+		shown += mcpwalk(t, "export", saved, "--as", format).exits(0).stdout
+	}
+	for _, claim := range []string{"307 refused", "refused:", "client refuses"} {
+		if strings.Contains(shown, claim) {
+			t.Errorf("%q is in\n%s", claim, shown)
+		}
 	}
 }
 

@@ -27,12 +27,12 @@ func (a *app) saveLog(ctx context.Context, log *redact.Log) (io.Closer, error) {
 		return io.NopCloser(nil), nil
 	}
 	if a.save == "-" {
-		return nil, errors.New("--save takes a file: standard output is for the result")
+		return nil, errSaveToStdout
 	}
 	file, err := trace.Save(&log.Log, a.save, a.overwrite)
 	if errors.Is(err, fs.ErrExist) {
 		if agreed := a.confirm(ctx, a.save+" exists. Replace it?"); !agreed {
-			return nil, fmt.Errorf("--save: %s exists; choose another name, or add --overwrite", a.save)
+			return nil, errTraceExists(a.save)
 		}
 		file, err = trace.Save(&log.Log, a.save, true)
 	}
@@ -40,6 +40,12 @@ func (a *app) saveLog(ctx context.Context, log *redact.Log) (io.Closer, error) {
 		return nil, fmt.Errorf("--save: %w", err)
 	}
 	return file, nil
+}
+
+var errSaveToStdout = errors.New("--save takes a file: standard output is for the result")
+
+func errTraceExists(path string) error {
+	return fmt.Errorf("--save: %s exists; choose another name, or add --overwrite", path)
 }
 
 // run is a command's walk without the screen: one log, and a walker for each login.

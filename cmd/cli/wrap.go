@@ -15,7 +15,7 @@ type finalExit int
 func (e finalExit) Error() string { return exit(e).Error() }
 
 // runWrapped runs a command on this process's streams, with more variables. It returns the exit code as a shell gives it.
-func (a *app) runWrapped(command, variables []string) (code int, err error) {
+func (a *app) runWrapped(command, variables []string, started func()) (code int, err error) {
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = a.in, a.out, a.errOut
 	cmd.Env = append(os.Environ(), variables...)
@@ -31,6 +31,7 @@ func (a *app) runWrapped(command, variables []string) (code int, err error) {
 	if err := cmd.Start(); err != nil {
 		return 0, fmt.Errorf("cannot run the command: %w", err)
 	}
+	started()
 	ended := make(chan struct{})
 	go func() {
 		_ = cmd.Wait() // Its state says how it ended.

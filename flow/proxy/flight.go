@@ -49,7 +49,7 @@ func (p *Proxy) record(request *http.Request, url string) (*http.Response, error
 	x := &chain.Exchange{At: time.Now(), Method: request.Method, URL: url, Headers: headersOf(request), Body: peekBody(request)}
 	f := &flight{Proxy: p, passage: observe.Passage{Exchange: x, Flight: lastFlight.Add(1), Network: networkOf(request)}}
 	f.timer = time.AfterFunc(lasting, func() { f.locked(f.showSoFar) })
-	reply, relayed, err := p.upstream.Relay(request)
+	reply, relayed, err := p.relay(request)
 	f.locked(func() {
 		f.relayed = relayed
 		if err != nil || reply.Body == http.NoBody || reply.StatusCode == http.StatusSwitchingProtocols {

@@ -11,7 +11,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/observe"
@@ -29,13 +29,12 @@ type forward struct {
 	tunnels *handover
 	reader  *http.Server // serves the requests inside the tunnels that are read
 
-	trusted atomic.Bool // a request has come over TLS, so the client takes the CA
-	refused atomic.Bool
-	offered atomic.Pointer[string] // the latest address for which the client was to get a certificate
+	trust trust
 }
 
 // Forward starts a forward proxy on loopback. It reads only the chain's origins, and serves only who knows its URL.
-func Forward(config wire.Config, events *redact.Log) (*Proxy, error) {
+// The user's exceptions for TLS hold at the endpoint's origin and at that of the issuer, which may be empty.
+func Forward(config wire.Config, issuer string, events *redact.Log) (*Proxy, error) {
 	authority, err := newAuthority()
 	if err != nil {
 		return nil, err
@@ -47,7 +46,7 @@ func Forward(config wire.Config, events *redact.Log) (*Proxy, error) {
 	password := rand.Text()
 	events.Secrets.AddSecret(password)
 
-	p := newProxy(config, events, false)
+	p := newProxy(config, issuer, events, false)
 	p.URL = "http://mcpwalk:" + password + "@" + listener.Addr().String()
 	f := &forward{
 		Proxy: p, authority: authority, scope: newScope(config.Endpoint), tunnels: newHandover(listener.Addr()),
@@ -55,20 +54,12 @@ func Forward(config wire.Config, events *redact.Log) (*Proxy, error) {
 	}
 	p.forward, p.server, f.reader = f, p.newServer(f.serve), p.newServer(f.serveInTunnel)
 	f.reader.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
-		return context.WithValue(ctx, tunnelKey{}, tunnelOf(conn))
+		return context.WithValue(ctx, tunnelKey{}, conn)
 	}
-	f.reader.ConnState = f.noticeRefusal
+	f.trust.feed = p.feed
 	go func() { _ = p.server.Serve(listener) }() // Both end with Close.
 	go func() { _ = f.reader.Serve(f.tunnels) }()
 	return p, nil
-}
-
-// close also reports a refusal that the client exited on, before its connection was seen to end.
-func (f *forward) close() {
-	_ = f.reader.Close() // Its listener cannot fail to close.
-	if address := f.offered.Load(); address != nil {
-		f.reportRefusal(*address)
-	}
 }
 
 func (f *forward) serve(w http.ResponseWriter, r *http.Request) {
@@ -97,8 +88,7 @@ func (f *forward) countUnread(address string) {
 // connect opens a tunnel. Node asks for one even to reach a plain http origin.
 func (f *forward) connect(w http.ResponseWriter, r *http.Request) {
 	scheme := f.scope.schemeAt(r.Host)
-	distrusts := f.refused.Load() && !f.trusted.Load() // Its next try then works, though unrecorded.
-	if scheme == "" || scheme == "https" && distrusts {
+	if scheme == "" || scheme == "https" && f.trust.isRefused() { // The client's next try then works, though unrecorded.
 		f.countUnread(r.Host)
 		f.tunnelUnread(w, r)
 		return
@@ -122,12 +112,35 @@ func (f *forward) connect(w http.ResponseWriter, r *http.Request) {
 		f.tunnels.give(client)
 		return
 	}
-	f.offered.Store(&client.address)
-	host, _, _ := net.SplitHostPort(r.Host) // The scope has only whole addresses.
-	f.tunnels.give(tls.Server(client, &tls.Config{
+	f.readTLS(client)
+}
+
+// readTLS shakes hands in the server's place, and waits for the first request.
+func (f *forward) readTLS(client *tunnel) {
+	host, _, _ := net.SplitHostPort(client.address) // The scope has only whole addresses.
+	secure := tls.Server(client, &tls.Config{
 		NextProtos:     []string{"http/1.1"},
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return f.authority.certificateFor(host) },
-	}))
+	})
+	inner := &tunnel{Conn: secure, incoming: secure, scheme: client.scheme, address: client.address}
+	// A client that has exited on a refusal has left its last words on the connection, so they are still read.
+	stop := context.AfterFunc(f.open, func() { _ = client.SetDeadline(time.Now().Add(lastWords)) })
+	defer stop()
+	err := secure.Handshake()
+	if err != nil {
+		f.trust.handshakeFailed(client.address, err)
+		_ = client.Close()
+		return
+	}
+	shaken := time.Now()
+	_, err = inner.peek()
+	if err != nil {
+		f.trust.wentUnused(client, time.Since(shaken))
+		_ = client.Close()
+		return
+	}
+	f.trust.shown.Store(true)
+	f.tunnels.give(inner)
 }
 
 func (f *forward) tunnelUnread(w http.ResponseWriter, r *http.Request) {
@@ -177,23 +190,5 @@ func pour(to net.Conn, from io.Reader) {
 
 func (f *forward) serveInTunnel(w http.ResponseWriter, r *http.Request) {
 	t := r.Context().Value(tunnelKey{}).(*tunnel)
-	if t.scheme == "https" {
-		f.trusted.Store(true)
-	}
 	f.pass(w, r, t.scheme, t.address, parse.Origin(t.scheme+"://"+t.address)+r.URL.RequestURI())
-}
-
-// noticeRefusal takes a connection that ends without a request for a refusal of the CA. Node sends no alert:
-// it finishes the handshake, checks the certificate and hangs up.
-func (f *forward) noticeRefusal(conn net.Conn, state http.ConnState) {
-	if t := tunnelOf(conn); state == http.StateClosed && t.scheme == "https" {
-		f.reportRefusal(t.address)
-	}
-}
-
-// reportRefusal does nothing once any request has come over TLS.
-func (f *forward) reportRefusal(address string) {
-	if isFirst := !f.trusted.Load() && f.refused.CompareAndSwap(false, true); isFirst {
-		f.feed.send(0, func(r *observe.Recording) { r.RefusedCA(address) })
-	}
 }

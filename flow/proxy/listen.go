@@ -40,7 +40,7 @@ func Listen(address string, config wire.Config, events *redact.Log) (*Proxy, err
 	}
 	_, port, _ = net.SplitHostPort(listener.Addr().String()) // A listener's address always has one.
 
-	p := newProxy(config, events, true)
+	p := newProxy(config, "", events, true)
 	front := *endpoint
 	front.Scheme, front.Host = "http", net.JoinHostPort(host, port)
 	p.URL = front.String()

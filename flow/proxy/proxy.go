@@ -4,17 +4,20 @@ package proxy
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"slices"
 	"sync"
 	"time"
 
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/observe"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/redact"
 )
 
@@ -25,7 +28,9 @@ type Proxy struct {
 	// URL is what the client must be given: the proxy's own with its password, or the endpoint's on the listener.
 	URL string
 
-	upstream *wire.Client
+	upstream *wire.Client // verifies every certificate, and presents none
+	named    *wire.Client // has all of the user's TLS settings
+	origins  []string     // that the user has named
 	feed     *feed
 	server   *http.Server
 	forward  *forward // nil for a listener
@@ -35,11 +40,13 @@ type Proxy struct {
 	handling sync.RWMutex // Each request holds it for reading, so that Close can wait for them all.
 }
 
-func newProxy(config wire.Config, events *redact.Log, listening bool) *Proxy {
+func newProxy(config wire.Config, issuer string, events *redact.Log, listening bool) *Proxy {
 	events.Secrets.AddURL(config.Endpoint)
 	config.Timeout = dialTimeout
 	config.AllowPrivate = func() bool { return true } // It is the client that chooses where to go.
-	p := &Proxy{upstream: wire.NewClient(config)}
+	p := &Proxy{named: wire.NewClient(config), origins: []string{parse.Origin(config.Endpoint), parse.Origin(issuer)}}
+	config.TLS = &tls.Config{RootCAs: p.named.TLS.RootCAs}
+	p.upstream = wire.NewClient(config)
 	p.open, p.shut = context.WithCancel(context.Background())
 	p.feed = newFeed(observe.NewRecording(config.Endpoint, events, wire.DecideFor, listening))
 	return p
@@ -69,11 +76,15 @@ func (p *Proxy) Close(ending observe.Ending) {
 	p.shut()
 	_ = p.server.Close() // Nothing is left to do about a listener that will not close.
 	if p.forward != nil {
-		p.forward.close()
+		_ = p.forward.reader.Close() // Its listener cannot fail to close.
 	}
 	p.handling.Lock()
 	defer p.handling.Unlock()
+	if p.forward != nil {
+		p.forward.trust.conclude()
+	}
 	p.upstream.CloseIdleConnections()
+	p.named.CloseIdleConnections()
 	p.feed.close(ending)
 }
 
@@ -91,11 +102,19 @@ func (p *Proxy) pass(w http.ResponseWriter, r *http.Request, scheme, host, recor
 			if recordedAs != "" {
 				return p.record(request, recordedAs)
 			}
-			reply, _, err := p.upstream.Relay(request)
+			reply, _, err := p.relay(request)
 			return reply, err
 		}),
 	}
 	relay.ServeHTTP(w, r)
+}
+
+// relay keeps --insecure and --cert from an origin that only a server has named, since the client's real credentials go there.
+func (p *Proxy) relay(request *http.Request) (*http.Response, *wire.Relayed, error) {
+	if request.URL.Scheme == "https" && slices.Contains(p.origins, parse.Origin("https://"+request.URL.Host)) {
+		return p.named.Relay(request)
+	}
+	return p.upstream.Relay(request)
 }
 
 // restore puts back what ReverseProxy takes out of a request.

@@ -54,9 +54,11 @@ func listening(t testing.TB, server *mock.Server) *rig {
 }
 
 // forwarding has a client that takes the proxy and its CA from the variables, and also trusts what the proxy trusts.
-func forwarding(t testing.TB, config wire.Config) *rig {
+func forwarding(t testing.TB, config wire.Config) *rig { return forwardingWithIssuer(t, config, "") }
+
+func forwardingWithIssuer(t testing.TB, config wire.Config, issuer string) *rig {
 	r := &rig{t: t}
-	p, err := proxy.Forward(config, &r.log)
+	p, err := proxy.Forward(config, issuer, &r.log)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +67,7 @@ func forwarding(t testing.TB, config wire.Config) *rig {
 		t.Fatal(err)
 	}
 	roots := x509.NewCertPool()
-	if config.TLS != nil {
+	if config.TLS != nil && config.TLS.RootCAs != nil {
 		roots = config.TLS.RootCAs.Clone()
 	}
 	roots.AppendCertsFromPEM(read(t, valueOf(variables, "NODE_EXTRA_CA_CERTS")))

@@ -3,11 +3,13 @@ package proxy
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
+	"errors"
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"sync"
+	"sync/atomic"
 )
 
 // tunnel is the client's end of a CONNECT.
@@ -15,22 +17,34 @@ type tunnel struct {
 	net.Conn
 	incoming        io.Reader // It begins with what the client sent before it had the answer.
 	scheme, address string
+	dropped         atomic.Bool // A read has met the connection's end. TLS does not read that far after a proper goodbye.
 }
 
 type tunnelKey struct{}
 
-func (t *tunnel) Read(p []byte) (int, error) { return t.incoming.Read(p) }
+func (t *tunnel) Read(p []byte) (int, error) {
+	n, err := t.incoming.Read(p)
+	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.dropped.Store(true)
+	}
+	return n, err
+}
 
-// beginsWithTLS waits for the client's first byte, and leaves it to be read.
+// peek waits for the client's next byte, and leaves it to be read.
+func (t *tunnel) peek() (byte, error) {
+	next := make([]byte, 1)
+	_, err := io.ReadFull(t.incoming, next)
+	if err == nil {
+		t.incoming = io.MultiReader(bytes.NewReader(next), t.incoming)
+	}
+	return next[0], err
+}
+
 func (t *tunnel) beginsWithTLS(ctx context.Context) (bool, error) {
 	const handshakeRecord = 0x16
 	defer context.AfterFunc(ctx, func() { _ = t.Close() })()
-	first := make([]byte, 1)
-	if _, err := io.ReadFull(t.incoming, first); err != nil {
-		return false, err
-	}
-	t.incoming = io.MultiReader(bytes.NewReader(first), t.incoming)
-	return first[0] == handshakeRecord, nil
+	first, err := t.peek()
+	return first == handshakeRecord, err
 }
 
 // establish answers a CONNECT, and takes over its connection.
@@ -42,13 +56,6 @@ func establish(w http.ResponseWriter) (*tunnel, error) {
 	early, _ := buffered.Peek(buffered.Reader.Buffered())                      // Those bytes are there.
 	_, _ = io.WriteString(conn, "HTTP/1.1 200 Connection established\r\n\r\n") // The first read fails too, if this does.
 	return &tunnel{Conn: conn, incoming: io.MultiReader(bytes.NewReader(early), conn)}, nil
-}
-
-func tunnelOf(conn net.Conn) *tunnel {
-	if secure, ok := conn.(*tls.Conn); ok {
-		conn = secure.NetConn()
-	}
-	return conn.(*tunnel)
 }
 
 // handover is a listener whose connections are given to it, so that an http.Server can serve them.

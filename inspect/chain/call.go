@@ -176,6 +176,8 @@ func describeFailure(r trace.Response, reply parse.Message, unread error) string
 	switch {
 	case r.Failure != nil:
 		return r.Failure.Detail
+	case r.Redirect != nil && r.Redirect.Foreign:
+		return fmt.Sprintf("%d redirect: %s", r.Status, r.Redirect.Reason)
 	case r.Redirect != nil:
 		return fmt.Sprintf("%d redirect refused: %s", r.Status, r.Redirect.Reason)
 	case reply.Error != nil:

@@ -86,6 +86,7 @@ func (o *Observer) follow(r request) {
 	x := r.last()
 	if x.Response.IsRedirect() {
 		x.Response.Redirect = o.decide(x.Method, x.URL, x.Response.Status, x.Response.Headers.Get("Location"), len(r)-1)
+		x.Response.Redirect.Foreign = true
 		o.redirected = append(o.redirected, r)
 	}
 	o.sorter.learn(x)

@@ -33,7 +33,7 @@ func (s scene) reached() Section {
 	r := x.Response
 	figure := rows("URL", x.URL, "address", r.Peer.Address, "TLS", r.Peer.TLS, "status", statusText(r.Status))
 	if r.Redirect != nil && !r.Redirect.Followed {
-		return say(fmt.Sprintf("The server answers with a redirect, which the client refuses (%s).", r.Redirect.Reason), figure...)
+		return say(fmt.Sprintf("The server answers with a redirect, which a careful client does not follow (%s).", r.Redirect.Reason), figure...)
 	}
 	return say("Something answers at this URL.", figure...)
 }

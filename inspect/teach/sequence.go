@@ -205,7 +205,7 @@ func gist(x *chain.Exchange) string {
 	switch {
 	case r.Redirect != nil && r.Redirect.Reason == trace.AtCallback:
 		return "to the callback"
-	case x.Followed():
+	case x.Followed(), r.Redirect != nil && r.Redirect.Foreign:
 		return "to " + shortPath(r.Redirect.To)
 	case r.Redirect != nil:
 		return "refused: " + string(r.Redirect.Reason)

@@ -151,6 +151,8 @@ type Redirect struct {
 	To       string         `json:"to"` // absolute
 	Followed bool           `json:"followed,omitempty"`
 	Reason   RedirectReason `json:"reason"`
+	// Foreign says that the request was another client's. The decision is then only what mcpwalk would have done.
+	Foreign bool `json:"foreign,omitempty"`
 }
 
 // RedirectReason is worded to be shown as it is.

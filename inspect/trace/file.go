@@ -63,6 +63,26 @@ func Save(log *Log, path string, overwrite bool) (io.Closer, error) {
 	return s, nil
 }
 
+// CanSave gives the error that Save would meet in opening a path, and leaves what is there as it was.
+func CanSave(path string, overwrite bool) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		return errors.Join(file.Close(), os.Remove(path))
+	}
+	if !overwrite || !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() && !info.IsDir() {
+		return nil // Opening would create a link's target, and closing would end a pipe for its reader.
+	}
+	file, err = os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
 func (s *saver) write(line any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

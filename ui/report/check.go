@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -82,12 +81,7 @@ func steps(w *chain.Walk, width int) (lines []string) {
 	for _, a := range w.Attempts {
 		rows := []string{stepLine(a, width)}
 		for _, x := range a.Exchanges {
-			switch {
-			case !shownRedirect(x.Purpose, x.Response):
-			case w.Recorded && !x.Followed(): // What the client did about it is its own affair.
-				line := fmt.Sprintf("↛ %d, which mcpwalk would refuse: %s", x.Response.Status, x.Response.Redirect.To)
-				rows = append(rows, "  "+text.Theme.Bad.Render(text.Clip(line, width-2)))
-			default:
+			if shownRedirect(x.Purpose, x.Response) {
 				rows = append(rows, redirectLine(x.Response, width))
 			}
 		}

@@ -187,7 +187,11 @@ func Gist(x *chain.Exchange) string {
 
 // Decision says what was done about a response's Location, and why. It is not escaped.
 func Decision(r trace.Response) string {
-	return fmt.Sprintf("%d %s (%s): %s", r.Status, text.Redirect(r.Redirect).Word, r.Redirect.Reason, cmp.Or(r.Redirect.To, "nowhere"))
+	decision := " " + text.Redirect(r.Redirect).Word
+	if r.Redirect.Foreign && !r.Redirect.Followed {
+		decision = ", which mcpwalk would not follow"
+	}
+	return fmt.Sprintf("%d%s (%s): %s", r.Status, decision, r.Redirect.Reason, cmp.Or(r.Redirect.To, "nowhere"))
 }
 
 // Timing spells out where an exchange's time went.

@@ -140,6 +140,8 @@ func Redirect(redirect *trace.Redirect) Mark {
 		return Mark{"↪", "followed", Theme.Faint}
 	case redirect.Reason == trace.AtCallback:
 		return Mark{"↪", "arrived", Theme.Faint}
+	case redirect.Foreign:
+		return Mark{"↪", "redirected", Theme.Bad}
 	}
 	return Mark{"↛", "refused", Theme.Bad}
 }
