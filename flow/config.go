@@ -74,6 +74,8 @@ type Config struct {
 
 	Token  string       // given by the user
 	Stored *trace.Facts // a kept login
+	// IsKeptClient reports whether a kept login may depend on a client, which is then not deleted.
+	IsKeptClient func(id string) bool
 	// Era is the protocol version that the server has lately spoken with that login, if any is known. OnEra hears of another.
 	Era   string
 	OnEra func(version string)

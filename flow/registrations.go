@@ -20,7 +20,8 @@ type registrations struct {
 	mu        sync.Mutex
 	count     int
 	deletions []deletion
-	lasting   []string // the ids of the clients that stay in use
+	given     []string // the ids of all clients so far
+	lasting   []string // the ids of those that stay in use, or that may be somebody else's too
 
 	pending    int       // the hosts' registrations that are under way
 	settled    sync.Cond // tells of each that ends
@@ -55,15 +56,19 @@ func (r *registrations) areSpent() bool {
 
 // add takes note of a reply to a registration. The token for deleting (RFC 7592 §2.3) goes only to the origin that gave it.
 func (r *registrations) add(x *chain.Exchange, disposable bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if mayHaveRegistered(x) {
+		r.count++
+	}
 	if !x.OK() {
 		return
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.count++
 	reply, _ := chain.OAuthReply(x.Response)
 	id := reply.Get("client_id").String()
-	if !disposable {
+	isReused := slices.Contains(r.given, id) || predates(reply.Get("client_id_issued_at").Int(), x)
+	r.given = append(r.given, id)
+	if !disposable || isReused {
 		r.lasting = append(r.lasting, id)
 		return
 	}
@@ -75,12 +80,33 @@ func (r *registrations) add(x *chain.Exchange, disposable bool) {
 	}
 }
 
-// takeDeletions spares a client that stays in use, since a server may give the same one to a trial.
-func (r *registrations) takeDeletions() (requests []wire.Request) {
+// mayHaveRegistered is false only for a request that was plainly refused, or never arrived.
+func mayHaveRegistered(x *chain.Exchange) bool {
+	status, failure := x.Response.Status, x.Response.Failure
+	if status != 0 || failure == nil {
+		return status < http.StatusMultipleChoices || status >= http.StatusInternalServerError
+	}
+	return slices.Contains([]trace.FailureKind{trace.FailTimeout, trace.FailCut, trace.FailCancelled, trace.FailMalformed, trace.FailTooLarge}, failure.Kind)
+}
+
+// predates reports whether a client was issued before its registration was sent, by the server's own clock.
+func predates(issuedAt int64, x *chain.Exchange) bool {
+	const skew = 10 * time.Second // between the application and whatever writes Date
+	answered, err := http.ParseTime(x.Response.Headers.Get("Date"))
+	if err != nil {
+		answered = time.Now()
+	}
+	return issuedAt > 0 && issuedAt < answered.Add(-x.Response.Timing.Total-skew).Unix()
+}
+
+// takeDeletions spares a client that stays in use, since a server may give the same one again.
+// IsKept may be nil, and is asked only about a client that would be deleted.
+func (r *registrations) takeDeletions(isKept func(clientID string) bool) (requests []wire.Request) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, d := range r.deletions {
-		if !slices.Contains(r.lasting, d.clientID) {
+		isInUse := slices.Contains(r.lasting, d.clientID) || isKept != nil && isKept(d.clientID)
+		if !isInUse {
 			requests = append(requests, d.request)
 		}
 	}
@@ -89,7 +115,7 @@ func (r *registrations) takeDeletions() (requests []wire.Request) {
 }
 
 func (l *link) deleteClients() {
-	deletions := l.registrations.takeDeletions()
+	deletions := l.registrations.takeDeletions(l.config.IsKeptClient)
 	if len(deletions) == 0 {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -146,5 +147,57 @@ func TestStepUpsKeepToTheLimitOnRegistrations(t *testing.T) {
 	}
 	if got := len(server.Seen("/register")); got != 10 {
 		t.Errorf("%d clients were registered, want 10", got)
+	}
+}
+
+func TestAClientThatMayBeSomebodyElsesIsNotDeleted(t *testing.T) {
+	const manageable = `"registration_client_uri":"$/client","registration_access_token":"mock-manage-5d21"`
+	for name, c := range map[string]struct {
+		issued  time.Time
+		hosts   bool
+		deleted int
+	}{"new": {time.Now().Add(time.Hour), false, 1}, "issued earlier": {time.Now().Add(-time.Hour), false, 0}, "given twice": {time.Now(), true, 0}} {
+		server := mock.New(t)
+		server.On("/register", mock.Send(201, fmt.Sprintf(`{"client_id":"the-same","client_id_issued_at":%d,%s}`, c.issued.Unix(), manageable)))
+		checkLogin(t, server, flow.Config{Hosts: c.hosts, Disposable: true})
+		if deleted := len(server.Seen("/client")); deleted != c.deleted {
+			t.Errorf("%s: %d deletions, want %d", name, deleted, c.deleted)
+		}
+	}
+}
+
+func TestARegistrationWithoutAClearAnswerCounts(t *testing.T) {
+	for name, failure := range map[string]http.HandlerFunc{
+		"500": mock.Send(500, ""), "cut": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+	} {
+		server := mock.New(t).On("/register", failure)
+		checkLogin(t, server, flow.Config{Hosts: true, Disposable: true})
+		posts := slices.DeleteFunc(server.Seen("/register"), func(r mock.Request) bool { return r.Method != http.MethodPost })
+		if len(posts) > 10 {
+			t.Errorf("%s: %d registrations were sent", name, len(posts))
+		}
+	}
+}
+
+func TestAHostsClientAndCodeGoToOneIssuer(t *testing.T) {
+	other := mock.New(t)
+	for _, members := range []string{
+		`"issuer":"$","authorization_endpoint":"$/authorize","token_endpoint":"` + other.URL + `/token"`,
+		`"issuer":"$","authorization_endpoint":"` + other.URL + `/authorize","token_endpoint":"$/token"`,
+		`"issuer":"$/tenant","authorization_endpoint":"$/authorize","token_endpoint":"$/tenant/token"`,
+	} {
+		server := mock.New(t)
+		forWalk := server.Route(mock.ServerPath, nil)
+		server.On(mock.ServerPath, func(w http.ResponseWriter, r *http.Request) {
+			if r.UserAgent() != "node" {
+				forWalk(w, r)
+				return
+			}
+			mock.Send(200, `{`+members+`,"registration_endpoint":"$/register","response_types_supported":["code"],"code_challenge_methods_supported":["S256"]}`)(w, r)
+		})
+		checkLogin(t, server, flow.Config{Hosts: true, Disposable: true})
+		for _, r := range slices.Concat(other.Seen(), server.Seen("/tenant/token")) {
+			t.Errorf("with %s, another issuer got %s %s", members, r.Method, r.URL.Path)
+		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"mcpwalk/cmd/config"
+	"mcpwalk/cmd/logins"
 	"mcpwalk/flow"
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/oauth"
@@ -193,6 +194,7 @@ func (o *options) walkTo(server config.Server) (flow.Config, error) {
 	}
 	c.As = profile
 	c, err = server.Under(c)
+	c.IsKeptClient = logins.KeptClient(c.Endpoint)
 	err = cmp.Or(err, o.readKeys(&c))
 	return c, cmp.Or(err, o.validate(c))
 }

@@ -38,6 +38,9 @@ func (f Failure) Plan(vary bool) Plan {
 		sameCode := Variation{{Kind: trace.ChangeNothing, Name: SameCode}}
 		plan.Repeats = append(slices.Repeat([]Variation{sameCode}, 7), unchanged, unchanged) // That reaches each of eight workers in turn.
 	}
+	if f.Step == trace.StepRegister && f.Control.Outage() {
+		plan.Repeats = plan.Repeats[:2] // Each may leave a client behind, and so counts toward their limit.
+	}
 	if !vary {
 		return plan
 	}

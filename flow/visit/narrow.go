@@ -35,11 +35,8 @@ func (t *Tour) narrow(ctx context.Context, refused guest, stop *trace.Obstacle) 
 		t.cured = append(t.cured, stop)
 		return
 	}
-	// When no more can be tried, a host that got the same answer as a cured one, and differs in the same field, has the same cause.
-	for _, other := range t.cured {
-		if b.cutShort && other.Step == stop.Step && other.Sees == stop.Sees && slices.ContainsFunc(variations, func(v experiment.Variation) bool { return cures(v, other) }) {
-			stop.Cause, stop.Fix = other.Cause, other.Fix
-		}
+	if b.cutShort || ctx.Err() != nil { // The same answer as another host's does not show the same cause.
+		stop.Fix = "The search for the field that matters was cut short. mcpwalk check --login --as HOST searches for one host alone."
 	}
 }
 

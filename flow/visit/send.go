@@ -27,7 +27,8 @@ type sender struct {
 	*Tour
 	ctx context.Context
 	Scene
-	mcp mcp.Client
+	mcp     mcp.Client
+	visitor *hosts.Visitor
 
 	paced      bool
 	incomplete string // why a request that should have been sent has no reply that counts
@@ -43,6 +44,9 @@ func (s *sender) send(r hosts.Request) *chain.Exchange {
 		return nil
 	case r.Purpose == trace.ForRegister:
 		return s.register(r)
+	case (r.Purpose == trace.ForBrowser || r.Purpose == trace.ForToken) && !isOneIssuer(s.visitor.Server(), s.Seen.Server):
+		s.incomplete = "it finds another authorization server than the walk did, so its login was not tried"
+		return nil
 	case r.Brief:
 		return s.shared(r, s.exchange)
 	}
@@ -57,6 +61,22 @@ func (s *sender) allows(r hosts.Request) bool {
 		return s.MayRedeem && r.Method != ""
 	case trace.ForMCP, trace.ForStream:
 		return r.Brief || s.MayConverse
+	}
+	return true
+}
+
+// isOneIssuer reports whether a host's client and code stay with the issuer that the walk trusts, if it logs in by its own metadata.
+// One origin can have several issuers, and a document can name one issuer's registration beside another's token endpoint.
+func isOneIssuer(found, trusted *trace.Server) bool {
+	if found.Guessed {
+		return true // Its endpoints share the origin that has registered the client.
+	}
+	isSameIssuer := found.Text("issuer") == trusted.Text("issuer")
+	for _, name := range []string{"registration_endpoint", "authorization_endpoint", "token_endpoint"} {
+		theirs, own := found.Text(name), trusted.Text(name)
+		if theirs != own && (!isSameIssuer || parse.Origin(theirs) != parse.Origin(own)) {
+			return false
+		}
 	}
 	return true
 }

@@ -61,7 +61,8 @@ type guest struct {
 
 func (t *Tour) guest(ctx context.Context, p *hosts.Profile, scene Scene) guest {
 	s := &sender{Tour: t, ctx: ctx, Scene: scene, mcp: mcp.Client{Endpoint: scene.Seen.Endpoint}}
-	return guest{&hosts.Visitor{Profile: p, Seen: scene.Seen, Send: s.send, Call: scene.Call}, s}
+	s.visitor = &hosts.Visitor{Profile: p, Seen: scene.Seen, Send: s.send, Call: scene.Call}
+	return guest{s.visitor, s}
 }
 
 // finish takes a guest that has entered to the end.

@@ -95,6 +95,9 @@ func (v *Visitor) ask(step trace.Step, r Request, standIn *chain.Exchange) *chai
 	return x
 }
 
+// Server is the authorization server's metadata as the host has found or guessed it. It is nil before that.
+func (v *Visitor) Server() *trace.Server { return v.known.Server }
+
 // sent reports whether the latest reply was to the host's own request.
 func (v *Visitor) sent() bool { return len(v.stages) > 0 && v.stages[len(v.stages)-1].Sent }
 

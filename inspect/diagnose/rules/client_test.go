@@ -34,7 +34,7 @@ func listeningTo(act func(*client)) setup {
 func proxying(act func(*client)) setup {
 	return func(r *rig) {
 		r.run = func() {
-			p, err := proxy.Forward(r.config.Config, &r.log)
+			p, err := proxy.Forward(r.config.Config, "", &r.log)
 			if err != nil {
 				r.t.Fatal(err)
 			}

@@ -1,6 +1,7 @@
 package rules_test
 
 import (
+	"crypto/rand"
 	"context"
 	"net/http"
 	"slices"
@@ -128,7 +129,9 @@ func experimentCases() []row {
 	noResource := refuseIf("/authorize", holding("resource="), CallBack("error=invalid_request&error_description=AADSTS901002%3A+The+%27resource%27+request+parameter+is+not+supported."))
 	onlyJSON := refuseIf("/token", posting(func(r *http.Request) bool { return r.Header.Get("Content-Type") != "application/json" }), Send(415, ""))
 	isCached := func(r *http.Request) bool { return r.URL.RawQuery == "" }
-	deletable := Send(201, `{"client_id":"mock-client","registration_client_uri":"$/register/1","registration_access_token":"manage-4d1f9a77c2"}`)
+	deletable := func(w http.ResponseWriter, r *http.Request) {
+		Send(201, `{"client_id":"`+rand.Text()+`","registration_client_uri":"$/register/1","registration_access_token":"manage-4d1f9a77c2"}`)(w, r)
+	}
 	return []row{
 		when("a firewall refuses one spelling of loopback", firewall).fails("register redirect-uri-spelling").
 			and(confirmedBy("http://localhost:", "--redirect-uri", "http://localhost:")).and(reaches(trace.StepCall)).alsoInItsHAR(),

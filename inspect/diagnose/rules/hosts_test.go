@@ -38,6 +38,18 @@ func confirmedOnce(r *rig) {
 	if len(findings) != 1 || findings[0].Basis != trace.Confirmed {
 		r.t.Errorf("want one confirmed cause, got %+v", findings)
 	}
+	causesAreTried(r)
+}
+
+// causesAreTried wants a field named only for a host that has passed with it changed.
+func causesAreTried(r *rig) {
+	for _, a := range r.walk.Attempts {
+		for _, v := range a.Visits {
+			if v.Stop != nil && v.Stop.Cure == nil && strings.Contains(v.Stop.Cause, "step fails") {
+				r.t.Errorf("no trial shows for %s: %s", v.Host, v.Stop.Cause)
+			}
+		}
+	}
 }
 
 func registersFew(r *rig) {
@@ -98,6 +110,8 @@ func hostCases() []row {
 		when("loopback needs a native client", withHosts, refuseIf("/register", loopbackButNotNative, refusal)).
 			warns("host-refused").saying("application_type=native").and(confirmedOnce).and(registersFew).
 			and(stopping("claude-code", "gemini-cli", "opencode", "typescript-sdk-1", "python-sdk")),
+		when("two causes get one answer, and the registrations run out", withHosts, refuseIf("/authorize", holding("localhost"), refusal),
+			refuseIf("/authorize", holding("ui_locales"), refusal)).warns("host-refused").and(causesAreTried),
 		when("localhost is refused", withHosts, refuseIf("/register", holding("//localhost"), refusal)).
 			warns("host-refused").saying("redirect URIs").and(stopping("claude-code", "gemini-cli", "mcp-remote")).and(registersFew),
 		when("an unknown authorization parameter", withHosts, refuseIf("/authorize", holding("ui_locales"), refusal)).
