@@ -1,8 +1,8 @@
 package rules_test
 
 import (
-	"crypto/rand"
 	"context"
+	"crypto/rand"
 	"net/http"
 	"slices"
 	"strings"
