@@ -5,6 +5,7 @@ package cli_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"os/exec"
@@ -12,6 +13,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	shared "mcpwalk/internal/mock"
 )
 
 // reportSpread gives the median and the 99th percentile in milliseconds.
@@ -103,6 +106,17 @@ func chatter(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// answerInPlace is answer without a copy of the result. This process is the terminal too, which would stand still during one.
+func answerInPlace(result string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		before, after, _ := strings.Cut(shared.Response(r, "RESULT"), "RESULT")
+		w.Header().Set("Content-Type", "application/json")
+		for _, part := range []string{before, result, after} {
+			_, _ = io.WriteString(w, part)
+		}
+	}
+}
+
 func BenchmarkScreenKeyToFrame(b *testing.B) {
 	walked := func(b *testing.B, server *mock) *terminal {
 		cmd := exec.Command(binary, server.endpoint, "--authorize", "follow") // with no time limit
@@ -131,7 +145,7 @@ func BenchmarkScreenKeyToFrame(b *testing.B) {
 	})
 	b.Run("50 MB arriving", func(b *testing.B) {
 		result := `{"content":[{"type":"text","text":"` + strings.Repeat(`A line of a long report, with \"quotes\".\n`, 50_000_000/43) + `"}]}`
-		s := walked(b, newMock(b).on("tools/call", answer(result))).pick("read").press(enter, enter).sees("✓ ok", "enter call").press("3").sees("1 call")
+		s := walked(b, newMock(b).on("tools/call", answerInPlace(result))).pick("read").press(enter, enter).sees("✓ ok", "enter call").press("3").sees("1 call")
 		s.keyToPrompt(b, func() { s.press("r") }) // The key does nothing while a call is under way.
 	})
 	b.Run("10000 exchanges", func(b *testing.B) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -192,12 +193,12 @@ func readBody(reply *http.Response, limit int, enough func(string) bool) (string
 		}
 		body = unzipped
 	}
-	var text strings.Builder
+	text := new(strings.Builder)
 	text.Grow(int(min(max(reply.ContentLength, 0), int64(limit))))
 	chunk := make([]byte, 16<<10)
 	for n, err := 0, error(nil); ; n, err = body.Read(chunk) {
 		kept := min(n, limit-text.Len())
-		text.Grow(kept) // doubles, where Write would grow by a quarter
+		text = withRoom(text, kept)
 		text.Write(chunk[:kept])
 		switch {
 		case kept < n:
@@ -208,6 +209,22 @@ func readBody(reply *http.Response, limit int, enough func(string) bool) (string
 			return text.String(), err
 		}
 	}
+}
+
+// withRoom doubles a text's room if it must. It copies in pieces, because nothing can interrupt one large copy:
+// the garbage collector would wait for its end, and the screen for the collector.
+func withRoom(text *strings.Builder, more int) *strings.Builder {
+	const piece = 256 << 10
+	if text.Len()+more <= text.Cap() {
+		return text
+	}
+	larger := new(strings.Builder)
+	larger.Grow(2*text.Cap() + more)
+	for rest := text.String(); rest != ""; rest = rest[min(piece, len(rest)):] {
+		larger.WriteString(rest[:min(piece, len(rest))])
+		runtime.Gosched()
+	}
+	return larger
 }
 
 // drain gives a finished stream a moment to end, so that its connection can be used again.

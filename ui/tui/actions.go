@@ -120,7 +120,7 @@ func (w *workspace) relogin() {
 
 // likelyURL is where the error that stopped the walk suggests that the endpoint is, or empty.
 func (s *snapshot) likelyURL() string {
-	url := orZero(s.Verdict()).TryURL
+	url := orZero(s.verdict).TryURL
 	return when(url != s.URL && parse.Secure(url), url)
 }
 

@@ -45,7 +45,7 @@ func (w *workspace) walkKeys() keyTable {
 		{help: "Walk"},
 		w.nextKey(),
 		when(w.watching(), binding{keys: "x", label: "mark", help: "Mark the moment of revoking", do: w.mark}),
-		when(w.Faulty, binding{keys: "f", label: when(failed || w.Verdict() != nil, "fix server"), help: "Repair the demo's fault", off: busy, do: func() { repair(w) }}),
+		when(w.Faulty, binding{keys: "f", label: when(failed || w.verdict != nil, "fix server"), help: "Repair the demo's fault", off: busy, do: func() { repair(w) }}),
 		{keys: "a", label: "run all", help: "Run every planned step", off: cmp.Or(halted, when(!planned && !w.faultHidden(), "No step is planned.")), do: w.runAll},
 		{
 			keys: "C", label: when(!planned && len(w.calls) == 0, "check"), rank: hidden, help: "Check it all: the steps, a read-only call, a refresh, the side probes and the hosts",

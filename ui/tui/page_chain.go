@@ -136,7 +136,7 @@ func (p *chainPage) row(i, width int) string {
 
 // newest is the row of the latest attempt or, if the guide asks for it, of the one that the verdict is about.
 func (p *chainPage) newest() int {
-	verdict := when(p.guide().showsVerdict, p.Verdict())
+	verdict := when(p.guide().showsVerdict, p.verdict)
 	for i, row := range slices.Backward(p.rows()) {
 		if a := row.attempt; a != nil && !detail.IsUpkeep(a.Began) && (verdict == nil || !a.Superseded && slices.ContainsFunc(a.Findings, verdict.Is)) {
 			return i

@@ -28,7 +28,7 @@ var hostColumns = []struct {
 
 func (p *hostsPage) outline() outline {
 	return outline{
-		name: "Hosts", title: p.headline(), footer: "✓ sent as the host · ≈ from the walk's reply",
+		name: "Hosts", title: p.hostsTitle, footer: "✓ sent as the host · ≈ from the walk's reply",
 		width: listWidth{40, 60, 62}, ranks: ranks{"a": hidden},
 		heading: func(width int) string {
 			var line strings.Builder
@@ -41,14 +41,14 @@ func (p *hostsPage) outline() outline {
 	}
 }
 
-func (p *hostsPage) headline() string {
+func hostsTitle(walk *record, predictions []hosts.Prediction) string {
 	switch {
-	case !report.TriedHosts(p.record):
+	case !report.TriedHosts(walk):
 		return "Not tried: press C, or run mcpwalk check"
-	case report.LoginUntried(p.record):
+	case report.LoginUntried(walk):
 		return "Tried only up to the hosts' login"
 	}
-	return report.HostCount(p.hosts)
+	return report.HostCount(predictions)
 }
 
 func (p *hostsPage) count() int { return len(p.hosts) }

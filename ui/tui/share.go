@@ -27,7 +27,7 @@ func shareKeys(p *panes) keyTable {
 			off: when(w.selectedExchange() == nil, "No request is selected."), do: func() { copyCurl(w) },
 		},
 		{keys: "Y", label: "copy value", help: "Copy the value under the cursor, as it is shown", off: when(value == "", "Move the cursor onto a value first."), do: func() { w.copy("the value", value) }},
-		{keys: "s", label: "save", rank: when(w.Verdict() == nil, 2), help: "Save the walk, with its secrets masked; on the Calls page, as a scenario", off: when(w.isFile(), "This walk is a file already."), do: func() { showSave(w, traceFile) }},
+		{keys: "s", label: "save", rank: when(w.verdict == nil, 2), help: "Save the walk, with its secrets masked; on the Calls page, as a scenario", off: when(w.isFile(), "This walk is a file already."), do: func() { showSave(w, traceFile) }},
 		{keys: "S", help: "Keep the server, with its flags and calls, for the start screen", off: when(w.Keep == nil, "Only a server of your own can be kept."), do: func() { showKeep(w) }},
 		{keys: "?", label: "help", help: "Show these keys", do: func() { showHelp(w.shell) }},
 		{keys: "q", label: "quit", help: "Quit", do: w.quit},

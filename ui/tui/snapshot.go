@@ -41,7 +41,9 @@ type snapshot struct {
 	timeline    []*chain.Exchange
 	arrows      []teach.Arrow
 	findings    []trace.Finding
+	verdict     *trace.Finding // or nil
 	hosts       []hosts.Prediction
+	hostsTitle  string
 }
 
 // recentCall is a call of the walk's own login, with what it asked.
@@ -89,7 +91,9 @@ func (s *snapshot) apply(events []trace.Event, held trace.Event) {
 	s.foldedSteps, s.recentCalls = foldOld(s.steps), latestCalls(s.calls)
 	s.updateCatalogue()
 	s.timeline = report.WithoutTrials(s.record, s.Exchanges)
-	s.findings, s.hosts = s.Findings(), hosts.Predict(s.record)
+	s.findings, s.verdict = s.Findings(), s.Verdict()
+	s.hosts = hosts.Predict(s.record)
+	s.hostsTitle = hostsTitle(s.record, s.hosts)
 }
 
 // isUpkeep reports whether an arrow would only crowd the diagram. The Timeline has its exchange.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -123,8 +124,15 @@ type Options struct {
 	Editing   func(bool) // hears whether an editor may have the terminal, and with it the interrupt signal
 }
 
+// spareProcessors lets a key pass a large reply that is being read, folded and collected. Go has a goroutine wait up to
+// 20 ms for a busy processor, where the system runs a thread that wakes at once.
+const spareProcessors = 4
+
 // Run shows the screen until the person quits or the context ends. It then closes every walk.
 func Run(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
+	processors := runtime.GOMAXPROCS(0)
+	runtime.GOMAXPROCS(processors + spareProcessors)
+	defer runtime.GOMAXPROCS(processors)
 	s := newShell(ctx, options)
 	_, err := tea.NewProgram(s, tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out), tea.WithFPS(120), tea.WithoutSignalHandler()).Run()
 	if ctx.Err() != nil && !errors.Is(err, tea.ErrProgramPanic) {

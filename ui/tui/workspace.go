@@ -170,8 +170,8 @@ func (w *workspace) guidingLine() string {
 		return w.howToResume()
 	case idle && w.faultHidden():
 		return "The fault has not shown yet. Press a to go on: a call, a refresh and more."
-	case idle && w.Verdict() != nil:
-		return "The " + string(w.Verdict().Step) + " step found an error. Press 6 for the findings."
+	case idle && w.verdict != nil:
+		return "The " + string(w.verdict.Step) + " step found an error. Press 6 for the findings."
 	}
 	return w.active.advice()
 }
