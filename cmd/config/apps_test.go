@@ -150,3 +150,22 @@ func TestKeptServersVersion1Opens(t *testing.T) {
 		t.Errorf("got %+v, %v", s, err)
 	}
 }
+
+func TestCodexProblemsNameTheirLine(t *testing.T) {
+	const start = "model = 'm'\n[mcp_servers.other]\nurl = 'https://other.example'\n\n"
+	const notes = start + "[mcp_servers.\"no.tes\"]\nurl = 'https://notes.example'\n"
+	for text, want := range map[string]string{
+		start + "[mcp_servers.'no.tes']\nenabled = true":                                   "line 5: the entry needs",
+		start + "[mcp_servers]\n'no.tes'.url = 'notes'":                                    "line 6: the URL",
+		notes + "# the key\r\nbearer_token_env_var = 'NOT_SET'":                            "line 8: bearer_token_env_var",
+		notes + "[mcp_servers.'no.tes'.http_headers]\nA = 'a'\nB = []":                     "line 9: the header B",
+		start + "[mcp_servers]\n'no.tes' = { scopes = [\n'a',\n], url = 'ftp://example' }": "line 8: the URL",
+	} {
+		path := filepath.Join(t.TempDir(), "config.toml")
+		write(t, path, text)
+		servers, err := config.Read(path)
+		if err != nil || !strings.HasPrefix(servers[0].NotApplicable, want) {
+			t.Errorf("%s\ngot %v %+v, want %s", text, err, servers, want)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
@@ -33,6 +34,8 @@ type file struct {
 	root   gjson.Result
 	isTOML bool // its JSON is a translation, whose lines mean nothing
 	filled *int // the bytes that its entries have filled in so far
+
+	tomlLines func() map[int]int // by a value's index in the JSON
 }
 
 func load(path string) (file, error) {
@@ -50,6 +53,7 @@ func load(path string) (file, error) {
 		return file{}, fmt.Errorf("%s: %w", path, err)
 	}
 	f.root = gjson.Parse(f.json)
+	f.tomlLines = sync.OnceValue(func() map[int]int { return linesOfTOML(text, f.root) })
 	return f, nil
 }
 
@@ -102,10 +106,10 @@ func (f file) fillIn(resolve func() (string, error)) (string, error) {
 	return value, err
 }
 
-// at begins a message about a value with its line, if that is known.
+// at begins a message about a value with its line.
 func (f file) at(value gjson.Result) string {
 	if f.isTOML {
-		return ""
+		return fmt.Sprintf("line %d: ", f.tomlLines()[value.Index])
 	}
 	return fmt.Sprintf("line %d: ", lineAt(f.json, value.Index))
 }
