@@ -53,6 +53,15 @@ func TestScenarioSignsInThroughAScript(t *testing.T) {
 	finish(t, cmd).exits(0).prints("5 of 5 calls")
 }
 
+func TestAFailedBrowserScriptEndsTheLogin(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the test needs the program false")
+	}
+	cmd := command(t, "call", newMock(t).endpoint, "read", "id=1")
+	cmd.Env = append(cmd.Env, "BROWSER=false")
+	finish(t, cmd).exits(1).tells("$BROWSER (false) ended with exit status 1", "client-settings")
+}
+
 func TestScenarioMisses(t *testing.T) {
 	const structured = `{"content":[],"structuredContent":{"n":9007199254740993,"id":"a/b c"}}`
 	run := func(m *mock, steps string, flags ...string) result {

@@ -33,8 +33,7 @@ func (r *run) answer(ctx context.Context, mode flow.Mode, question trace.Questio
 			return r.readPasted(ctx)
 		}
 		r.say("If the browser ends on an error page, press Ctrl-C here for a diagnosis.")
-		<-ctx.Done()
-		return "", ctx.Err()
+		return "", r.awaitBrowser(ctx, question.URL)
 	case trace.AskIssuer:
 		r.say("%s Using the first; --issuer picks another of %s", prompt, strings.Join(question.Choices, ", "))
 		return question.Choices[0], nil
@@ -48,6 +47,20 @@ func (r *run) answer(ctx context.Context, mode flow.Mode, question trace.Questio
 		return r.forms, nil
 	}
 	return "", nil
+}
+
+// awaitBrowser gives up on a program that has failed, unless a person is there to open the URL.
+func (a *app) awaitBrowser(ctx context.Context, url string) error {
+	failure := awaitBrowserFailure(ctx, url)
+	switch {
+	case failure == "":
+	case isTerminal(a.in):
+		a.say("%s Open the URL yourself, or press Ctrl-C.", failure)
+	default:
+		return &trace.Halt{Kind: trace.HaltSettings, Detail: failure + " Run it by hand with the URL to see its output."}
+	}
+	<-ctx.Done()
+	return ctx.Err()
 }
 
 func (a *app) readPasted(ctx context.Context) (string, error) {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -47,6 +49,41 @@ func launch(program, url string) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	go func() { _ = cmd.Wait() }() // the callback tells how it went
+	go reportFailure(cmd, url)
 	return nil
+}
+
+// browserFailure says that the program which was given a login's URL has exited with an error.
+type browserFailure struct{ url, words string }
+
+// browserFailures is read by whoever waits for the callback.
+var browserFailures = make(chan browserFailure, 16)
+
+// callbackGrace lets a callback that is on its way win over the exit status of the program that sent it.
+const callbackGrace = time.Second
+
+func reportFailure(cmd *exec.Cmd, url string) {
+	err := cmd.Wait()
+	if err == nil {
+		return
+	}
+	time.Sleep(callbackGrace)
+	select {
+	case browserFailures <- browserFailure{url, fmt.Sprintf("$BROWSER (%s) ended with %v, and no callback has come.", cmd.Args[0], err)}:
+	default:
+	}
+}
+
+// awaitBrowserFailure returns what to tell if the program for this URL fails, or "" if the context ends first.
+func awaitBrowserFailure(ctx context.Context, url string) string {
+	for {
+		select {
+		case failure := <-browserFailures:
+			if failure.url == url {
+				return failure.words
+			}
+		case <-ctx.Done():
+			return ""
+		}
+	}
 }

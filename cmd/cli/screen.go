@@ -40,7 +40,7 @@ func (a *app) screen(ctx context.Context, server demo.Options, first func(*launc
 	defer func() { err = errors.Join(err, file.Close()) }()
 	l := &launcher{options: a.options, server: server}
 	l.nextLog.Store(saved)
-	options := tui.Options{Launcher: l, Tour: tour, Editing: editing.Store}
+	options := tui.Options{Launcher: l, Tour: tour, Editing: editing.Store, AwaitBrowserFailure: awaitBrowserFailure}
 	if first != nil {
 		walk, err := first(l)
 		if err != nil {

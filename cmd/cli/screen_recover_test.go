@@ -78,3 +78,10 @@ func TestScreenCutsLongNamesInTheMiddleAndSuitsALightTerminal(t *testing.T) {
 		return nil
 	})
 }
+
+func TestScreenTellsOfAFailedBrowser(t *testing.T) {
+	cmd := command(t, "demo")
+	cmd.Env = append(cmd.Env, "BROWSER=false")
+	s := inTerminal(t, cmd, 80, 24).sees("enter next").press("a").sees("$BROWSER (false) ended with exit status 1")
+	s.press(enter).sees("✓ Token", "enter tools")
+}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strings"
 
+	tea "charm.land/bubbletea/v2"
+
 	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/text"
 	"mcpwalk/ui/tui/pane"
@@ -23,7 +25,24 @@ func ask(w *workspace) {
 		askInDialog(w, q)
 	case w.wantsPaste():
 		askCallback(w)
+	case w.awaitBrowserFailure != nil:
+		watchBrowser(w)
 	}
+}
+
+// watchBrowser tells the person if the browser fails while the question is open.
+func watchBrowser(w *workspace) {
+	ctx, withdraw := context.WithCancel(w.open)
+	w.withdrawAnswer = withdraw
+	url := w.loginURL()
+	w.command(func() tea.Msg {
+		failure := w.awaitBrowserFailure(ctx, url)
+		return continuation(func() {
+			if ctx.Err() == nil {
+				w.notice = cannot(failure + " Press y to copy the URL.")
+			}
+		})
+	})
 }
 
 func askInDialog(w *workspace, q *trace.Question) {

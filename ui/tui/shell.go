@@ -23,6 +23,8 @@ type shell struct {
 	overlay overlay    // or nil
 	opened  []*session
 
+	awaitBrowserFailure func(ctx context.Context, url string) string // or nil
+
 	width, height int
 	joinsEmoji    bool // the terminal measures whole graphemes
 	onLight       bool
@@ -35,7 +37,7 @@ type shell struct {
 type continuation func()
 
 func newShell(ctx context.Context, options Options) *shell {
-	s := &shell{ctx: ctx, editing: options.Editing, checkAs: options.CheckAs}
+	s := &shell{ctx: ctx, editing: options.Editing, checkAs: options.CheckAs, awaitBrowserFailure: options.AwaitBrowserFailure}
 	s.lobby = &lobby{shell: s, launcher: options.Launcher, solved: map[string]bool{}}
 	if s.editing == nil {
 		s.editing = func(bool) {}

@@ -122,6 +122,9 @@ type Options struct {
 	CheckAs   func(*chain.Walk) (Walk, error) // prepares a check that repeats another client's requests
 	Tour      bool
 	Editing   func(bool) // hears whether an editor may have the terminal, and with it the interrupt signal
+
+	// AwaitBrowserFailure returns what to tell if the program that was given a URL fails, or "" once the context ends. It may be nil.
+	AwaitBrowserFailure func(ctx context.Context, url string) string
 }
 
 // spareProcessors lets a key pass a large reply that is being read, folded and collected. Go has a goroutine wait up to
