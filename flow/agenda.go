@@ -15,7 +15,7 @@ type task struct {
 
 	afterLogin bool    // it waits for the token, and goes if the login does
 	optional   bool    // the walk goes on if it fails
-	forSchemas bool    // the tool list serves only to check a call
+	forSchemas bool    // the list serves only to check a call
 	presents   bool    // the challenge has come already, so there is nothing to send
 	reopens    bool    // the session was lost, and its version is known
 	trigger    trigger // of a refresh

@@ -87,6 +87,8 @@ type Config struct {
 
 	// Ask puts a question to the person, and gives up when the context ends.
 	Ask func(context.Context, trace.Question) (string, error)
+	// ReplacesSessions has a request open a new session if the server has refused the old one, with whatever status.
+	ReplacesSessions bool
 	// Attended says that Ask can answer a server's form.
 	Attended    bool
 	OpenBrowser func(url string) error

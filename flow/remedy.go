@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"mcpwalk/flow/mcp"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/trace"
@@ -40,7 +41,7 @@ func (r remedies) anticipate() {
 	case r.tokens.canRefresh() && known.Token.Expired() && !spent.refreshed:
 		spent.refreshed = true
 		r.agenda.first(task{step: trace.StepRefresh, why: "token expired", trigger: onExpiry})
-	case needsSession && r.mcp.Dropped() && !spent.reopened:
+	case needsSession && !spent.reopened && (r.mcp.Dropped() || r.config.ReplacesSessions && r.hasLostSession()):
 		spent.reopened = true
 		r.agenda.first(newSession)
 	case mayMirror && known.Tools == nil && !spent.listed:
@@ -49,6 +50,10 @@ func (r remedies) anticipate() {
 	case next.request.Checked && next.request.Tool() != "" && known.Tools == nil && !spent.listed && !r.listsBeside(next):
 		spent.listed = true
 		r.agenda.first(listForSchemas)
+	case next.request.Checked && next.request.Method == "prompts/get" && known.Listing(chain.Prompts) == nil && !spent.listed:
+		spent.listed = true
+		list := Request{Request: mcp.List(chain.Prompts), own: true}
+		r.agenda.first(task{step: trace.StepCall, why: "for the prompt's arguments", request: list, optional: true, forSchemas: true})
 	}
 }
 

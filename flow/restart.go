@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/trace"
@@ -54,4 +55,17 @@ func (w *Walker) mayHaveForgotten(failed *attempt) (forgotten bool) {
 		forgotten = x != nil && x.Response.Status == http.StatusInternalServerError
 	})
 	return forgotten
+}
+
+// hasLostSession reports whether the latest request was turned away for the session that is still in use.
+func (l *link) hasLostSession() (lost bool) {
+	l.record.Read(func(walk *chain.Walk) {
+		for _, x := range slices.Backward(walk.Exchanges) {
+			if x.Purpose == trace.ForMCP {
+				lost = walk.Session != nil && x.LostSession() && x.Headers.Get("Mcp-Session-Id") == walk.Session.ID
+				return
+			}
+		}
+	})
+	return lost
 }

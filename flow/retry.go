@@ -39,8 +39,11 @@ func (w *Walker) Retry(ctx context.Context, step trace.Step, edit trace.Edit) er
 		return fmt.Errorf("%s is not part of this login", step)
 	}
 	w.agenda.tasks[position].edit = edit
-	for range position + 1 {
-		if err := w.step(ctx); err != nil {
+	for w.agenda.position(step) >= 0 {
+		w.remedies.anticipate() // A refresh or a new session may have to come first.
+		isLast := w.agenda.position(step) == 0
+		err := w.step(ctx)
+		if err != nil || isLast {
 			return err
 		}
 	}

@@ -105,7 +105,7 @@ func (s *soak) round(ctx context.Context) error {
 		return chain.Passed(moment)
 	})
 	s.lastRequest = time.Now()
-	if err == nil && call != nil && rules.LostSession(call) && ctx.Err() == nil {
+	if err == nil && call != nil && call.LostSession() && ctx.Err() == nil {
 		s.agenda.replace(newSession)
 		return s.Run(ctx)
 	}
@@ -143,7 +143,7 @@ func (s *soak) tryStale(ctx context.Context, a *attempt) {
 	known.Token = s.stale
 	s.noteExpiry(a)
 	x := s.send(ctx, a, known, trace.SoakExpired)
-	inconclusive := x.Response.Status == 0 || x.Throttled() || rules.LetIn(x) || rules.LostSession(x)
+	inconclusive := x.Response.Status == 0 || x.Throttled() || rules.LetIn(x) || x.LostSession()
 	if !inconclusive {
 		s.stale = nil
 	}

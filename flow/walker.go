@@ -39,7 +39,7 @@ type Walker struct {
 type Request struct {
 	mcp.Request
 	Edited  bool
-	Checked bool // list the tools first if that can be done, so that the call is held to its schemas
+	Checked bool // list the tools or prompts first if that can be done, so that the call is held to what they declare
 	NoLogin bool // never authorize for it: a refusal is the answer
 	// Keep, if set, decides whether the call is recorded, with any new session that it took. Other remedies always are.
 	Keep func(*chain.Exchange) bool

@@ -128,7 +128,7 @@ func (a *app) entryCommand(cmd *cobra.Command, kind chain.ListKind, get func(str
 			return err
 		}
 		return a.send(ctx, c, repetition{}, report.Readable, func(*flow.Walker) (flow.Request, error) {
-			return flow.Request{Request: request}, nil
+			return flow.Request{Request: request, Checked: len(values) > 0}, nil
 		})
 	})
 }

@@ -34,6 +34,7 @@ func TestResourcesAndPromptsOfTheDemo(t *testing.T) {
 			do("read", "notes://report").exits(0).tells("needs", "step-up").prints("No report")
 			do("read", "notes://report", "--no-step-up").exits(4).tells("missing notes:run")
 			do("prompt", "review_note", "id=note-a1", "tone=frank").exits(0).prints("user: Write a frank review", "Q3 launch checklist")
+			do("prompt", "review_note", "id=note-a1", "tonee=frank").exits(0).tells("does not list tonee. It takes id, tone.")
 			do("read", "notes://note/{id}", "--complete", "id=no").exits(0).prints("note-a1")
 			if tones := do("prompt", "review_note", "--complete", "tone=fr").exits(0).stdout; tones != "frank\nfriendly\n" {
 				t.Errorf("the tones are %q", tones)

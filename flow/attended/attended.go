@@ -35,7 +35,7 @@ type Walker struct {
 func New(c flow.Config, log *redact.Log) *Walker {
 	w := &Walker{log: log, answers: make(chan string), guests: map[string]guest{}}
 	c.Goal, c.Attended, c.Ask = flow.Whole, true, w.awaitAnswer
-	c.Experiments = true
+	c.Experiments, c.ReplacesSessions = true, true
 	w.own, w.config = flow.New(c, log), c
 	return w
 }

@@ -36,7 +36,7 @@ func (c call) run(ctx context.Context, r *runner, line int) error {
 	}
 	as, key := r.logins[c.as], [3]string{c.as, c.request.Method, c.request.Params}
 	mayLogIn := c.as == "" && as.Walker.State().Token == nil && c.expect.Outcome != trace.CallUnauthorized
-	needsList := c.expect.Outcome == trace.CallOK || c.expect.Outcome == trace.CallIsError
+	needsList := c.request.Tool() != "" && (c.expect.Outcome == trace.CallOK || c.expect.Outcome == trace.CallIsError)
 	reply := as.Call(ctx, flow.Request{Request: c.request, NoLogin: !mayLogIn, Checked: needsList}, nil)
 	if ctx.Err() != nil {
 		return ctx.Err() // A cancelled call is no miss.

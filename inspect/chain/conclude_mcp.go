@@ -60,7 +60,7 @@ func (w *Walk) readEnding(a *Attempt, x *Exchange, answered Conclusion) Conclusi
 		return withRemedy(RenewToken, "401: the token is no longer good")
 	case call.Ending == trace.CallNeedsScope:
 		return w.readScopeChallenge(call)
-	case call.Ending == trace.CallFailed && call.Status == http.StatusNotFound && x.Headers.Has("Mcp-Session-Id"):
+	case call.Status == http.StatusNotFound && x.LostSession():
 		return withRemedy(NewSession, "404: the session is gone")
 	case call.FailedWith(parse.CodeHeaderMismatch):
 		return withRemedy(ListTools, "the tool's headers may have changed")

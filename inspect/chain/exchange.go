@@ -48,6 +48,13 @@ func (x *Exchange) Throttled() bool {
 	return x.Response.Status == http.StatusTooManyRequests || x.Response.Status == http.StatusServiceUnavailable
 }
 
+// LostSession reports whether the reply says that the request's session is not known: with 404, as it should, or with 400.
+func (x *Exchange) LostSession() bool {
+	isAnswered := x.Call != nil && x.Call.Ending != trace.CallFailed // A 404 may be about a method or a resource.
+	notFound := x.Response.Status == http.StatusNotFound && !isAnswered
+	return x.Headers.Has("Mcp-Session-Id") && (notFound || x.DisownsSession())
+}
+
 // DisownsSession reports whether a 400 says, in words or by its code, that the server knows no such session.
 func (x *Exchange) DisownsSession() bool {
 	if x.Response.Status != http.StatusBadRequest || x.RPC.Method == "initialize" {

@@ -33,6 +33,7 @@ type Evidence struct {
 
 	words  string // what the server said, on any attempt
 	reason *Reason
+	fits   map[string]Fit // by the schema's name
 }
 
 // Gather collects the evidence of an attempt.

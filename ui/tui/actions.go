@@ -151,6 +151,7 @@ func (w *workspace) howToResume() string {
 		return ""
 	}
 	orIgnore, likely := when(w.cannotIgnore() == "", " Or press i to ignore the rule."), w.likelyURL()
+	asked := failure.Last(trace.ForMCP)
 	switch {
 	case failure.Interrupted:
 		return "Cancelled. Press r to run it again."
@@ -158,6 +159,8 @@ func (w *workspace) howToResume() string {
 		return stopped + "Press f to fix the demo server, then r to retry." + either(likely != "", " Or press u to try "+likely+" instead.", orIgnore)
 	case likely != "":
 		return stopped + "Press u to try " + likely + " instead."
+	case w.Session != nil && asked != nil && asked.LostSession():
+		return "The server has lost the session. Press r to open a new one and try again."
 	case w.Session != nil && (failure.Step == trace.StepCall || failure.Step == trace.StepRefresh):
 		return stopped + "Fix the cause, then press r to retry. If the server has restarted, press . instead." + orIgnore
 	case failure.Step == trace.StepConnect:

@@ -33,13 +33,30 @@ func TestOneKeyGetsPastARestart(t *testing.T) {
 	server := mock.New(t).WithSessions().On("/token", mock.Granting(`"refresh_token":"mock-refresh-5d41402a"`))
 	s := walked(t, server).pick("read").press(enter, "7", enter).sees("✓ ok")
 	restart(server)
-	s.press("r").sees("does not know the session", "press . instead", ". reconnect")
+	s.press("r").sees("does not know the session", "Press r to open a new one", ". reconnect")
 	s.press(".").sees("✓ ok", "match /read", "-stopped")
 	if got := len(server.Seen("/register")); got != 2 {
 		t.Errorf("%d registrations, want 2", got)
 	}
 	s.resize(120, 50).press("1g").sees("earlier attempts", "✓ Token after a 401", "-token refused", "-≠ read", "space unfold")
 	s.press(" ").sees("-earlier attempts", "≠ read")
+}
+
+func TestARefusedSessionIsNotSentAgain(t *testing.T) {
+	t.Parallel()
+	for name, keys := range map[string][]string{"a retry": {"r"}, "another call": {enter, "8", enter}} {
+		t.Run(name, func(t *testing.T) {
+			server := mock.New(t).WithSessions()
+			s := walked(t, server).pick("read").press(enter, "7", enter).sees("✓ ok")
+			server.On("initialize", mock.Answer(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}`, "Mcp-Session-Id", "session-new"))
+			server.On("tools/call", func(w http.ResponseWriter, r *http.Request) {
+				refusal := mock.RPCError(400, -32000, "Bad Request: No valid session ID provided")
+				either(r.Header.Get("Mcp-Session-Id") == "session-new", mock.Answer(`{"content":[{"type":"text","text":"back again"}]}`), refusal)(w, r)
+			})
+			s.press("r").sees("has lost the session")
+			s.press(keys...).sees("✓ ok", "back again", "-has lost the session")
+		})
+	}
 }
 
 func TestReconnectingKeepsALoginThatStillWorks(t *testing.T) {

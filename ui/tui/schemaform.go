@@ -122,7 +122,7 @@ func (f *schemaForm) object() (string, error) {
 	if err != nil || values == f.warnedOf {
 		return values, err
 	}
-	problems, _ := schema.Check(f.tree.schema, values) // What cannot be checked is left to the server.
+	problems, _ := schema.Check(f.tree.schema, values) // The call's findings say so if it cannot be checked.
 	if len(problems) == 0 {
 		return values, nil
 	}

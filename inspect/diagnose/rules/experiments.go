@@ -161,7 +161,7 @@ func byFailure(e *evidence, failed *exchange, m *match) *match {
 	case failed.Response.Status == 502:
 		m.Cause += " The failures are a gateway's, which at those times gets no answer from an instance behind it."
 		m.Owner, m.Fix = trace.Proxy, "Find the instance that is down, repair it or take it out of the pool, and have the balancer check its instances' health."
-	case failed.DisownsSession(), failed.Response.Status == 404 && failed.Headers.Has("Mcp-Session-Id"):
+	case failed.LostSession():
 		m.Fix = e.Advise("Route by Mcp-Session-Id {hints}, share the sessions between the instances or go stateless.", vendors.StickySessions)
 	}
 	return m

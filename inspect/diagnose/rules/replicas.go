@@ -188,7 +188,7 @@ func (request sampled) describe(groups []group) *match {
 	m.Cause = fmt.Sprintf("The same %s to %s gets different answers by turns. What answers there does not agree with itself.", request.what, parse.Address(odd.URL))
 	m.Seen = one.beside(other) + "; " + other.beside(one)
 	switch {
-	case LostSession(odd):
+	case odd.LostSession():
 		m.Cause = "The same session is known and unknown by turns at " + parse.Address(odd.URL) + ": its instances do not share their sessions."
 		m.Fix = "Route by Mcp-Session-Id at the balancer, share the sessions between the instances, or go stateless."
 	case odd.PresentedToken() != "" && odd.Response.Status == 401:
@@ -209,11 +209,6 @@ func (g group) beside(other group) string {
 		own = diagnose.Answer(x)
 	}
 	return fmt.Sprintf("%d × %s", len(g.samples), cmp.Or(own, "without that"))
-}
-
-// LostSession reports whether a reply says that the request's session is not known.
-func LostSession(x *chain.Exchange) bool {
-	return x.Headers.Has("Mcp-Session-Id") && (x.Response.Status == 404 && !x.Call.FailedWith(parse.CodeInvalidParams) || x.DisownsSession())
 }
 
 // keysOf names each key by its public numbers, since instances that make their own often give them the same kid.

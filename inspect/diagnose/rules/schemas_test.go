@@ -23,6 +23,14 @@ func schemaCases() []row {
 			warns("arguments-invalid").saying("n must be of type integer, not string").and(posts("tools/call", 1)),
 		when("a result of the wrong shape", declaring, giving(`,"structuredContent":{}`), fitting).warns("output-schema-mismatch").saying("lacks n"),
 		when("a result without structuredContent", declaring, giving(""), fitting).warns("output-schema-mismatch").saying("has no structuredContent"),
+		when("a misspelt argument", declaring, giving(`,"structuredContent":{"n":1}`), callingChecked(`{"n":1,"m":2}`)).
+			warns("argument-unlisted").saying("does not list m. It takes n."),
+		when("an argument that the schema leaves room for", on("tools/list", OneTool(`"inputSchema":{"type":"object","properties":{"n":{}},"additionalProperties":true}`)),
+			callingChecked(`{"m":2}`)).without("argument-unlisted", "schema-unchecked"),
+		when("an outputSchema with a pattern that Go cannot read", on("tools/list", OneTool(`"inputSchema":{"type":"object"},"outputSchema":{"pattern":"(?=a)"}`)),
+			giving(`,"structuredContent":{}`), fitting).warns("schema-unchecked").saying("The outputSchema of t was not checked"),
+		when("an inputSchema that is not valid", on("tools/list", OneTool(`"inputSchema":{"type":"object","required":true}`)), fitting).
+			warns("schema-unchecked").saying("The inputSchema of t was not checked: the schema is not valid"),
 		when("a failure without structuredContent", declaring, giving(`,"isError":true`), fitting).without("output-schema-mismatch"),
 	}
 }

@@ -198,9 +198,7 @@ func isHeld(x *exchange) bool {
 }
 
 func sessionExpired(e *evidence) *match {
-	x := e.First(trace.ForMCP, func(x *exchange) bool {
-		return x.Response.Status == 404 && x.Headers.Has("Mcp-Session-Id") && (x.Call == nil || x.Call.Ending == trace.CallFailed)
-	})
+	x := e.First(trace.ForMCP, func(x *exchange) bool { return x.Response.Status == 404 && x.LostSession() })
 	if x == nil {
 		return nil
 	}

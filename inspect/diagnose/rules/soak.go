@@ -27,7 +27,7 @@ func soakRules() []Rule {
 		Fix:      `Answer 401 with error="invalid_token" {hints}.`,
 		Expected: `401 with error="invalid_token"`,
 		Check: eachReply(trace.SoakExpired, func(_ *evidence, x *exchange) *match {
-			if x.Response.Status == 401 || LetIn(x) || LostSession(x) {
+			if x.Response.Status == 401 || LetIn(x) || x.LostSession() {
 				return nil
 			}
 			return replyOf(x, fmt.Sprintf("The token has just expired and gets %d, not 401, so clients do not refresh it.", x.Response.Status))
@@ -138,7 +138,7 @@ func outlivedAnExpiry(e *evidence) bool {
 }
 
 func sessionForgotten(_ *evidence, x *exchange) *match {
-	if !LostSession(x) {
+	if !x.LostSession() {
 		return nil
 	}
 	if x.Response.Status == 404 {
