@@ -131,7 +131,7 @@ func (l *launcher) Servers() (servers []tui.Server, problems []error) {
 	found, problems := config.Discover()
 	for _, server := range found {
 		servers = append(servers, tui.Server{
-			Name: server.Name, URL: server.Shown(), App: server.App, NotApplicable: server.NotApplicable,
+			Name: server.Name, URL: server.Shown(), App: server.App, NotApplicable: server.NotApplicable, Kept: server.App == config.Kept,
 			Open: func() (tui.Walk, error) { return l.open(server) },
 		})
 	}

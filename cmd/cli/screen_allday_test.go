@@ -52,8 +52,8 @@ func TestScreenKeepsAServerWithItsCallsAndNoSecret(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s = atHome("--authorize", "follow").sees("mine").click("mine").sees("Next: Connect").press("3").sees("1 kept", `read {"n":7}`)
-	s.press("1a").sees("enter tools").press("3g", enter).sees("✓ ok", "1 call", "r retry")
+	s = atHome("--authorize", "follow").sees("Kept servers", "mine").press(down, enter).sees("Next: Connect").press("3").sees("1 kept", `read {"n":7}`)
+	s.press(enter).sees("✓ ok", "1 call", "r retry")
 	server.wantArguments(t, `{"n":7}`, `{"n":7}`)
 	if asked := server.seen("/authorize")[1].URL.Query().Get("scope"); asked != "read" {
 		t.Errorf("the kept server's login asked for %q", asked)

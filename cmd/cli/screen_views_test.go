@@ -61,7 +61,7 @@ func TestScreenViewsOfAFaultFit(t *testing.T) {
 		open().shot("33-start", "Start the demo").press(down, down, down, enter).shot("34-faults", "Fault 1").
 			press(down, down, down, enter).shot("35-symptom", "d diagnosis", "That is the symptom")
 		s = open("demo", "--tour")
-		for stop := 1; stop <= 14; stop++ {
+		for stop := 1; stop <= 22; stop++ {
 			s.shot(fmt.Sprintf("36-tour-%02d", stop), fmt.Sprintf("Tour %d/", stop), "enter next").press(enter)
 		}
 		open("demo", "--authorize", "paste").sees("enter next").press("a").shot("37-paste", "address*")

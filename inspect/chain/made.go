@@ -20,12 +20,16 @@ type MadeCall struct {
 }
 
 // MadeCalls lists the user's requests that were answered, in order. It reads the record, so secrets stay masked.
+// It leaves out a failure that a later attempt has got past, such as one during a restart of the server.
 func (w *Walk) MadeCalls() (calls []MadeCall) {
 	for _, a := range w.Attempts {
 		if !a.isUsersCall() || a.Call == nil || a.Outcome == trace.Deferred || a.Login != w.login {
 			continue
 		}
 		first := a.Exchanges[0]
+		if first.Response.Status == 0 || a.Superseded && a.Outcome == trace.Failed {
+			continue
+		}
 		made := MadeCall{Method: first.RPC.Method, Params: json.RawMessage(usersParams(first.RPC.Params)), Ending: a.Call.Ending}
 		if token := a.State.Token; token != nil && token.Source != trace.FromUser && first.Headers.Has("Authorization") {
 			made.LoggedIn, made.Scopes = true, token.AskedFor()

@@ -24,9 +24,10 @@ type version struct {
 	onLight       bool
 }
 
+const leastDetail = 36
+
 // layOut divides the room. A list that would leave the document too few columns takes turns with it.
 func (p *panes) layOut(room image.Rectangle, o outline) (inset image.Rectangle) {
-	const leastDetail = 36
 	p.listArea, p.detailArea = image.Rectangle{}, image.Rectangle{}
 	split := max(o.width.least, min(room.Dx()*o.width.percent/100, o.width.most))
 	switch alone := p.zoomed || room.Dx()-split < leastDetail; {
@@ -77,6 +78,10 @@ func (p *panes) drawList(o outline, focused bool) (rows []string) {
 	listed, more := p.list.View(p.page.count(), inner.Dx(), inner.Dy(), focused, p.page.row)
 	if len(listed) == 0 && p.job == nil {
 		listed = pane.Rows([]pane.Line{{Label: " ", Text: o.empty, Style: &text.Theme.Faint}}, inner.Dx()-1)
+		if o.sketch != nil {
+			listed = append(listed, o.sketch(inner.Dx()-2)...)
+		}
+		listed = listed[:min(len(listed), max(0, inner.Dy()))]
 	}
 	p.onMouse(inner, func(row int) { p.inDetail = false; p.selectRow(p.list.Top + row) }, p.moveRows)
 	title, footer := text.Theme.Title.Render(text.Clip(o.title, area.Dx()-4)), faint(text.Clip(o.footer, area.Dx()-4))

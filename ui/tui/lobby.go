@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -58,24 +59,35 @@ func (l *lobby) showStart() {
 		return nil
 	}
 	l.command(func() tea.Msg {
-		configured := l.configuredServers()
-		return continuation(func() { d.Options = append(d.Options, configured...) })
+		kept, configured := l.knownServers()
+		return continuation(func() {
+			d.Focus += when(d.Option() != nil, len(kept)) // The cursor stays on its option.
+			d.Options = slices.Concat(kept, d.Options, configured)
+		})
 	})
 }
 
-func (l *lobby) configuredServers() (options []pane.Option) {
+func (l *lobby) knownServers() (kept, configured []pane.Option) {
 	servers, problems := l.launcher.Servers()
-	for i, server := range servers {
-		options = append(options, pane.Option{
-			Heading: when(i == 0, "From your MCP configuration"), Label: server.Name, Detail: server.URL + when(server.App != "", " · "+server.App),
+	for _, server := range servers {
+		option := pane.Option{
+			Label: server.Name, Detail: server.URL,
 			Off:  when(server.NotApplicable != "", "Not applicable: "+server.NotApplicable),
 			Pick: func() { l.launch(server.Open, nil) },
-		})
+		}
+		if server.Kept {
+			option.Heading = when(len(kept) == 0, "Kept servers")
+			kept = append(kept, option)
+			continue
+		}
+		option.Heading = when(len(configured) == 0, "From your MCP configuration")
+		option.Detail += when(server.App != "", " · "+server.App)
+		configured = append(configured, option)
 	}
 	for i, problem := range problems {
-		options = append(options, pane.Option{Heading: when(i == 0, "Could not be read"), Label: "!", Off: problem.Error()})
+		configured = append(configured, pane.Option{Heading: when(i == 0, "Could not be read"), Label: "!", Off: problem.Error()})
 	}
-	return options
+	return kept, configured
 }
 
 // showFaults lets a learner pick a fault. Its name would give the cause away, so it shows only once diagnosed or asked for.

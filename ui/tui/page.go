@@ -49,6 +49,7 @@ type outline struct {
 	showsProgress        bool // so it stays open when work starts
 
 	heading func(width int) string
+	sketch  func(width int) []string       // under the words for an empty list
 	inset   func(image.Rectangle) []string // under the document, on a large screen
 	newest  func() int                     // the row to follow
 }

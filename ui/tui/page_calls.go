@@ -21,7 +21,7 @@ func (p *callsPage) outline() outline {
 	kept := len(p.KeptCalls)
 	return outline{
 		name: "Calls", title: text.Count(len(p.calls), "call") + when(kept > 0, ", "+strconv.Itoa(kept)+" kept"),
-		empty: "No call so far.", width: listWidth{36, 32, 64}, newest: p.lastRow,
+		empty: "No call so far.", width: listWidth{40, 40, 64}, newest: p.lastRow,
 		ranks: ranks{"C": 0, "e": when(p.failure() != nil, 1)},
 	}
 }
@@ -33,12 +33,12 @@ func (p *callsPage) keptAt(i int) (r Request, isKept bool) {
 	if i >= len(p.KeptCalls) {
 		return Request{}, false
 	}
-	return requestFor(p.KeptCalls[i].Method, string(p.KeptCalls[i].Params)), true
+	return requestFor(p.KeptCalls[i].Method, gjson.GetBytes(p.KeptCalls[i].Params, "@ugly").Raw), true
 }
 
 func (p *callsPage) subject(i int) subject {
 	if r, isKept := p.keptAt(i); isKept {
-		return subject{words: cmp.Or(r.Tool, r.Method) + " " + gjson.Get(r.Params, "@ugly").Raw}
+		return subject{words: cmp.Or(r.Tool, r.Method) + " " + strings.TrimPrefix(r.Params, "{}")}
 	}
 	return subject{attempt: p.calls[i-len(p.KeptCalls)]}
 }
@@ -58,6 +58,10 @@ func (p *callsPage) tabs() []view {
 	return p.panes.tabs()
 }
 
+func (p *callsPage) advice() string {
+	return when(p.at() >= len(p.KeptCalls), p.panes.advice())
+}
+
 func (p *callsPage) keys() keyTable {
 	keys := append(p.panes.keys(), when(len(p.calls) > 0 && !p.isReplay(), binding{keys: "s", label: "scenario", do: func() { showSave(p.workspace, scenarioFile) }}))
 	r, isKept := p.keptAt(p.at())
@@ -66,6 +70,9 @@ func (p *callsPage) keys() keyTable {
 	}
 	edit := func() { either(r.Tool != "", p.caller.composeTool, p.caller.composeMethod)(r, nil) }
 	send := func() { p.caller.perform(r, func(ctx context.Context) error { return p.Walker.Repeat(ctx, r) }) }
+	if p.Tools == nil && p.failure() == nil {
+		send = func() { p.connectAndCall("Connecting", p.Walker.Run, r) }
+	}
 	if redact.MaskPattern().MatchString(r.Params) { // The secret has to be typed again.
 		send = edit
 	}

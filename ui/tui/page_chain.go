@@ -80,7 +80,7 @@ func (p *chainPage) toggleFold() {
 func remark(why string) string {
 	switch why {
 	case "token refused":
-		return "after a 401"
+		return "after refusal"
 	case "token expired":
 		return "after expiry"
 	case "session lost":

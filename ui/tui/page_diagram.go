@@ -10,8 +10,8 @@ type diagramPage struct{ panes }
 
 func (p *diagramPage) outline() outline {
 	return outline{
-		name: "Diagram", title: text.Count(p.count(), "message"), empty: "Nothing has been sent.", width: listWidth{60, 96, 120},
-		heading: detail.Parties, newest: p.lastRow, showsProgress: true,
+		name: "Diagram", title: text.Count(p.count(), "message"), empty: "Nothing has been sent. In outline, a login goes like this:",
+		width: listWidth{60, 96, 120}, sketch: detail.LoginSketch, heading: detail.Parties, newest: p.lastRow, showsProgress: true,
 	}
 }
 

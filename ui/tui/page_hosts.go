@@ -22,21 +22,21 @@ var hostColumns = []struct {
 	step  trace.Step
 	title string
 }{
-	{trace.StepConnect, "con"}, {trace.StepResourceMetadata, "res"}, {trace.StepServerMetadata, "srv"}, {trace.StepRegister, "reg"},
-	{trace.StepAuthorize, "aut"}, {trace.StepToken, "tok"}, {trace.StepSession, "ses"}, {trace.StepTools, "too"}, {trace.StepCall, "cal"},
+	{trace.StepConnect, "connect"}, {trace.StepResourceMetadata, "meta"}, {trace.StepServerMetadata, "issuer"}, {trace.StepRegister, "client"},
+	{trace.StepAuthorize, "login"}, {trace.StepToken, "token"}, {trace.StepSession, "session"}, {trace.StepTools, "tools"}, {trace.StepCall, "call"},
 }
 
 func (p *hostsPage) outline() outline {
 	return outline{
 		name: "Hosts", title: p.hostsTitle, footer: "✓ sent as the host · ≈ from the walk's reply",
-		width: listWidth{40, 60, 62}, ranks: ranks{"a": hidden},
+		width: listWidth{50, 80, 80}, ranks: ranks{"a": hidden}, showsProgress: true,
 		heading: func(width int) string {
 			var line strings.Builder
 			line.WriteString(strings.Repeat(" ", hostNameWidth))
 			for _, column := range hostColumns {
 				line.WriteString(column.title + " ")
 			}
-			return text.Theme.Key.Render(text.Clip(line.String(), width))
+			return text.Theme.Key.Render(text.Clip(strings.TrimRight(line.String(), " "), width))
 		},
 	}
 }
@@ -66,8 +66,9 @@ func (p *hostsPage) row(i, width int) string {
 	host := p.hosts[i]
 	line := report.HostMark(host).Icon() + " " + text.Pad(host.Name, hostNameWidth-2)
 	for _, column := range hostColumns {
-		if text.Width(line)+3 <= width {
-			line += " " + hostCell(host, column.step) + "  "
+		if text.Width(line)+len(column.title) <= width {
+			indent := strings.Repeat(" ", (len(column.title)-1)/2)
+			line += text.Pad(indent+hostCell(host, column.step), len(column.title)+1)
 		}
 	}
 	return strings.TrimRight(line, " ")
@@ -85,6 +86,16 @@ func hostCell(host hosts.Prediction, step trace.Step) string {
 		return text.Outcome(trace.Passed).Icon()
 	}
 	return text.Theme.Faint.Render("≈")
+}
+
+// advice gives the selected host's reason where there is no room for the view that has it.
+func (p *hostsPage) advice() string {
+	host := p.hosts[p.at()]
+	isAlone := p.width-p.outline().width.least < leastDetail && !p.inDetail
+	if !isAlone || len(p.Plan.Steps) > 0 {
+		return p.panes.advice()
+	}
+	return host.Name + ": " + host.Why
 }
 
 func (p *hostsPage) tabs() []view {

@@ -73,8 +73,8 @@ func (p *logPage) tabs() []view {
 func (p *logPage) keys() keyTable {
 	isHighest := p.level == len(trace.LogLevels)-1
 	return append(p.panes.keys(),
-		binding{keys: "+ =", label: "more", help: "Show one log level more", off: when(p.level == 0, "Every level is shown."), do: func() { p.setLevel(p.level - 1) }},
-		binding{keys: "-", label: "less", help: "Show one log level less", off: when(isHighest, "That is the highest level."), do: func() { p.setLevel(p.level + 1) }})
+		binding{keys: "+ =", label: "more levels", help: "Show one log level more", off: when(p.level == 0, "Every level is shown."), do: func() { p.setLevel(p.level - 1) }},
+		binding{keys: "-", label: "fewer levels", help: "Show one log level less", off: when(isHighest, "That is the highest level."), do: func() { p.setLevel(p.level + 1) }})
 }
 
 func (p *logPage) setLevel(level int) {

@@ -18,18 +18,22 @@ func (s *snapshot) lastCall() *chain.Attempt {
 	return nil
 }
 
-// reconnect is the one key after a restart. The call waits for the new tool list, since its tool may now write.
+// reconnect is the one key after a restart. It ends with the last call, if there was one.
 func (w *workspace) reconnect() {
 	last := w.lastCall()
 	if last == nil {
 		w.work("Reconnecting", w.Walker.Reconnect)
 		return
 	}
-	r := requestOf(last)
+	w.connectAndCall("Reconnecting", w.Walker.Reconnect, requestOf(last))
+}
+
+// connectAndCall has a call wait for the tool list, which says whether its tool writes.
+func (w *workspace) connectAndCall(name string, connect func(context.Context) error, r Request) {
 	level := pageOf[*logPage](w).levelName()
-	w.start("Reconnecting", func(ctx context.Context) error {
+	w.start(name, func(ctx context.Context) error {
 		defer w.Walker.KeepUp(ctx, w.inbox, level) // None of the call's log messages is to be lost.
-		return w.Walker.Reconnect(ctx)
+		return connect(ctx)
 	})
 	w.job.then = func() {
 		if w.failure() != nil || len(w.Plan.Steps) > 0 {

@@ -38,7 +38,7 @@ func TestOneKeyGetsPastARestart(t *testing.T) {
 	if got := len(server.Seen("/register")); got != 2 {
 		t.Errorf("%d registrations, want 2", got)
 	}
-	s.resize(120, 50).press("1g").sees("earlier attempts", "✓ Token after a 401", "-token refused", "-≠ read", "space unfold")
+	s.resize(120, 50).press("1g").sees("earlier attempts", "✓ Token after refusal", "-token refused", "-≠ read", "space unfold")
 	s.press(" ").sees("-earlier attempts", "≠ read")
 }
 

@@ -93,6 +93,7 @@ type DemoSetup struct {
 type Server struct {
 	Name, URL, App string
 	NotApplicable  string
+	Kept           bool // by mcpwalk, at the person's request
 	Open           func() (Walk, error)
 }
 

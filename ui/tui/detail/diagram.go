@@ -27,6 +27,23 @@ func Parties(width int) string {
 	return text.Theme.Title.Render(row)
 }
 
+// LoginSketch draws what the four parties do in any login.
+func LoginSketch(width int) []string {
+	rows := []string{" " + faint(lifelines(0, width, width, " ", "│"))}
+	for _, arrow := range []teach.Arrow{
+		{From: teach.Client, To: teach.MCPServer, Label: "a call"},
+		{From: teach.MCPServer, To: teach.Client, Label: "get a token first", Reply: true},
+		{From: teach.Client, To: teach.Browser, Label: "open a login page"},
+		{From: teach.Browser, To: teach.AuthServer, Label: "you say yes"},
+		{From: teach.AuthServer, To: teach.Client, Label: "a token", Reply: true},
+		{From: teach.Client, To: teach.MCPServer, Label: "the call + token"},
+		{From: teach.MCPServer, To: teach.Client, Label: "your data", Reply: true},
+	} {
+		rows = append(rows, " "+ArrowRow(arrow, width))
+	}
+	return append(rows, rows[0])
+}
+
 // ArrowRow draws a message on one row: a solid request or a dashed reply, with its label and its time on it.
 func ArrowRow(arrow teach.Arrow, width int) string {
 	from, to := lane(arrow.From, width), lane(arrow.To, width)

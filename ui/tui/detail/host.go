@@ -20,11 +20,13 @@ func (s *Sheet) Host(p hosts.Prediction) {
 		}
 	}
 	s.heading("Evidence")
+	var evidence []string
 	for _, stage := range p.Visit.Stages {
 		if x := s.Exchange(stage.Exchange); x != nil {
-			s.pairs(stage.Step.Title(), text.Clip(report.Gist(x), 120))
+			evidence = append(evidence, stage.Step.Title(), text.Clip(report.Gist(x), 120))
 		}
 	}
+	s.pairs(evidence...)
 	if p.Tried == "" {
 		s.gap()
 		s.aside("These are the walk's own replies. C, mcpwalk check or --as " + p.Host + " sends this host's requests.")

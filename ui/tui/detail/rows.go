@@ -168,8 +168,9 @@ func ExchangeRow(x *chain.Exchange, start time.Time, width int) string {
 // ToolRow is a tool with whether the token covers it, its scopes and its effect.
 func ToolRow(tool chain.Tool, change chain.ListChange, token *trace.Token, width int) string {
 	mark, room := text.Effect(tool), width-effectWidth-4
+	column := (room + 1) / 2
 	name := text.ClipMiddle(tool.Name, room-text.Width(changeMark(change))) + changeMark(change)
-	scopes := text.Clip(strings.Join(tool.Scopes, " "), room-max(room/2, text.Width(name)))
-	left := text.Coverage(tool.CoveredBy(token)).Icon() + " " + text.Pad(name, room/2) + " " + faint(scopes)
+	scopes := text.Clip(strings.Join(tool.Scopes, " "), room-max(column, text.Width(name)))
+	left := text.Coverage(tool.CoveredBy(token)).Icon() + " " + text.Pad(name, column) + " " + faint(scopes)
 	return pane.Spread(left, mark.Style.Render(text.Pad(mark.Word, effectWidth)), width)
 }
