@@ -2,6 +2,9 @@ package tui
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"mcpwalk/demo"
@@ -40,6 +43,19 @@ func TestOneKeyGetsPastARestart(t *testing.T) {
 	}
 	s.resize(120, 50).press("1g").sees("earlier attempts", "✓ Token after refusal", "-token refused", "-≠ read", "space unfold")
 	s.press(" ").sees("-earlier attempts", "≠ read")
+}
+
+func TestASavedScenarioLeavesOutTheFailuresOfARestart(t *testing.T) {
+	t.Parallel()
+	server, file := mock.New(t).WithSessions(), filepath.Join(t.TempDir(), "calls.yaml")
+	s := walked(t, server).pick("read").press(enter, "7", enter).sees("✓ ok")
+	restart(server)
+	s.press("r").sees("has lost the session").press(".").sees("✓ ok", "-lost the session")
+	s.press("3s", file, enter).sees("Saved")
+	saved, err := os.ReadFile(file)
+	if err != nil || strings.Count(string(saved), "expect: ok") != 2 || strings.Count(string(saved), "expect:") != 2 {
+		t.Errorf("%v\n%s", err, saved)
+	}
 }
 
 func TestARefusedSessionIsNotSentAgain(t *testing.T) {

@@ -58,7 +58,11 @@ func newWorkspace(s *shell, walk Walk) *workspace {
 		*p.base() = panes{workspace: w, page: p}
 	}
 	w.active = w.pages[0]
-	w.readLog(false)
+	if !w.isReplay() { // A new walk's log holds only its plan, which the very first key needs.
+		events, held, _ := w.Log.Live(0)
+		w.apply(events, held)
+	}
+	w.catchUp(w.newFeed(), newSnapshot(false), w.snapshot)
 	return w
 }
 
