@@ -169,3 +169,18 @@ func TestCodexProblemsNameTheirLine(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAPasteBringsAlongIsNamed(t *testing.T) {
+	for _, c := range []struct{ name, text, want string }{
+		{"config.toml", "model = 'm'\n[mcp_servers.a]\nurl\u00a0= 'https://a.example'", "line 3 has a no-break space"},
+		{"settings.json", "{\n\u00a0\"mcpServers\": {}}", "line 2 has a no-break space"},
+		{"settings.json", "```json\n{}\n```", "Markdown fence"},
+	} {
+		path := filepath.Join(t.TempDir(), c.name)
+		write(t, path, c.text)
+		_, err := config.Read(path)
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q gave %v, want %s", c.text, err, c.want)
+		}
+	}
+}

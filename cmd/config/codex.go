@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,7 +28,8 @@ func serversOfTOML(text string) (string, error) {
 			line, column := syntax.Position()
 			where = fmt.Sprintf("line %d, column %d: ", line, column)
 		}
-		return "", errors.New(where + "not valid TOML: look for a missing quote or bracket, a stray backslash, or a table or key that is given twice")
+		hint := cmp.Or(parse.PasteFault(text, "TOML"), "look for a missing quote or bracket, a stray backslash, or a table or key that is given twice")
+		return "", errors.New(where + "not valid TOML: " + hint)
 	}
 	servers, err := json.Marshal(map[string]any{"mcp_servers": settings["mcp_servers"]})
 	if err != nil || parse.TooDeep(string(servers)) {

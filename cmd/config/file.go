@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -76,7 +77,7 @@ func (f file) plainJSON(text string) (string, error) {
 	if !gjson.Valid(text) {
 		standard, err := hujson.Standardize([]byte(text + "\n")) // a comment on the last line needs its end
 		if err != nil {
-			return "", syntaxError(err)
+			return "", syntaxError(err, text)
 		}
 		text = string(standard)
 	}
@@ -87,13 +88,13 @@ func (f file) plainJSON(text string) (string, error) {
 }
 
 // syntaxError keeps hujson's position but not its words, which can quote a secret.
-func syntaxError(err error) error {
+func syntaxError(err error, text string) error {
 	position, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), ": ")
 	cause := "look for a missing comma, quote or brace, or a stray backslash"
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		cause = "the file ends before a string, comment or brace is closed"
 	}
-	return fmt.Errorf("%s: not valid JSON: %s", position, cause)
+	return fmt.Errorf("%s: not valid JSON: %s", position, cmp.Or(parse.PasteFault(text, "JSON"), cause))
 }
 
 // fillIn counts what a reference stands for, so that a small file cannot fill the memory by repeating one.

@@ -122,12 +122,7 @@ func syntaxError(err error, text string) error {
 	if !strings.HasPrefix(message, "line ") && !strings.Contains(message, "anchor") {
 		message = "line 1: " + message // the library names no line for the first
 	}
-	hint := `indent with spaces, and put quotes around text that has ": " in it`
-	if strings.HasPrefix(strings.TrimSpace(text), "```") {
-		hint = "take away the Markdown fence around the scenario"
-	} else if before, _, found := strings.Cut(text, "\u00a0"); found {
-		hint = fmt.Sprintf("line %d has a no-break space, which YAML does not take for a space", 1+strings.Count(before, "\n"))
-	}
+	hint := cmp.Or(parse.PasteFault(text, "YAML"), `indent with spaces, and put quotes around text that has ": " in it`)
 	return errors.New(message + "; " + hint)
 }
 
