@@ -14,6 +14,7 @@ import (
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
 )
 
 // The pause before a stream is opened again doubles from the first to the longest.
@@ -121,6 +122,8 @@ func (s *subscription) keepOpen(ctx context.Context, request wire.Request, answe
 		switch isUnreachable := response.Status == 0 || response.Status >= 502; {
 		case ctx.Err() != nil:
 			return
+		case wasOpen && response.Failure != nil && response.Failure.Kind == trace.FailTooLarge:
+			s.Remark("mcpwalk closed the stream: " + response.Failure.Detail + ".")
 		case wasOpen:
 			s.Remark("The stream has closed.")
 		case !isUnreachable:

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -19,6 +20,7 @@ type Follower struct {
 }
 
 func (f *Follower) follow(body io.Reader) error {
+	tooLarge := fmt.Errorf("an event %w of %d MiB", errTooLarge, maxEvent>>20)
 	f.Opened()
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, maxEvent)
@@ -27,7 +29,7 @@ func (f *Follower) follow(body io.Reader) error {
 		text.Write(lines.Bytes())
 		text.WriteByte('\n')
 		if text.Len() > maxEvent {
-			return fmt.Errorf("an event %w of %d MiB", errTooLarge, maxEvent>>20)
+			return tooLarge
 		}
 		if len(lines.Bytes()) > 0 {
 			continue
@@ -38,6 +40,9 @@ func (f *Follower) follow(body io.Reader) error {
 		}
 		f.LastID = stream.LastID
 		text.Reset()
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return tooLarge
 	}
 	return lines.Err()
 }

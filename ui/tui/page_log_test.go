@@ -72,6 +72,16 @@ func TestLogKeepsOnlyTheLatestLines(t *testing.T) {
 	}
 }
 
+func TestLogShowsTheStartOfALongLineAndNamesTheLimitOfAnEvent(t *testing.T) {
+	t.Parallel()
+	server, events := talkative(t)
+	s := walked(t, server).onLog().until("Listening, with GET")
+	events <- logged("info", "a long one"+strings.Repeat(" x", 5000))
+	s.until("info a long one x")
+	events <- logged("info", strings.Repeat("x", 4<<20))
+	s.until("mcpwalk closed the stream", "Listening, with GET")
+}
+
 func TestAChangedListIsFetchedAndMarked(t *testing.T) {
 	t.Parallel()
 	server, events := talkative(t)

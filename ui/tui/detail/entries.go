@@ -112,6 +112,10 @@ func NotificationRow(n trace.Notification, width int) string {
 	}
 	params := gjson.Get(n.Text, "params")
 	words := params.Get("data").String()
+	if words == "" && !gjson.Valid(n.Text) { // The inbox has cut the message, and with it the string's end.
+		_, rest, _ := strings.Cut(n.Text, `"data"`)
+		words = strings.TrimLeft(rest, `: "`)
+	}
 	if logger := params.Get("logger").Str; logger != "" {
 		words = logger + ": " + words
 	}
