@@ -42,6 +42,9 @@ type deployment struct {
 	consentPolicy    string
 	protectAll       bool
 	exactPort        bool
+	requireProof     bool
+	issuerProofs     proofPolicy
+	resourceProofs   proofPolicy
 	off              safeguard
 
 	// Hooks, in the order that a login meets them.
@@ -71,6 +74,8 @@ const (
 	redirectCheck
 	singleUseRefresh
 	audienceCheck
+	tokenBinding
+	proofCheck
 )
 
 func (d *deployment) keeps(s safeguard) bool { return d.off&s == 0 }
@@ -129,6 +134,8 @@ func (s *Server) healthy() *deployment {
 		sign:           s.ledger.key.sign,
 		sendToken:      func(w http.ResponseWriter, reply tokenReply) { sendJSON(w, http.StatusOK, reply) },
 	}
+	d.issuerProofs, d.resourceProofs = s.healthyProofPolicy(), s.healthyProofPolicy()
+	d.issuerProofs.origin = func(*http.Request) string { return s.authOrigin }
 	d.verify, d.certificate = d.verifyToken, sync.OnceValues(d.issueCertificate)
 	if s.opts.Era != March {
 		d.pointerPath = resourceDocPath + path
@@ -174,6 +181,7 @@ func (d *deployment) routeAuthorization(mux *http.ServeMux) {
 	mux.Handle(revokePath, d.cors(oauthEndpoint(d.revokeToken), http.MethodPost))
 	mux.HandleFunc("GET "+authorizePath, d.authorize)
 	mux.HandleFunc("POST "+authorizePath, d.decide)
+	d.routeFederation(mux)
 }
 
 // originOf is the name that the client reached the server by, so that

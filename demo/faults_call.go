@@ -22,7 +22,7 @@ func holdStream(v *visit) {
 // trustAnyToken serves whoever the real check turns down, as a guest.
 func trustAnyToken(d *deployment) {
 	guest := sync.OnceValue(func() *access {
-		return d.openAccess(&grant{connection: d.notes.connect("guest", workspaces()[0])}, noteScopes())
+		return d.openAccess(&grant{connection: d.notes.connect("guest", workspaces()[0])}, noteScopes(), "")
 	})
 	d.verify = func(token, origin string) (*access, error) {
 		if a, err := d.verifyToken(token, origin); err == nil {

@@ -27,7 +27,7 @@ func hiddenFaults() []twist {
 			})
 		}),
 		def("bare-refusal", "The verifier expects another audience, and says only invalid_token.", func(d *deployment) {
-			d.divert(func(v *visit) bool { return bearer(v.Request) != "" }, func(v *visit) {
+			d.divert(func(v *visit) bool { return accessToken(v.Request) != "" }, func(v *visit) {
 				v.turnAway(http.StatusUnauthorized, d.challenge(v.Request, d.challengeScope, nil)+`, error="invalid_token"`, "Unauthorized")
 			})
 		}),

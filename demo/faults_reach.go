@@ -11,7 +11,7 @@ import (
 
 func faults() []twist {
 	return slices.Concat(connectFaults(), redirectFaults(), challengeFaults(), metadataFaults(),
-		registrationFaults(), authorizationFaults(), tokenFaults(), callFaults(), hiddenFaults())
+		registrationFaults(), authorizationFaults(), tokenFaults(), proofFaults(), callFaults(), hiddenFaults())
 }
 
 func singlePageApp() http.HandlerFunc {

@@ -42,8 +42,8 @@ type gate struct {
 
 func (d *deployment) serveMCP(w http.ResponseWriter, r *http.Request) {
 	v := &visit{Request: r, w: w}
-	if token := bearer(r); token != "" {
-		v.access, v.tokenErr = d.verify(token, d.originOf(r))
+	if token := accessToken(r); token != "" {
+		v.access, v.tokenErr = d.admit(v, token)
 	}
 	bodyErr := v.readBody()
 	for _, g := range d.gates {
@@ -138,12 +138,15 @@ func (d *deployment) challenge(r *http.Request, scope string, problem *oauthErro
 	if problem != nil {
 		params = append(params, fmt.Sprintf("error=%q, error_description=%q", problem.Code, problem.Description))
 	}
+	if d.requireProof || presentsBoundToken(r) {
+		return dpop + " " + strings.Join(append(params, `algs="ES256"`), ", ")
+	}
 	return "Bearer " + strings.Join(params, ", ")
 }
 
 func (d *deployment) askForLogin(v *visit, status int) {
-	var problem *oauthError // a request without a token gets no error code
-	if v.tokenErr != nil {
+	problem, isNamed := errors.AsType[*oauthError](v.tokenErr) // A request without a token gets no error code.
+	if v.tokenErr != nil && !isNamed {
 		problem = refuse("invalid_token", v.tokenErr.Error())
 	}
 	v.turnAway(status, d.challenge(v.Request, d.challengeScope, problem), "Authentication required")

@@ -28,9 +28,9 @@ func sendJSON[T any](w http.ResponseWriter, status int, value T) {
 	send(w, status, "application/json", string(body))
 }
 
-func bearer(r *http.Request) string {
+func accessToken(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
+	if !strings.EqualFold(scheme, "Bearer") && !presentsBoundToken(r) {
 		return ""
 	}
 	return strings.TrimSpace(token)
@@ -49,7 +49,7 @@ func (d *deployment) cors(next http.HandlerFunc, methods ...string) http.Handler
 		h := w.Header()
 		if r.Header.Get("Origin") != "" && d.keeps(corsHeaders) {
 			h.Set("Access-Control-Allow-Origin", "*")
-			h.Set("Access-Control-Expose-Headers", "WWW-Authenticate, "+sessionHeader)
+			h.Set("Access-Control-Expose-Headers", "WWW-Authenticate, "+sessionHeader+", "+nonceHeader)
 			if r.Method == http.MethodOptions {
 				h.Set("Access-Control-Allow-Methods", allowed)
 				h["Access-Control-Allow-Headers"] = r.Header.Values("Access-Control-Request-Headers")
@@ -86,6 +86,8 @@ type oauthError struct {
 	Description string `json:"error_description,omitempty"`
 	onPage      bool   // shown in the browser, because the callback cannot be trusted
 }
+
+func (e *oauthError) Error() string { return e.Description }
 
 func refuse(code, description string) *oauthError {
 	return &oauthError{Code: code, Description: description}

@@ -14,15 +14,21 @@ import (
 
 // claims is RFC 9068 §2.2, plus the connection.
 type claims struct {
-	Issuer     string `json:"iss"`
-	Audience   string `json:"aud"`
-	Subject    string `json:"sub"`
-	ClientID   string `json:"client_id"`
-	Scope      string `json:"scope"`
-	Connection string `json:"connection"`
-	IssuedAt   int64  `json:"iat"`
-	Expiry     int64  `json:"exp"`
-	ID         string `json:"jti"`
+	Issuer     string  `json:"iss"`
+	Audience   string  `json:"aud"`
+	Subject    string  `json:"sub"`
+	ClientID   string  `json:"client_id"`
+	Scope      string  `json:"scope"`
+	Connection string  `json:"connection"`
+	IssuedAt   int64   `json:"iat"`
+	Expiry     int64   `json:"exp"`
+	ID         string  `json:"jti"`
+	Key        binding `json:"cnf,omitzero"`
+}
+
+// binding is RFC 9449 §6.1.
+type binding struct {
+	Thumbprint string `json:"jkt"`
 }
 
 type signingKey struct {
@@ -32,9 +38,11 @@ type signingKey struct {
 
 func newSigningKey() *signingKey { return &signingKey{strings.ToLower(rand.Text()[:8]), newKey()} }
 
-func (k *signingKey) sign(c *claims) (string, error) {
+func (k *signingKey) sign(c *claims) (string, error) { return k.signAs("at+jwt", c) }
+
+func (k *signingKey) signAs(typ jose.ContentType, c any) (string, error) {
 	key := jose.SigningKey{Algorithm: jose.ES256, Key: jose.JSONWebKey{Key: k.private, KeyID: k.id}}
-	signer, err := jose.NewSigner(key, new(jose.SignerOptions).WithType("at+jwt"))
+	signer, err := jose.NewSigner(key, new(jose.SignerOptions).WithType(typ))
 	if err != nil {
 		return "", err
 	}

@@ -8,6 +8,8 @@ import (
 // ledger is what the authorization server remembers.
 type ledger struct {
 	key      *signingKey
+	trusted  *signingKey // the identity provider's and the workload platform's
+	proofs   table[bool] // by their jti
 	clients  table[*client]
 	consents table[*consent]
 	codes    table[*voucher]
@@ -16,7 +18,7 @@ type ledger struct {
 }
 
 func newLedger() *ledger {
-	l := &ledger{key: newSigningKey()}
+	l := &ledger{key: newSigningKey(), trusted: newSigningKey()}
 	for _, c := range preRegistered() {
 		l.clients.put(c.ID, c)
 	}
@@ -34,6 +36,7 @@ type grant struct {
 type voucher struct {
 	*grant
 	spent atomic.Bool
+	key   string // the thumbprint that a public client's refresh token is bound to, if any
 }
 
 // An access is what one access token stands for.
@@ -42,12 +45,19 @@ type access struct {
 	grant           *grant
 	scopes          []string
 	projectsAtIssue []string
+	key             string // the thumbprint that it is bound to, if any
 }
 
 // table is a map that is safe for concurrent use. A missing key gives the zero value.
 type table[V any] struct{ entries sync.Map }
 
 func (t *table[V]) put(key string, value V) { t.entries.Store(key, value) }
+
+// putNew reports whether the key was free.
+func (t *table[V]) putNew(key string, value V) bool {
+	_, taken := t.entries.LoadOrStore(key, value)
+	return !taken
+}
 
 func (t *table[V]) get(key string) V {
 	entry, _ := t.entries.Load(key)

@@ -27,6 +27,7 @@ type resourceMetadata struct {
 	Servers       []string `json:"authorization_servers,omitempty"`
 	Scopes        []string `json:"scopes_supported,omitempty"`
 	BearerMethods []string `json:"bearer_methods_supported"`
+	RequiresProof bool     `json:"dpop_bound_access_tokens_required,omitempty"`
 }
 
 func (d *deployment) serveResourceMetadata(w http.ResponseWriter, r *http.Request) {
@@ -36,6 +37,7 @@ func (d *deployment) serveResourceMetadata(w http.ResponseWriter, r *http.Reques
 		Servers:       []string{d.Issuer},
 		Scopes:        noteScopes(),
 		BearerMethods: []string{"header"},
+		RequiresProof: d.requireProof,
 	}
 	d.resourceDoc.apply(doc)
 	sendJSON(w, http.StatusOK, doc)
@@ -55,6 +57,7 @@ type serverMetadata struct {
 	AuthMethods       []string `json:"token_endpoint_auth_methods_supported"`
 	RevocationMethods []string `json:"revocation_endpoint_auth_methods_supported"`
 	PKCEMethods       []string `json:"code_challenge_methods_supported,omitempty"`
+	ProofAlgorithms   []string `json:"dpop_signing_alg_values_supported"`
 	SendsIss          bool     `json:"authorization_response_iss_parameter_supported"`
 	ClientDocuments   bool     `json:"client_id_metadata_document_supported,omitempty"`
 }
@@ -69,10 +72,11 @@ func (d *deployment) serveServerMetadata(w http.ResponseWriter, _ *http.Request)
 		Keys:              d.authOrigin + keysPath,
 		Scopes:            append(noteScopes(), scopeOffline),
 		ResponseTypes:     []string{"code"},
-		Grants:            []string{grantCode, grantRefresh, grantCredentials},
+		Grants:            []string{grantCode, grantRefresh, grantCredentials, grantAssertion},
 		AuthMethods:       authMethods(),
 		RevocationMethods: authMethods(),
 		PKCEMethods:       []string{"S256"},
+		ProofAlgorithms:   []string{"ES256"},
 		SendsIss:          true,
 	}
 	d.serverDoc.apply(doc)

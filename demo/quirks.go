@@ -8,7 +8,7 @@ import (
 )
 
 func quirks() []twist {
-	return []twist{
+	return append([]twist{
 		def("slash-307", "The endpoint adds a slash with a 307.", func(d *deployment) { d.moveEndpoint(d.URL + "/") }),
 		def("agent-block", "A CDN answers 403 to the Claude-User agent only.", intercepting(
 			func(r *http.Request) bool { return atEndpoint(r) && strings.Contains(r.UserAgent(), "Claude-User") },
@@ -54,7 +54,7 @@ func quirks() []twist {
 		def("lax-audience", "Tokens are issued for any resource, and the MCP server accepts them all.", dropping(audienceCheck)),
 		def("lax-scope", "edit_note does not enforce the scope that it declares.", func(d *deployment) { d.tool("edit_note").scope = "" }),
 		def("no-origin-check", "The MCP endpoint serves any Origin.", dropping(originCheck)),
-	}
+	}, proofQuirks()...)
 }
 
 func sendingTokens(sendToken func(http.ResponseWriter, tokenReply)) func(*deployment) {

@@ -22,11 +22,12 @@ func (s *secrets) mint() string {
 }
 
 func (s *secrets) observe(r *http.Request) {
-	s.add(bearer(r))
+	s.add(accessToken(r))
+	s.add(r.Header.Get(dpop))
 	_, password, _ := r.BasicAuth()
 	s.add(password)
 	if r.URL.Path == tokenPath || r.URL.Path == revokePath {
-		for _, field := range []string{"code", "code_verifier", "refresh_token", "client_secret", "token"} {
+		for _, field := range []string{"code", "code_verifier", "refresh_token", "client_secret", "token", "assertion"} {
 			s.add(r.PostFormValue(field))
 		}
 	}

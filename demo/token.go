@@ -29,17 +29,23 @@ func (d *deployment) exchange(w http.ResponseWriter, r *http.Request) *oauthErro
 	if refusal != nil {
 		return refusal
 	}
+	key, refusal := d.keyOfGrant(w, r)
+	if refusal != nil {
+		return refusal
+	}
 	var g *grant
 	grantType := r.PostFormValue("grant_type")
 	switch grantType {
 	case grantCode:
 		g, refusal = d.redeemCode(c, r)
 	case grantRefresh:
-		g, refusal = d.redeemRefreshToken(c, r)
+		g, refusal = d.redeemRefreshToken(c, key, r)
 	case grantCredentials:
 		g, refusal = d.grantToClient(c, r)
+	case grantAssertion:
+		g, refusal = d.grantToAssertion(c, r)
 	default:
-		refusal = refuse("unsupported_grant_type", "grant_type must be "+either([]string{grantCode, grantRefresh, grantCredentials})+".")
+		refusal = refuse("unsupported_grant_type", "grant_type must be "+either([]string{grantCode, grantRefresh, grantCredentials, grantAssertion})+".")
 	}
 	if refusal != nil {
 		return refusal
@@ -52,13 +58,13 @@ func (d *deployment) exchange(w http.ResponseWriter, r *http.Request) *oauthErro
 	if !d.keeps(audienceCheck) {
 		audience = cmp.Or(r.PostFormValue("resource"), audience)
 	}
-	reply, err := d.issue(g, scopes, audience)
+	reply, err := d.issue(g, scopes, audience, key)
 	if err != nil {
 		return refuse("server_error", err.Error())
 	}
-	if grantType != grantCredentials { // RFC 6749 §4.4.3
+	if grantType == grantCode || grantType == grantRefresh { // The other grants can simply be made again.
 		reply.RefreshToken = d.secrets.mint()
-		d.ledger.refresh.put(reply.RefreshToken, &voucher{grant: g})
+		d.ledger.refresh.put(reply.RefreshToken, &voucher{grant: g, key: key})
 	}
 	d.sendToken(w, reply)
 	return nil
@@ -81,10 +87,10 @@ func (d *deployment) redeemCode(c *client, r *http.Request) (*grant, *oauthError
 
 func badVerifier() *oauthError { return refuse("invalid_grant", "PKCE verification failed") }
 
-func (d *deployment) redeemRefreshToken(c *client, r *http.Request) (*grant, *oauthError) {
+func (d *deployment) redeemRefreshToken(c *client, key string, r *http.Request) (*grant, *oauthError) {
 	token := d.ledger.refresh.get(r.PostFormValue("refresh_token"))
 	switch {
-	case token == nil || token.client != c:
+	case token == nil || token.client != c, c.Secret == "" && token.key != "" && token.key != key:
 		return nil, badRefreshToken()
 	case len(without(strings.Fields(r.PostFormValue("scope")), token.scopes...)) > 0:
 		return nil, refuse("invalid_scope", "A refresh cannot add a scope.")
@@ -123,13 +129,13 @@ func (d *deployment) grantToClient(c *client, r *http.Request) (*grant, *oauthEr
 	return &grant{authorization: a, connection: d.notes.connect(c.ID, workspaces()[0])}, nil
 }
 
-func (d *deployment) openAccess(g *grant, scopes []string) *access {
-	a := &access{id: rand.Text(), grant: g, scopes: scopes, projectsAtIssue: d.notes.projectsOf(g.connection)}
+func (d *deployment) openAccess(g *grant, scopes []string, key string) *access {
+	a := &access{id: rand.Text(), grant: g, scopes: scopes, key: key, projectsAtIssue: d.notes.projectsOf(g.connection)}
 	d.ledger.accesses.put(a.id, a)
 	return a
 }
 
-func (d *deployment) issue(g *grant, scopes []string, audience string) (tokenReply, error) {
+func (d *deployment) issue(g *grant, scopes []string, audience, key string) (tokenReply, error) {
 	now, lifetime := time.Now().Unix(), int64(math.Ceil(d.opts.TokenLifetime.Seconds()))
 	c := &claims{
 		Issuer:     d.issuer,
@@ -140,12 +146,17 @@ func (d *deployment) issue(g *grant, scopes []string, audience string) (tokenRep
 		Connection: g.connection.id,
 		IssuedAt:   now,
 		Expiry:     now + lifetime,
-		ID:         d.openAccess(g, scopes).id,
+		ID:         d.openAccess(g, scopes, key).id,
+		Key:        binding{key},
 	}
 	d.claims.apply(c)
 	token, err := d.sign(c)
 	d.secrets.add(token)
-	return tokenReply{AccessToken: token, TokenType: "Bearer", ExpiresIn: lifetime, Scope: c.Scope}, err
+	reply := tokenReply{AccessToken: token, TokenType: "Bearer", ExpiresIn: lifetime, Scope: c.Scope}
+	if key != "" {
+		reply.TokenType = dpop
+	}
+	return reply, err
 }
 
 // revokeToken is RFC 7009. Either kind of token ends the whole grant, and an unknown one is no error.

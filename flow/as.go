@@ -19,6 +19,12 @@ func (c Config) asHost() Config {
 	if c.Protocol == "" && !c.As.Handshake.Discovers {
 		c.Protocol = c.As.Handshake.Protocol
 	}
+	if c.Proofs == "" && c.ProofKey == nil {
+		c.Proofs = NeverProve
+		if c.As.Login.Proves {
+			c.Proofs = AlwaysProve
+		}
+	}
 	// A real browser would go on to the host's own callback, so it gets mcpwalk's.
 	if c.RedirectURI == "" && c.Mode == Follow {
 		c.RedirectURI = c.As.Login.Callback()

@@ -88,6 +88,7 @@ func (u auditor) withNewCode(ctx context.Context, summary string, test func(*att
 			}
 			token := chain.NewToken(reply.Get("access_token").Str, trace.FromLogin)
 			token.Refresh, token.Resource = reply.Get("refresh_token").Str, parse.Form(x.Body).Get("resource")
+			token.Type, token.Key = reply.Get("token_type").Str, a.State().KeyOf(x.Proof)
 			return token
 		})
 		return conclusion

@@ -30,7 +30,7 @@ type browser struct {
 // redirectURI opens the callback's port, unless no browser will come to it.
 func (b *browser) redirectURI() (string, error) {
 	switch {
-	case b.config.ClientCredentials:
+	case !b.config.Grant.NeedsBrowser():
 	case b.config.RedirectURI != "" && b.config.Mode != Browser:
 		b.lastRedirectURI = b.config.RedirectURI
 	default:

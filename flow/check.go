@@ -112,7 +112,7 @@ func (c *checker) workAround(stopped stoppage) bool {
 		return false
 	}
 	route := bench{c.Walker, stopped.attempt}.route(changes)
-	if c.config.Mode != Follow && !c.config.ClientCredentials && c.needsAnotherConsent(route, changes) {
+	if c.config.Mode != Follow && c.config.Grant.NeedsBrowser() && c.needsAnotherConsent(route, changes) {
 		return false
 	}
 	c.workarounds++

@@ -60,7 +60,7 @@ type Config struct {
 	Secrets  []string // further values to mask, such as a key in the endpoint's path
 
 	Mode              Mode
-	ClientCredentials bool // that grant, in place of the browser
+	Grant             trace.Grant
 	ClientID          string
 	ClientSecret      string
 	ClientKey         *jose.SigningKey
@@ -71,6 +71,11 @@ type Config struct {
 	Scopes            *[]string // nil leaves the choice to the server
 	Resource          *string   // nil takes the metadata's; empty omits it
 	Params            parse.Fields
+
+	Assertion        GivenJWT         // of a workload
+	IdentityProvider IdentityProvider // of an enterprise
+	Proofs           Proofs
+	ProofKey         *trace.ProofKey // the user's own, in place of a new one
 
 	Token  string       // given by the user
 	Stored *trace.Facts // a kept login
@@ -99,6 +104,9 @@ func (c Config) declareSecrets(secrets *redact.Secrets) {
 	secrets.AddURL(c.Endpoint)
 	secrets.AddCredential("token", c.Token)
 	secrets.AddCredential("secret", c.ClientSecret)
+	secrets.AddCredential("secret", c.IdentityProvider.ClientSecret)
+	secrets.AddCredential("token", c.IdentityProvider.IDToken.Value)
+	secrets.AddCredential("assertion", c.Assertion.Value)
 	for _, secret := range c.Secrets {
 		secrets.AddSecret(secret)
 	}

@@ -67,9 +67,8 @@ func (d discovery) isLegacy(ctx context.Context, a *attempt, resource chain.Sear
 		return false
 	}
 	challenge := a.State().Challenge
-	_, isBearer := challenge.Bearer()
 	publishesNothing := resource == chain.Absent && server == chain.Absent
-	return publishesNothing && d.config.Goal != Discovery && (isBearer || len(challenge.Parsed) == 0)
+	return publishesNothing && d.config.Goal != Discovery && challenge.AsksForToken()
 }
 
 // lookElsewhere tries the places where resource metadata often is when it is not where it should be.

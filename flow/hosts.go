@@ -73,7 +73,7 @@ func (h *hostTour) scene() (scene visit.Scene) {
 		scene.Seen, registered = hosts.Observe(walk), walk.Latest(trace.StepRegister) != nil
 	})
 	known := scene.Seen.State
-	if registered && known.Server != nil && !h.config.ClientCredentials && h.config.Token == "" {
+	if registered && known.Server != nil && h.config.Grant.NeedsBrowser() && h.config.Token == "" {
 		trusted := parse.Origin(known.Server.Text("registration_endpoint"))
 		scene.MayRegister = func(endpoint string) bool { return parse.Origin(endpoint) == trusted }
 		scene.MayRedeem = h.config.Mode == Follow

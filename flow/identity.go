@@ -35,9 +35,11 @@ func (i *identity) kind() trace.Identity {
 	switch server := i.State().Server; {
 	case i.id != "":
 		return trace.PreRegistered
+	case i.config.Grant == trace.Workload && i.config.ClientMetadataURL == "":
+		return trace.Anonymous
 	case i.config.ClientMetadataURL != "" && server.Field("client_id_metadata_document_supported").Bool():
 		return trace.MetadataDocument
-	case server.Text("registration_endpoint") != "":
+	case server.Text("registration_endpoint") != "" && i.config.Grant.NeedsBrowser():
 		return trace.Registered
 	}
 	return ""
@@ -58,6 +60,8 @@ func (i *identity) preview(task) []trace.Note {
 		return []trace.Note{{Name: "client_id", Value: i.id, From: "--client-id; nothing to send"}}
 	case trace.MetadataDocument:
 		return []trace.Note{{Name: "client_id", Value: i.config.ClientMetadataURL, From: "--client-metadata-url; its document is fetched, to check it"}}
+	case trace.Anonymous:
+		return []trace.Note{{Name: "client_id", Value: "none", From: "the assertion says who asks; nothing to send"}}
 	case trace.Registered:
 		return wire.Preview(i.registration(cmp.Or(i.config.RedirectURI, "http://127.0.0.1:<a free port>/callback")))
 	}
@@ -77,7 +81,7 @@ func (i *identity) register(ctx context.Context, a *attempt) chain.Conclusion {
 	if err != nil {
 		return haltedBy(err)
 	}
-	client := trace.Client{RedirectURI: redirectURI, Issuer: a.State().Issuer.URL, Identity: i.kind()}
+	client := trace.Client{RedirectURI: redirectURI, Issuer: a.State().Issuer.URL, Identity: i.kind(), Grant: i.config.Grant}
 	if i.config.ClientMetadataURL != "" && i.id == "" && client.Identity != trace.MetadataDocument {
 		a.Append(trace.Event{Finding: new(rules.Reported("client-document-unused", "", 0))})
 	}
@@ -92,6 +96,7 @@ func (i *identity) register(ctx context.Context, a *attempt) chain.Conclusion {
 	case trace.MetadataDocument:
 		client.ID = i.config.ClientMetadataURL
 		oauth.FetchClientDocument(ctx, a.Leg, client.ID)
+	case trace.Anonymous:
 	default:
 		if err := i.bindCredentials(ctx, a, client); err != nil {
 			return haltedBy(err)

@@ -40,6 +40,9 @@ func (l *link) probesOfToken(known chain.State, refused *chain.Exchange) []wire.
 			withJunkToken(l.mcp.Build(known, listTools)),
 		)
 	}
+	if known.Token.IsBound() {
+		probes = append(probes, asBearer(l.harmlessRequest(known), known.Token))
+	}
 	if keys := known.Server.Text("jwks_uri"); keys != "" && known.Token != nil && known.Token.JWT != nil {
 		probes = append(probes, wire.Get(trace.ProbeKeys, keys))
 	}
@@ -64,6 +67,11 @@ func (l *link) discoverAt(url string, purpose trace.Purpose, token *trace.Token)
 }
 
 func withJunkToken(request wire.Request) wire.Request {
-	request.Credential = wire.Bearer("junk" + rand.Text())
+	junk := "junk" + rand.Text()
+	dpop, isDPoP := request.Credential.(wire.DPoP)
+	request.Credential = wire.Bearer(junk)
+	if isDPoP { // Only the token may differ, or the answers could not be compared.
+		request.Credential = wire.DPoP{Token: junk, Key: dpop.Key}
+	}
 	return request.For(trace.ProbeJunkToken)
 }

@@ -27,10 +27,11 @@ func (w *Walker) TryRefusals(ctx context.Context) {
 		known.Session = &stranger
 		requests = append(requests, w.mcp.Build(known, listTools).For(trace.ProbeDeadSession))
 	}
-	if len(requests) == 0 || ctx.Err() != nil {
+	if len(requests) == 0 && !known.Token.IsBound() || ctx.Err() != nil {
 		return
 	}
 	_ = w.aside(trace.StepRefusals, func(a *attempt) chain.Conclusion { // It finds no errors.
+		w.tryWithoutProof(ctx, a)
 		var closing sync.WaitGroup
 		closing.Go(w.conversation.close) // That needs the token, which a strict server revokes below.
 		a.DoAll(ctx, requests...)

@@ -75,7 +75,7 @@ func (r *registrations) add(x *chain.Exchange, disposable bool) {
 	url, token := reply.Get("registration_client_uri").Str, reply.Get("registration_access_token").Str
 	if token != "" && parse.Origin(url) == parse.Origin(x.URL) {
 		r.deletions = append(r.deletions, deletion{id, wire.Request{
-			Purpose: trace.ForUnregister, Method: http.MethodDelete, URL: url, Headers: wire.Bearer(token).Present(http.MethodDelete, url),
+			Purpose: trace.ForUnregister, Method: http.MethodDelete, URL: url, Headers: wire.Bearer(token).Present(wire.Hop{}),
 		}})
 	}
 }

@@ -44,7 +44,7 @@ func (s *scopes) choose() (scopes []string, from string) {
 		return nil, "nothing names a scope"
 	}
 	offersRefresh := slices.Contains(known.Server.List("scopes_supported"), offlineAccess)
-	if offersRefresh && !s.config.ClientCredentials && !slices.Contains(scopes, offlineAccess) {
+	if offersRefresh && s.config.Grant.NeedsBrowser() && !slices.Contains(scopes, offlineAccess) {
 		return append(slices.Clone(scopes), offlineAccess), from + "; offline_access asks for a refresh token"
 	}
 	return scopes, from

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose/rules"
@@ -165,7 +164,7 @@ func (s *soak) send(ctx context.Context, a *attempt, known chain.State, purpose 
 }
 
 func (s *soak) mayRenew() bool {
-	return s.config.Disposable && s.tokens.given == "" && (s.tokens.canRefresh() || s.config.ClientCredentials)
+	return s.config.Disposable && s.tokens.given == "" && (s.tokens.canRefresh() || !s.config.Grant.NeedsBrowser())
 }
 
 // renew reports whether it has got a new token.
@@ -174,15 +173,11 @@ func (s *soak) renew(ctx context.Context, a *attempt) bool {
 		return false
 	}
 	before := a.State().Token
-	grant := oauth.RefreshGrant(before)
-	if !s.tokens.canRefresh() {
-		grant = oauth.MachineGrant(s.scopes.grantParams())
-	}
-	request, err := s.tokens.caller().Grant(grant)
-	if err != nil { // The key has signed before, so this does not happen.
+	s.wire.CloseIdleConnections() // A grant cannot be sent again if its connection turns out to be dead.
+	request, err := s.tokens.renewal(ctx, a)
+	if err != nil {
 		return false
 	}
-	s.wire.CloseIdleConnections() // A grant cannot be sent again if its connection turns out to be dead.
 	a.Do(ctx, request)
 	if a.State().Token == before {
 		return false

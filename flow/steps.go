@@ -53,8 +53,12 @@ func (w *Walker) declareSteps() steps {
 			needs: trace.StepRegister, retryFrom: trace.StepChallenge, omitted: tokens.needNoPerson,
 			preview: w.browser.preview, perform: w.browser.authorize,
 		},
+		trace.StepExchange: {
+			needs: trace.StepAuthorize, retryFrom: trace.StepRegister, omitted: tokens.needNoExchange,
+			preview: tokens.assertions.previewExchange, perform: tokens.assertions.exchange,
+		},
 		trace.StepToken: {
-			needs: trace.StepAuthorize, retryFrom: trace.StepRegister,
+			needs: trace.StepExchange, retryFrom: trace.StepRegister,
 			preview: tokens.previewGrant, perform: tokens.redeem, accept: tokens.acceptLogin,
 		},
 		trace.StepSession: {

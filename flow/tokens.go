@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 
 	"mcpwalk/flow/oauth"
@@ -13,7 +14,8 @@ import (
 // tokens gets, refreshes and revokes the token of a login.
 type tokens struct {
 	*link
-	scopes *scopes
+	scopes     *scopes
+	assertions assertions
 
 	given    string      // by the user, in place of a login
 	login    trace.Facts // the server and the client that the token came from, which are all that a refresh needs
@@ -28,7 +30,7 @@ type tokens struct {
 func (t *tokens) startWithKnown() {
 	switch {
 	case t.given != "":
-		t.record.Append(trace.Event{Facts: &trace.Facts{Token: chain.NewToken(t.given, trace.FromUser)}})
+		t.record.Append(trace.Event{Facts: &trace.Facts{Token: t.givenToken()}})
 	case t.config.Stored != nil:
 		t.record.Append(trace.Event{Facts: t.config.Stored})
 		t.login, t.presumed = *t.config.Stored, t.config.Stored.Token.Access
@@ -38,7 +40,9 @@ func (t *tokens) startWithKnown() {
 // areGiven reports whether the user's token stands in for the coming login.
 func (t *tokens) areGiven() bool { return t.given != "" && t.State().Token == nil }
 
-func (t *tokens) needNoPerson() bool { return t.areGiven() || t.config.ClientCredentials }
+func (t *tokens) needNoPerson() bool { return t.areGiven() || !t.config.Grant.NeedsBrowser() }
+
+func (t *tokens) needNoExchange() bool { return t.areGiven() || t.config.Grant != trace.Enterprise }
 
 // mayBeStale reports whether the token is the walk's own and has worked before, so that a 401 calls for a new one.
 func (t *tokens) mayBeStale() bool {
@@ -59,33 +63,66 @@ func (t *tokens) callerAt(server *trace.Server, client trace.Client) oauth.Calle
 	for _, method := range t.changed(trace.ChangeAuthMethod, trace.ForToken) {
 		client.AuthMethod = method.Value
 	}
-	return oauth.Caller{Server: server, Client: &client, Key: t.config.ClientKey}
+	// A refresh token is bound to the key of the grant that brought it (RFC 9449 §5).
+	proofKey := cmp.Or(t.State().Token, &trace.Token{}).Key
+	return oauth.Caller{Server: server, Client: &client, Key: t.config.ClientKey, ProofKey: proofKey}
 }
 
-// grant is the request for the first token of a login. The params are for client credentials.
-func (t *tokens) grant(params func() []trace.Note) (wire.Request, error) {
+// grant is the request for the first token of a login. The params are for one that has had no authorization request.
+func (t *tokens) grant(key *trace.ProofKey, assertion trace.Note, params func() []trace.Note) (wire.Request, error) {
 	known := t.State()
 	caller := t.callerAt(known.Server, *known.Client)
-	if t.config.ClientCredentials {
+	caller.ProofKey = key
+	switch {
+	case t.config.Grant.PresentsAssertion():
+		return caller.Grant(oauth.AssertionGrant(assertion, params()))
+	case t.config.Grant == trace.ClientCredentials:
 		return caller.Grant(oauth.MachineGrant(params()))
 	}
 	return caller.Grant(oauth.CodeGrant(known))
+}
+
+// prepareGrant gets the key and the assertion that the grant needs, if it needs any.
+func (t *tokens) prepareGrant(a *attempt) (request wire.Request, err error) {
+	var assertion trace.Note
+	if t.config.Grant.PresentsAssertion() {
+		assertion, err = t.assertions.assertion(a)
+		if err != nil {
+			return request, err
+		}
+	}
+	key, err := t.proofKey(a)
+	if err != nil {
+		return request, err
+	}
+	return t.grant(key, assertion, func() []trace.Note { return t.scopes.recordParams(a) })
+}
+
+// renewal is the request for the next token of a login that can get one without a person.
+func (t *tokens) renewal(ctx context.Context, a *attempt) (wire.Request, error) {
+	if t.canRefresh() {
+		return t.caller().Grant(oauth.RefreshGrant(t.State().Token))
+	}
+	if !t.needNoExchange() {
+		t.assertions.exchange(ctx, a) // If that fails, the former ID-JAG is tried, and the refusal of either is in the record.
+	}
+	return t.prepareGrant(a)
 }
 
 func (t *tokens) previewGrant(task) []trace.Note {
 	if t.areGiven() {
 		return []trace.Note{{Name: "token", Value: t.given, From: "--token; nothing to send"}}
 	}
-	request, _ := t.grant(t.scopes.grantParams) // The step itself reports a key that cannot sign.
-	return wire.Preview(request)
+	request, _ := t.grant(nil, t.assertions.previewAssertion(), t.scopes.grantParams) // The step itself reports a key that cannot sign.
+	return append(wire.Preview(request), t.previewProof()...)
 }
 
 func (t *tokens) redeem(ctx context.Context, a *attempt) chain.Conclusion {
 	if t.areGiven() {
-		a.Learn(trace.Facts{Token: chain.NewToken(t.given, trace.FromUser)})
+		a.Learn(trace.Facts{Token: t.givenToken()})
 		return chain.Passed("given with --token")
 	}
-	request, err := t.grant(func() []trace.Note { return t.scopes.recordParams(a) })
+	request, err := t.prepareGrant(a)
 	t.scopes.want(nil)
 	if err != nil {
 		return haltedBy(err)

@@ -51,8 +51,8 @@ type Request struct {
 func New(config Config, log *redact.Log) *Walker {
 	w := assemble(newLink(config, log))
 	w.record.Append(trace.Event{Start: &trace.Start{
-		URL: config.Endpoint, Version: config.Version, Protocol: config.Protocol, Login: config.Goal != Discovery, Machine: config.ClientCredentials, Flags: config.Flags,
-		As: cmp.Or(config.As, &hosts.Profile{}).ID,
+		URL: config.Endpoint, Version: config.Version, Protocol: config.Protocol, Login: config.Goal != Discovery, Flags: config.Flags,
+		Machine: !config.Grant.NeedsBrowser(), Grant: config.Grant, As: cmp.Or(config.As, &hosts.Profile{}).ID,
 	}})
 	if config.Goal == OnDemand {
 		w.tokens.startWithKnown()
@@ -70,7 +70,7 @@ func assemble(l *link) *Walker {
 	w.upkeep.conversation, w.overlap = w.conversation, newOverlap(l)
 	w.browser = &browser{link: l, scopes: w.scopes}
 	w.identity = &identity{link: l, scopes: w.scopes, browser: w.browser, id: l.config.ClientID, secret: l.config.ClientSecret}
-	w.tokens = &tokens{link: l, scopes: w.scopes, given: l.config.Token}
+	w.tokens = &tokens{link: l, scopes: w.scopes, assertions: assertions{l, w.scopes}, given: l.config.Token}
 	w.agenda = &agenda{steps: w.declareSteps()}
 	w.remedies = remedies{link: l, agenda: w.agenda, scopes: w.scopes, tokens: w.tokens}
 	return w

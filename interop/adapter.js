@@ -9,6 +9,14 @@ const context = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? '{}');
 const flags = ['--json', '--authorize', 'follow'];
 if (scenario.startsWith('auth/')) flags.push('--client-metadata-url', 'https://conformance-test.local/client-metadata.json');
 if (scenario.startsWith('auth/client-credentials')) flags.push('--grant', 'client-credentials');
+if (context.valid_jwt) {
+  writeFileSync('workload.jwt', context.valid_jwt);
+  flags.push('--grant', 'workload', '--assertion-file', 'workload.jwt');
+}
+if (context.idp_id_token) {
+  process.env.MCPWALK_ID_TOKEN = context.idp_id_token;
+  flags.push('--grant', 'enterprise', '--idp', context.idp_issuer, '--idp-client-id', context.idp_client_id);
+}
 if (context.client_id) flags.push('--client-id', context.client_id);
 if (context.client_secret) flags.push('--client-secret', context.client_secret);
 if (context.private_key_pem) {

@@ -29,6 +29,9 @@ func TestConformance(t *testing.T) {
 	t.Run("2025-03-26", func(t *testing.T) {
 		conform(t, []string{"auth/2025-03-26-oauth-metadata-backcompat", "auth/2025-03-26-oauth-endpoint-fallback"})
 	})
+	t.Run("other-logins", func(t *testing.T) {
+		conform(t, []string{"auth/dpop", "auth/dpop-nonce", "auth/enterprise-managed-authorization", "auth/wif-jwt-bearer"})
+	})
 	t.Run("client-credentials", func(t *testing.T) {
 		conform(t, []string{"auth/client-credentials-basic", "auth/client-credentials-jwt"})
 	})

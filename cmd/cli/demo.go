@@ -14,6 +14,7 @@ import (
 	"mcpwalk/cmd/config"
 	"mcpwalk/demo"
 	"mcpwalk/flow"
+	"mcpwalk/inspect/trace"
 	"mcpwalk/ui/tui"
 )
 
@@ -64,7 +65,11 @@ func demoFlags(f *pflag.FlagSet, server *demo.Options) {
 
 // demoConfig describes a walk to the demo, which no token from the environment is meant for.
 func (o *options) demoConfig(server *demo.Server) (flow.Config, error) {
-	c, err := o.configFor(config.Server{URL: server.URL})
+	filled, err := o.withDemoIdentity(server)
+	if err != nil {
+		return flow.Config{}, err
+	}
+	c, err := filled.configFor(config.Server{URL: server.URL})
 	if !o.flags.Changed("token") {
 		c.Token = ""
 	}
@@ -72,6 +77,20 @@ func (o *options) demoConfig(server *demo.Server) (flow.Config, error) {
 		err = trust(c.TLS, server.CertPEM)
 	}
 	return c, err
+}
+
+// withDemoIdentity has the demo play the platform or the company too, unless the flags give a JWT.
+func (o *options) withDemoIdentity(server *demo.Server) (_ *options, err error) {
+	filled := *o
+	c := &filled.base
+	switch grant := o.chosenGrant(); {
+	case grant == trace.Workload && c.Assertion == flow.GivenJWT{}:
+		c.Assertion.Value, err = server.WorkloadToken()
+	case grant == trace.Enterprise && c.IdentityProvider.IDToken == flow.GivenJWT{}:
+		c.ClientID = cmp.Or(c.ClientID, demo.PublicClientID)
+		c.IdentityProvider.IDToken.Value, err = server.IDToken()
+	}
+	return &filled, err
 }
 
 // withDemo runs a demo server that needs no person, for as long as use does.
@@ -106,7 +125,8 @@ func (a *app) serveCommand() *cobra.Command {
 				_, err = fmt.Fprintln(a.out, server.URL)
 			}
 			if err == nil {
-				a.tell("authorization server  "+server.Issuer, "owner's page          "+server.OwnerURL, "Ctrl-C stops it.")
+				a.tell("authorization server  "+server.Issuer, "owner's page          "+server.OwnerURL,
+					"an ID token           "+server.IDTokenURL(), "a workload's JWT      "+server.WorkloadTokenURL(), "Ctrl-C stops it.")
 				<-cmd.Context().Done()
 			}
 			return cmp.Or(err, server.Close())

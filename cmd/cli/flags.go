@@ -43,9 +43,10 @@ func (o *options) walkFlags(server config.Server) (flags []string) {
 
 // withoutSecret writes a flag, with a shell variable in place of a value that a record must not hold.
 func withoutSecret(flag, value string) string {
-	switch flag {
-	case "token", "client-secret":
+	if config.IsSecret("--" + flag) {
 		return "--" + flag + "=" + shellVariable(flag)
+	}
+	switch flag {
 	case "input":
 		if value != "defaults" && value != "decline" {
 			value = shellVariable(flag)

@@ -16,6 +16,7 @@ var flagGroups = []struct{ first, title string }{
 	{"config", "Finding the server"},
 	{"authorize", "Logging in"},
 	{"client-id", "The client's identity"},
+	{"assertion", "Workload and enterprise logins"},
 	{"protocol", "Requests"},
 	{"timeout", "Connection"},
 }

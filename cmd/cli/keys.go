@@ -15,6 +15,8 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"mcpwalk/flow"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/trace"
 )
 
 // readKeys loads the files of certificates and keys that the flags name.
@@ -39,6 +41,12 @@ func (o *options) readKeys(c *flow.Config) (err error) {
 		c.ClientKey, err = readSigningKey(o.clientKeyFile)
 		if err != nil {
 			return fmt.Errorf("--client-key %s: %w", o.clientKeyFile, err)
+		}
+	}
+	if o.proofKeyFile != "" {
+		c.ProofKey, err = readProofKey(o.proofKeyFile)
+		if err != nil {
+			return fmt.Errorf("--dpop-key %s: %w", o.proofKeyFile, err)
 		}
 	}
 	return nil
@@ -88,6 +96,14 @@ func readSigningKey(path string) (*jose.SigningKey, error) {
 		return nil, errors.New("it holds no unencrypted RSA, EC or Ed25519 private key, as PEM or as a JWK")
 	}
 	return &jose.SigningKey{Algorithm: cmp.Or(jose.SignatureAlgorithm(key.Algorithm), algorithm), Key: key}, nil
+}
+
+func readProofKey(path string) (*trace.ProofKey, error) {
+	key, err := readSigningKey(path)
+	if err != nil {
+		return nil, err
+	}
+	return wire.NewProofKey(string(key.Algorithm), key.Key.(jose.JSONWebKey).Key)
 }
 
 func privateKey(content []byte) crypto.PrivateKey {

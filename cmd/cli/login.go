@@ -26,6 +26,13 @@ func (a *app) tokenCommand() *cobra.Command {
 }
 
 func (a *app) printToken(ctx context.Context, c flow.Config, _ []string) error {
+	switch { // A bound token is of no use without its key, which is never printed.
+	case c.ProofKey != nil:
+	case c.Proofs == flow.AlwaysProve:
+		return errors.New("a token that is bound to a new key would be of no use: give your own key with --dpop-key")
+	default:
+		c.Proofs = flow.NeverProve
+	}
 	r, err := a.start(ctx, true)
 	if err != nil {
 		return err
@@ -35,6 +42,9 @@ func (a *app) printToken(ctx context.Context, c flow.Config, _ []string) error {
 	}
 	token := logins.FreshToken(ctx, logins.Resume(c, a.say), r.walker)
 	walk, err := r.finish()
+	if token != nil && !token.IsBound() && walk.RequiresProof() {
+		a.say("The MCP server requires DPoP, so it may refuse this Bearer token. Use mcpwalk login, or bind the token to a key of yours with --dpop-key.")
+	}
 	switch {
 	case err != nil:
 	case a.json:

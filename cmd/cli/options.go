@@ -21,6 +21,7 @@ import (
 	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/diagnose/rules"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
 )
 
 // options are the flags of every command that talks to a server.
@@ -35,13 +36,9 @@ type options struct {
 	caFile, certFile, keyFile   string
 	clientKeyFile, elicitations string
 	as                          string
+	proofs, proofKeyFile        string
 	insecure                    bool
 }
-
-const (
-	codeGrant    = "authorization-code"
-	machineGrant = "client-credentials"
-)
 
 func newOptions() *options {
 	o := &options{flags: pflag.NewFlagSet("common", pflag.ContinueOnError)}
@@ -61,7 +58,9 @@ func newOptions() *options {
 	f.StringArrayVar(&o.params, "param", nil, "add `NAME=VALUE` to the authorization request")
 	f.BoolVar(&c.NoStepUp, "no-step-up", false, "do not log in again for a missing scope")
 	f.StringVar(&c.Token, "token", "", "start from this access `TOKEN` (or set MCPWALK_TOKEN)")
-	f.StringVar(&o.grant, "grant", codeGrant, "`GRANT`: "+codeGrant+" or "+machineGrant)
+	f.StringVar(&o.grant, "grant", codeGrant, "`GRANT`: "+codeGrant+", client-credentials, workload or enterprise")
+	f.StringVar(&o.proofs, "dpop", autoProofs, "`WHEN` to bind the token to a key: auto (where the server requires it), always or never")
+	f.StringVar(&o.proofKeyFile, "dpop-key", "", "sign the proofs with the PEM or JWK key in `FILE`, and not with a new one")
 	f.StringVar(&c.ClientID, "client-id", "", "the `ID` of a pre-registered client")
 	f.StringVar(&c.ClientSecret, "client-secret", "", "its `SECRET` (or set MCPWALK_CLIENT_SECRET)")
 	f.StringVar(&o.clientKeyFile, "client-key", "", "its private key, a PEM or JWK `FILE`, for private_key_jwt")
@@ -69,6 +68,7 @@ func newOptions() *options {
 	f.StringVar(&c.ClientMetadataURL, "client-metadata-url", "", "use the client metadata document at this `URL` as the client id")
 	f.StringVar(&c.Issuer, "issuer", "", "the `URL` of the only authorization server to use")
 	f.StringVar(&c.RedirectURI, "redirect-uri", "", "fix the callback's `URI` (default: a free port on 127.0.0.1)")
+	assertionFlags(f, c)
 
 	f.StringVar(&c.Protocol, "protocol", "", "try only this MCP `VERSION`")
 	f.StringVar(&o.elicitations, "input", "", "answer a server's form with a `JSON` object, defaults or decline")
@@ -164,7 +164,7 @@ func (o *options) walkTo(server config.Server) (flow.Config, error) {
 	c := o.base
 	c.Version, c.UserAgent, c.OpenBrowser = version(), "mcpwalk/"+version(), openBrowser
 	c.Flags = o.walkFlags(server)
-	c.Mode, c.ClientCredentials = flow.Mode(o.mode), strings.ReplaceAll(o.grant, "_", "-") == machineGrant
+	c.Mode, c.Grant, c.Proofs = flow.Mode(o.mode), o.chosenGrant(), o.chosenProofs()
 	if o.flags.Changed("scope") {
 		c.Scopes = new(access.Scopes(strings.Join(o.scopes, " ")))
 	}
@@ -211,8 +211,8 @@ func (o *options) validate(c flow.Config) error {
 		return errors.New("--timeout must be more than zero, such as 10s")
 	case hasCredentials && c.ClientID == "" && (c.ClientKey == nil || c.ClientMetadataURL == ""):
 		return errors.New("a client secret or key needs --client-id")
-	case c.ClientCredentials && !hasCredentials:
-		return errors.New("--grant " + machineGrant + " needs --client-id, with --client-secret or --client-key")
+	case c.Grant == trace.ClientCredentials && !hasCredentials:
+		return errors.New("--grant client-credentials needs --client-id, with --client-secret or --client-key")
 	case strings.HasPrefix(c.ClientAuth, "client_secret") && c.ClientID != "" && c.ClientSecret == "":
 		return errors.New("--client-auth " + c.ClientAuth + " needs --client-secret")
 	case c.ClientMetadataURL != "" && !isDocumentURL(c.ClientMetadataURL):
@@ -224,7 +224,8 @@ func (o *options) validate(c flow.Config) error {
 	}
 	return cmp.Or(
 		oneOf("--authorize", o.mode, string(flow.Browser), string(flow.Follow), string(flow.Paste)),
-		oneOf("--grant", strings.ReplaceAll(o.grant, "_", "-"), codeGrant, machineGrant),
+		o.validateGrant(c),
+		o.validateProofs(c),
 		oneOf("--client-auth", c.ClientAuth, oauth.AuthNone, oauth.AuthBasic, oauth.AuthPost, oauth.AuthJWT),
 		oneOf("--protocol", c.Protocol, mcp.Versions...),
 	)

@@ -85,6 +85,7 @@ func (o *options) keep(ctx context.Context, name string, server config.Server, c
 	if checked.base.ClientID != "" {
 		checked.base.ClientSecret = "given at each use" // Its absence is no mistake here.
 	}
+	checked.base = withStandIns(checked.base, checked.chosenGrant())
 	c, err := checked.walkTo(server)
 	if err != nil {
 		return nil, err
@@ -95,7 +96,7 @@ func (o *options) keep(ctx context.Context, name string, server config.Server, c
 		server.Headers = server.Headers.With(parse.Field{Name: strings.TrimSpace(field), Value: strings.TrimSpace(value)})
 	}
 	merged.flags.VisitAll(func(flag *pflag.Flag) {
-		isSecret := flag.Name == "token" || flag.Name == "client-secret" // Keep names these as left out.
+		isSecret := config.IsSecret("--" + flag.Name) // Keep names these as left out.
 		if flag.Changed && (isSecret || config.IsKeepable("--"+flag.Name)) {
 			server.Flags = append(server.Flags, written(flag)...)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"mcpwalk/flow"
 	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
 )
 
 // Under describes a walk to the server. What the person gave outranks the entry, which outranks the environment.
@@ -27,6 +28,7 @@ func (s Server) Under(given flow.Config) (c flow.Config, err error) {
 	if c.ClientID != "" {
 		c.ClientSecret = strings.TrimSpace(cmp.Or(c.ClientSecret, os.Getenv("MCPWALK_CLIENT_SECRET")))
 	}
+	c = withAssertions(c)
 	if c.Scopes == nil && len(s.Scopes) > 0 {
 		c.Scopes = &s.Scopes
 	}
@@ -38,11 +40,27 @@ func (s Server) Under(given flow.Config) (c flow.Config, err error) {
 	return c, nil
 }
 
+// withAssertions takes from the environment what the grant needs and no flag has given.
+func withAssertions(c flow.Config) flow.Config {
+	provider := &c.IdentityProvider
+	switch c.Grant {
+	case trace.Workload:
+		c.Assertion = cmp.Or(c.Assertion, flow.GivenJWT{Value: os.Getenv("MCPWALK_ASSERTION")})
+	case trace.Enterprise:
+		provider.IDToken = cmp.Or(provider.IDToken, flow.GivenJWT{Value: os.Getenv("MCPWALK_ID_TOKEN")})
+		provider.ClientSecret = strings.TrimSpace(cmp.Or(provider.ClientSecret, os.Getenv("MCPWALK_IDP_CLIENT_SECRET")))
+	}
+	return c
+}
+
 // Confine leaves a walk only the entry's own credentials, unless it goes to the origin that the others were given for.
 func (s Server) Confine(c flow.Config, givenFor string) flow.Config {
 	if parse.Origin(c.Endpoint) != parse.Origin(givenFor) {
 		c.Headers, c.Token = splitBearer(s.Headers)
 		c.ClientID, c.ClientSecret, c.ClientKey = s.ClientID, s.ClientSecret, nil
+		if c.Grant.PresentsAssertion() {
+			c.Grant, c.Assertion, c.IdentityProvider = "", flow.GivenJWT{}, flow.IdentityProvider{}
+		}
 		c.Flags = slices.DeleteFunc(slices.Clone(c.Flags), givesCredential)
 	}
 	return c
@@ -50,7 +68,14 @@ func (s Server) Confine(c flow.Config, givenFor string) flow.Config {
 
 func givesCredential(flag string) bool {
 	name, _, _ := strings.Cut(flag, "=")
-	return slices.Contains([]string{"-H", "--token", "--client-id", "--client-secret", "--client-key"}, name)
+	presentsAssertion := flag == "--grant="+string(trace.Workload) || flag == "--grant="+string(trace.Enterprise)
+	others := []string{"-H", "--client-id", "--client-key", "--assertion-file", "--id-token-file", "--idp", "--idp-client-id"}
+	return IsSecret(name) || presentsAssertion || slices.Contains(others, name)
+}
+
+// IsSecret reports whether a flag's value is a credential, which no record and no kept server may hold.
+func IsSecret(flag string) bool {
+	return slices.Contains([]string{"--token", "--client-secret", "--assertion", "--id-token", "--idp-client-secret"}, flag)
 }
 
 // Token reads an access token as people paste it, perhaps in quotes or after "Bearer".

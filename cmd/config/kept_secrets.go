@@ -12,6 +12,7 @@ import (
 
 // keepable lists the flags that say how to reach a server and log in to it, and that hold no secret.
 const keepable = `authorize scope resource param no-step-up grant client-id client-key client-auth client-metadata-url issuer redirect-uri
+	dpop dpop-key assertion-file id-token-file idp idp-client-id
 	protocol ignore timeout cacert insecure cert key http2`
 
 // IsKeepable reports whether a flag, written as --name=value, may be kept with a server.

@@ -49,7 +49,10 @@ func Resume(c flow.Config, say func(format string, args ...any)) flow.Config {
 // suits reports whether the login was made with every choice that a walk states.
 func (l *Login) suits(c flow.Config) bool {
 	sameScopes := c.Scopes == nil || len(chain.Without(*c.Scopes, l.Token.Requested))+len(chain.Without(l.Token.Requested, *c.Scopes)) == 0
-	return sameScopes && (c.ClientID == "" || c.ClientID == l.Client.ID) &&
+	sameKey := c.ProofKey == nil || l.Token.Key != nil && l.Token.Key.Thumbprint == c.ProofKey.Thumbprint
+	sameBinding := c.Proofs == "" || (c.Proofs == flow.AlwaysProve) == l.Token.IsBound()
+	sameGrant := !c.Grant.PresentsAssertion() || c.Grant == l.Client.Grant
+	return sameScopes && sameKey && sameBinding && sameGrant && (c.ClientID == "" || c.ClientID == l.Client.ID) &&
 		(c.Issuer == "" || c.Issuer == l.Issuer.URL) && (c.Resource == nil || *c.Resource == l.Token.Resource)
 }
 
@@ -83,11 +86,19 @@ func (l *Login) Renew(next trace.Facts) error {
 
 // asClient makes a further login, such as a step-up, come from the client that made the first.
 func asClient(c flow.Config, client *trace.Client) flow.Config {
+	if client.Grant.PresentsAssertion() {
+		c.Grant = client.Grant
+	}
 	switch client.Identity {
+	case trace.Anonymous:
+		c.Issuer = client.Issuer
 	case trace.MetadataDocument:
 		c.ClientMetadataURL = cmp.Or(c.ClientMetadataURL, client.ID)
 	case trace.PreRegistered:
-		c.ClientID, c.Issuer, c.ClientCredentials = client.ID, client.Issuer, client.RedirectURI == ""
+		c.ClientID, c.Issuer, c.Grant = client.ID, client.Issuer, client.Grant
+		if client.Grant == "" && client.RedirectURI == "" { // A login from before grants were kept says it only so.
+			c.Grant = trace.ClientCredentials
+		}
 		c.ClientSecret, c.ClientAuth = cmp.Or(c.ClientSecret, client.Secret), cmp.Or(c.ClientAuth, client.AuthMethod)
 	default:
 		return c

@@ -22,6 +22,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/zalando/go-keyring"
 
+	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/trace"
 )
 
@@ -198,7 +199,7 @@ func (s Slot) load() (*Login, error) {
 	switch login := &kept.Login; {
 	case err == nil && kept.Version > formatVersion:
 		return nil, fmt.Errorf("%s is from a newer mcpwalk", s.path)
-	case login.Token == nil || login.Client == nil || login.Issuer == nil:
+	case login.Token == nil || login.Client == nil || login.Issuer == nil || !canProve(login.Token):
 		return nil, fmt.Errorf("%s is damaged", s.path)
 	}
 	kept.Login.Token.Source, kept.Login.Token.Exchange = trace.FromKeyring, 0
@@ -208,6 +209,15 @@ func (s Slot) load() (*Login, error) {
 		kept.ID = hex.EncodeToString(sum[:16])
 	}
 	return &Login{Facts: kept.Login, slot: s, id: kept.ID, era: kept.Era}, nil
+}
+
+// canProve is false for a token with a key that cannot sign.
+func canProve(token *trace.Token) bool {
+	if token.Key == nil {
+		return true
+	}
+	_, err := wire.DPoP{Key: token.Key}.Prove(wire.Hop{})
+	return err == nil
 }
 
 // hold waits until no other process holds the slot.

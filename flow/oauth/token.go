@@ -48,11 +48,16 @@ type Caller struct {
 	Server *trace.Server
 	Client *trace.Client
 	Key    *jose.SigningKey // for private_key_jwt
+	// ProofKey, if set, is the key that a grant asks to have its token bound to (RFC 9449 §5).
+	ProofKey *trace.ProofKey
 }
 
 // Grant is a request to the token endpoint. It leaves out a parameter that has no value.
 func (c Caller) Grant(params []trace.Note) (wire.Request, error) {
 	request, err := c.post(trace.ForToken, "token_endpoint", parse.Fields{}.With(wire.Fields(params)...))
+	if c.ProofKey != nil {
+		request.Credential = wire.DPoP{Key: c.ProofKey}
+	}
 	request.Origins = parse.Pairs(request.Method, FromMetadata)
 	for _, param := range params {
 		request.Origins = append(request.Origins, parse.Field{Name: param.Name, Value: param.From})
@@ -68,6 +73,7 @@ func (c Caller) Revocation(kind, token string) (wire.Request, error) {
 // post sends a form, as the client (RFC 6749 §2.3), to the endpoint that the metadata has under the name.
 func (c Caller) post(purpose trace.Purpose, endpoint string, form parse.Fields) (wire.Request, error) {
 	client, authorization := c.Client, ""
+	var singleUse func() parse.Fields
 	switch {
 	case client.AuthMethod == AuthJWT:
 		assertion, err := assert(client.ID, c.Server.Text("issuer"), c.Key)
@@ -76,6 +82,10 @@ func (c Caller) post(purpose trace.Purpose, endpoint string, form parse.Fields) 
 		}
 		form = form.With(parse.Pairs("client_id", client.ID,
 			"client_assertion_type", "urn:ietf:params:oauth:client-assertion-type:jwt-bearer", "client_assertion", assertion)...)
+		singleUse = func() parse.Fields {
+			another, _ := assert(client.ID, c.Server.Text("issuer"), c.Key) // The key has just signed one.
+			return parse.Pairs("client_assertion", another)
+		}
 	case client.AuthMethod == AuthBasic && client.Secret != "":
 		authorization = "Basic " + base64.StdEncoding.EncodeToString([]byte(url.QueryEscape(client.ID)+":"+url.QueryEscape(client.Secret)))
 	case client.AuthMethod == AuthPost:
@@ -83,7 +93,9 @@ func (c Caller) post(purpose trace.Purpose, endpoint string, form parse.Fields) 
 	default:
 		form = form.With(parse.Pairs("client_id", client.ID)...)
 	}
-	return wire.Post(purpose, c.Server.Text(endpoint), wire.Form, form.Encode()).With(parse.Pairs("Authorization", authorization)...), nil
+	request := wire.Post(purpose, c.Server.Text(endpoint), wire.Form, form.Encode())
+	request.SingleUse = singleUse
+	return request.With(parse.Pairs("Authorization", authorization)...), nil
 }
 
 // assert signs a client assertion (RFC 7523 §2.2) for one issuer.

@@ -161,6 +161,10 @@ func (s *sender) build(r hosts.Request) wire.Request {
 	if r.Token != "" {
 		request.Credential = wire.Bearer(r.Token)
 	}
+	// The walk's token stands in for the one that the host would have got, so it must go as it was issued.
+	if s.Seen.Token != nil && r.Token == s.Seen.Token.Access {
+		request.Credential = wire.CredentialFor(s.Seen.Token)
+	}
 	request.Repeatable = request.Repeatable || r.Method == http.MethodGet
 	request.Headers, request.Limit = r.Headers, wire.MaxDocument
 	return request.With(parse.Field{Name: "User-Agent", Value: r.Headers.Get("User-Agent")}).WithParams(r.Params).For(r.Purpose.InTrial())

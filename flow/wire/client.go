@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -44,6 +45,7 @@ type Client struct {
 	public    atomic.Bool // the endpoint is on the internet
 	ahead     earlies
 	spares    chan net.Conn
+	nonces    sync.Map // the latest for DPoP proofs, by nonceGiver
 
 	pauses    atomic.Int32
 	resumedAt atomic.Pointer[time.Time]

@@ -10,14 +10,20 @@ import (
 
 // Credential is the way in which a token goes with a request.
 type Credential interface {
-	// Present returns the headers for one hop. A scheme that signs its requests needs the method and the URL.
-	Present(method, url string) parse.Fields
+	// Present returns the headers for one hop.
+	Present(Hop) parse.Fields
 }
+
+// Hop is what a scheme that signs its requests needs to know of one.
+type Hop struct{ Method, URL, Nonce string }
 
 // CredentialFor chooses how to present a token. A nil token has no credential.
 func CredentialFor(token *trace.Token) Credential {
-	if token == nil {
+	switch {
+	case token == nil:
 		return nil
+	case token.IsBound():
+		return DPoP{Token: token.Access, Key: token.Key}
 	}
 	return Bearer(token.Access)
 }
@@ -25,7 +31,7 @@ func CredentialFor(token *trace.Token) Credential {
 // Bearer is a token that works for whoever has it (RFC 6750 §2.1).
 type Bearer string
 
-func (b Bearer) Present(_, _ string) parse.Fields {
+func (b Bearer) Present(Hop) parse.Fields {
 	return parse.Pairs("Authorization", "Bearer "+string(b))
 }
 
@@ -34,16 +40,19 @@ func (b Bearer) Present(_, _ string) parse.Fields {
 func (c *Client) headersFor(r Request) parse.Fields {
 	headers := parse.Pairs("User-Agent", c.UserAgent)
 	origin, home := parse.Origin(r.URL), parse.Origin(c.Endpoint)
-	if parse.Secure(r.URL) && (origin == home || origin == strings.Replace(home, "http:", "https:", 1)) {
+	isHome := parse.Secure(r.URL) && (origin == home || origin == strings.Replace(home, "http:", "https:", 1))
+	if isHome {
 		headers = headers.With(c.Headers...)
 		if !r.MCP || r.Purpose == trace.ProbeMethod {
 			headers = headers.With(parse.Field{Name: "Authorization"})
 		}
-		if r.Credential != nil {
-			headers = headers.With(r.Credential.Present(r.Method, r.URL)...)
-		}
 	} else if r.MCP {
 		r = r.With(parse.Field{Name: "Authorization"})
+	}
+	dpop, isDPoP := r.Credential.(DPoP)
+	isProofAlone := isDPoP && dpop.Token == "" // That is of no use to anyone but its addressee.
+	if r.Credential != nil && (isHome || isProofAlone) {
+		headers = headers.With(r.Credential.Present(Hop{r.Method, r.URL, c.nonceFor(r)})...)
 	}
 	if r.Navigation != nil {
 		var cookies []string

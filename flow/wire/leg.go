@@ -42,7 +42,7 @@ func (l *Leg) TakeParams() parse.Fields {
 	return l.edit.Params
 }
 
-// Do sends a request, follows the redirects that the policy allows, and returns the last exchange.
+// Do sends a request, follows the redirects that the policy allows, meets a demand for a nonce, and returns the last exchange.
 // A failure is part of the exchange.
 func (l *Leg) Do(ctx context.Context, r Request) *chain.Exchange {
 	if !r.Purpose.Aside() {
@@ -60,16 +60,21 @@ func (l *Leg) Do(ctx context.Context, r Request) *chain.Exchange {
 }
 
 func (l *Leg) follow(ctx context.Context, r Request) *chain.Exchange {
-	for hops := 0; ; hops++ {
+	for hops := 0; ; {
 		x := l.send(ctx, r, hops)
 		if f := x.Response.Failure; r.Repeatable && f != nil && f.Kind == trace.FailCut && x.Response.Timing.Reused && x.Response.Status == 0 {
 			l.CloseIdleConnections()
 			x = l.send(ctx, r, hops)
 		}
-		if !x.Followed() {
+		switch {
+		case x.Response.Resent:
+			r = r.withNonce(x.OfferedNonce())
+		case x.Followed():
+			r = r.next(x.Response.Status, x.Response.Redirect.To)
+			hops++
+		default:
 			return x
 		}
-		r = r.next(x.Response.Status, x.Response.Redirect.To)
 	}
 }
 
@@ -86,9 +91,11 @@ func (l *Leg) DoAll(ctx context.Context, requests ...Request) []*chain.Exchange 
 
 func (l *Leg) send(ctx context.Context, r Request, hops int) *chain.Exchange {
 	r.Headers = l.headersFor(r)
-	id := l.Request(trace.Request{Purpose: r.Purpose, Method: r.Method, URL: r.URL, Headers: r.Headers, Body: r.Body})
+	sent := trace.Request{Purpose: r.Purpose, Method: r.Method, URL: r.URL, Headers: r.Headers, Body: r.Body, Proof: chain.ReadProof(r.Headers)}
+	id := l.Request(sent)
 	response := l.roundTrip(ctx, id, r)
 	response.ID = id
+	response.Resent = l.takeNonce(r, &chain.Exchange{Request: sent, Response: response})
 	if response.IsRedirect() {
 		response.Failure = nil // its body does not matter
 		response.Redirect = Decide(r, response.Status, response.Headers.Get("Location"), hops)

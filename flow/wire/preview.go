@@ -21,6 +21,10 @@ func Preview(requests ...Request) (notes []trace.Note) {
 				notes = append(notes, note)
 			}
 		}
+		dpop, isDPoP := r.Credential.(DPoP)
+		if isDPoP {
+			notes = append(notes, trace.Note{Name: "proof", Value: "DPoP, " + dpop.Key.Algorithm, From: "signed anew for each request"})
+		}
 	}
 	return notes
 }
@@ -28,7 +32,7 @@ func Preview(requests ...Request) (notes []trace.Note) {
 func (r Request) valueOf(name string) string {
 	headers := r.Headers
 	if r.Credential != nil {
-		headers = headers.With(r.Credential.Present(r.Method, r.URL)...)
+		headers = headers.With(r.Credential.Present(Hop{Method: r.Method, URL: r.URL})...)
 	}
 	switch {
 	case name == r.Method:

@@ -28,6 +28,8 @@ type Request struct {
 	MCP bool
 	// Credential is presented where the policy allows. It may be nil.
 	Credential Credential
+	// SingleUse, if set, makes anew the parameters that a server takes only once, for a request that goes again.
+	SingleUse func() parse.Fields
 	// Limit, if set, is the size at which the reply is given up.
 	Limit int
 	// Repeatable requests are sent again if an idle connection turns out to be dead.
@@ -43,6 +45,9 @@ type Request struct {
 	Follower *Follower
 
 	lane *Lane // nil for the client's shared connections
+
+	nonce       string // that the server has asked of this very request
+	noncesTried int
 }
 
 // Get asks for a JSON document.

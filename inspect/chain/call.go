@@ -194,6 +194,7 @@ type Challenge struct {
 	Status   int
 	Method   string   // the JSON-RPC method that met it
 	Tool     string   // or prompt or resource, if the method names one
+	Bound    bool     // it answers a token in the DPoP scheme
 	Headers  []string // each WWW-Authenticate value, whole
 	InMeta   []string // each value of _meta["mcp/www_authenticate"]
 	Parsed   []parse.Challenge
@@ -210,7 +211,7 @@ func ReadChallenge(x *Exchange) *Challenge {
 
 func readChallenge(x *Exchange, inMeta []string) *Challenge {
 	c := &Challenge{
-		Exchange: x.ID, Status: x.Response.Status, Method: x.RPC.Method,
+		Exchange: x.ID, Status: x.Response.Status, Method: x.RPC.Method, Bound: x.PresentsBoundToken(),
 		Headers: x.Response.Headers.All("WWW-Authenticate"), InMeta: inMeta,
 	}
 	values := c.Headers
@@ -225,10 +226,15 @@ func readChallenge(x *Exchange, inMeta []string) *Challenge {
 }
 
 // Bearer returns the Bearer challenge, if there is one.
-func (c *Challenge) Bearer() (parse.Challenge, bool) {
+func (c *Challenge) Bearer() (parse.Challenge, bool) { return c.withScheme("bearer", "") }
+
+// DPoP returns the challenge for a bound token, if there is one.
+func (c *Challenge) DPoP() (parse.Challenge, bool) { return c.withScheme("dpop") }
+
+func (c *Challenge) withScheme(schemes ...string) (parse.Challenge, bool) {
 	if c != nil {
 		for _, parsed := range c.Parsed {
-			if strings.EqualFold(parsed.Scheme, "Bearer") || parsed.Scheme == "" {
+			if slices.Contains(schemes, strings.ToLower(parsed.Scheme)) {
 				return parsed, true
 			}
 		}
@@ -236,10 +242,20 @@ func (c *Challenge) Bearer() (parse.Challenge, bool) {
 	return parse.Challenge{}, false
 }
 
-// Param reads a parameter of the Bearer challenge. A nil Challenge has none.
+// AsksForToken reports whether some scheme of the challenge is one of OAuth's, or it has none at all.
+func (c *Challenge) AsksForToken() bool {
+	_, isOAuth := c.withScheme("bearer", "dpop", "")
+	return isOAuth || len(c.Parsed) == 0
+}
+
+// Param reads a parameter of the Bearer or the DPoP challenge, first of the one in the request's own scheme. A nil Challenge has none.
 func (c *Challenge) Param(name string) string {
 	bearer, _ := c.Bearer()
-	return bearer.Params.Get(name)
+	dpop, _ := c.DPoP()
+	if c != nil && c.Bound {
+		return cmp.Or(dpop.Params.Get(name), bearer.Params.Get(name))
+	}
+	return cmp.Or(bearer.Params.Get(name), dpop.Params.Get(name))
 }
 
 // Pointer is the URL of the resource metadata, exactly as given.

@@ -71,6 +71,8 @@ func (w *Walk) conclude(a *Attempt) Conclusion {
 		return w.concludeRegistration(a)
 	case trace.StepAuthorize:
 		return w.concludeAuthorization()
+	case trace.StepExchange:
+		return concludeExchange(a)
 	case trace.StepToken, trace.StepRefresh:
 		return w.concludeGrant(a)
 	}
@@ -86,10 +88,10 @@ func (w *Walk) Deciding(a *Attempt) (deciding *Exchange) {
 		return w.Exchange(a.Call.Exchange)
 	}
 	for _, x := range a.Exchanges {
-		if x.Followed() || x.Purpose.Aside() && x.Purpose != trace.ProbeAuthorize {
+		if x.LedOn() || x.Purpose.Aside() && x.Purpose != trace.ProbeAuthorize {
 			continue
 		}
-		isSearch := x.Purpose == trace.ForResource || x.Purpose == trace.ForServer
+		isSearch := x.Purpose == trace.ForResource || x.Purpose == trace.ForServer || x.Purpose == trace.ForProvider
 		if deciding == nil || !isSearch || searchEnd(x) == Found || searchEnd(x) > searchEnd(deciding) {
 			deciding = x
 		}
@@ -170,6 +172,8 @@ func (w *Walk) concludeRegistration(a *Attempt) Conclusion {
 	switch {
 	case w.Client == a.before.Client:
 		return Halted(trace.HaltReply, "")
+	case w.Client.Identity == trace.Anonymous:
+		return Skipped("none: the assertion says who asks")
 	case w.Client.Identity == trace.Registered:
 		return Passed("client " + w.Client.ID)
 	case w.Client.Secret != "":
@@ -191,7 +195,10 @@ func (w *Walk) concludeAuthorization() Conclusion {
 func (w *Walk) concludeGrant(a *Attempt) Conclusion {
 	x := a.Last(trace.ForToken)
 	if x != nil && readToken(x, a.before) != nil {
-		return Passed(describeGrant(w.Token))
+		return Passed(describeGrant(w.Token) + describeAssertion(x, w.Assertion))
+	}
+	if x != nil && x.ProofError() != "" {
+		return readProofRefusal(x)
 	}
 	refusals := []int{http.StatusOK, http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden}
 	if a.Step == trace.StepRefresh && x != nil && slices.Contains(refusals, x.Response.Status) {
@@ -204,6 +211,9 @@ func describeGrant(token *trace.Token) string {
 	summary := "granted " + strings.Join(token.Granted, " ")
 	if len(token.Granted) == 0 {
 		summary = "granted, no scope named"
+	}
+	if token.IsBound() {
+		summary = "DPoP-bound, " + summary
 	}
 	if token.Rotated {
 		summary += "; rotated"

@@ -23,6 +23,7 @@ const (
 	StepUp            // insufficient_scope
 	NewSession        // a 404 to a session id
 	ListTools         // the call's headers do not fit the tool's schema
+	UseNonce          // the proof lacks the server's nonce
 )
 
 // NoSuchTool is what mcpwalk calls when a server has no read-only tool.
@@ -56,6 +57,8 @@ func (w *Walk) readEnding(a *Attempt, x *Exchange, answered Conclusion) Conclusi
 	switch {
 	case call.Challenge != nil && !x.Headers.Has("Authorization"):
 		return withRemedy(LogIn, "login required")
+	case x.ProofError() != "":
+		return readProofRefusal(x)
 	case call.Ending == trace.CallUnauthorized:
 		return withRemedy(RenewToken, "401: the token is no longer good")
 	case call.Ending == trace.CallNeedsScope:

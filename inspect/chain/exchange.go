@@ -29,10 +29,16 @@ type Exchange struct {
 // PresentedToken is the access token that the request presents, if any.
 func (x *Exchange) PresentedToken() string {
 	scheme, token, _ := strings.Cut(x.Headers.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
+	if !strings.EqualFold(scheme, "Bearer") && !strings.EqualFold(scheme, trace.DPoP) {
 		return ""
 	}
 	return token
+}
+
+// PresentsBoundToken reports whether the request's token has the DPoP scheme.
+func (x *Exchange) PresentsBoundToken() bool {
+	scheme, _, _ := strings.Cut(x.Headers.Get("Authorization"), " ")
+	return strings.EqualFold(scheme, trace.DPoP)
 }
 
 // OK reports whether a complete 2xx reply came.
@@ -74,6 +80,9 @@ func (x *Exchange) DisownsSession() bool {
 
 // Followed reports whether the reply is a redirect that led to a further exchange.
 func (x *Exchange) Followed() bool { return x.Response.Redirect != nil && x.Response.Redirect.Followed }
+
+// LedOn reports whether the reply decides nothing, because the request went again: to another URL, or with a nonce.
+func (x *Exchange) LedOn() bool { return x.Followed() || x.Response.Resent }
 
 // ReadCallback is the authorization response that the exchange is, or redirects to. It is nil for any other exchange.
 func (x *Exchange) ReadCallback() *trace.Callback {

@@ -177,11 +177,12 @@ func (s Span) Learn(facts trace.Facts) {
 // Request records a request as it leaves and returns its id.
 func (s Span) Request(request trace.Request) int {
 	request.ID = s.log.NextExchange()
+	request.Proof = cmp.Or(request.Proof, ReadProof(request.Headers))
 	s.Append(trace.Event{Request: &request})
 	return request.ID
 }
 
-// Response records a response, and the token or client that it grants. It returns the whole exchange.
+// Response records a response, and the token, assertion or client that it grants. It returns the whole exchange.
 func (s Span) Response(response trace.Response) *Exchange {
 	s.Append(trace.Event{Response: &response})
 	x, known := s.Exchange(response.ID), s.State()
@@ -189,6 +190,8 @@ func (s Span) Response(response trace.Response) *Exchange {
 	switch x.Purpose {
 	case trace.ForToken:
 		facts.Token = readToken(x, known)
+	case trace.ForExchange:
+		facts.Assertion = readAssertion(x)
 	case trace.ForRegister:
 		facts.Client = ReadClient(x, cmp.Or(known.Issuer, &trace.Issuer{}).URL)
 	}

@@ -84,6 +84,8 @@ func (w *Walk) begin(e trace.Event) *Attempt {
 		w.Server = nil
 	case trace.StepAuthorize:
 		w.Authorization, w.Callback = nil, nil
+	case trace.StepExchange:
+		w.Assertion = nil
 	}
 	return a
 }
@@ -137,7 +139,7 @@ func (w *Walk) respond(a *Attempt, x *Exchange, r trace.Response) {
 		x.Headers = r.Sent
 	}
 	switch {
-	case x.Followed():
+	case x.LedOn():
 	case x.Purpose == trace.ForResource:
 		w.Resource = ReadResource(x)
 	case x.Purpose == trace.ForServer:
@@ -158,7 +160,7 @@ func (w *Walk) answer(a *Attempt, x *Exchange, reply parse.Message, unread error
 		return
 	}
 	a.Call = x.Call
-	if x.Call.Challenge != nil {
+	if x.Call.Challenge != nil && !x.AsksForNonce() {
 		w.challenged(x)
 	}
 	if w.provesToken(x) {
@@ -203,6 +205,7 @@ func (w *Walk) learn(f trace.Facts) {
 	w.Pointer = cmp.Or(f.Pointer, w.Pointer)
 	w.Issuer, w.Server, w.Client = cmp.Or(f.Issuer, w.Issuer), cmp.Or(f.Server, w.Server), cmp.Or(f.Client, w.Client)
 	w.Authorization, w.Callback = cmp.Or(f.Authorization, w.Authorization), cmp.Or(f.Callback, w.Callback)
+	w.ProofKey, w.Assertion = cmp.Or(f.ProofKey, w.ProofKey), cmp.Or(f.Assertion, w.Assertion)
 	w.Token = cmp.Or(f.Token, w.Token)
 	if f.Protocol != "" {
 		w.Session = &Session{Version: f.Protocol}

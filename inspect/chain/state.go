@@ -21,6 +21,8 @@ type State struct {
 	Client        *trace.Client
 	Authorization *trace.Authorization
 	Callback      *trace.Callback
+	ProofKey      *trace.ProofKey
+	Assertion     *trace.Assertion
 	Token         *trace.Token
 	Session       *Session
 	Tools         *Tools
@@ -43,6 +45,14 @@ type Resource struct {
 	Resource string
 	Servers  []string
 	Scopes   []string
+}
+
+// Field reads a member of the document. A nil Resource has none.
+func (r *Resource) Field(name string) gjson.Result {
+	if r == nil {
+		return gjson.Result{}
+	}
+	return gjson.Get(r.JSON, name)
 }
 
 // document reads a successful reply's JSON object, unless that is itself an error, as some catch-all routes send.

@@ -44,7 +44,7 @@ func readToken(x *Exchange, before State) *trace.Token {
 	sent := parse.Form(x.Body)
 	t := NewToken(access, trace.FromLogin)
 	t.Exchange, t.Type, t.Refresh = x.ID, reply.Get("token_type").Str, reply.Get("refresh_token").Str
-	t.Resource = sent.Get("resource")
+	t.Resource, t.Key = sent.Get("resource"), before.KeyOf(x.Proof)
 	t.Requested = strings.Fields(cmp.Or(sent.Get("scope"), before.Authorization.Param("scope")))
 	assumed := t.Requested
 	if presented := sent.Get("refresh_token"); presented != "" {

@@ -61,10 +61,10 @@ func Gather(w *chain.Walk, a *chain.Attempt) *Evidence {
 	return e
 }
 
-// Answered lists the attempt's exchanges of a purpose that got a final reply. A throttled one shows nothing.
+// Answered lists the attempt's exchanges of a purpose that got a final reply. One that is throttled, or asked for a nonce, shows nothing.
 func (e *Evidence) Answered(purpose trace.Purpose) (answered []*chain.Exchange) {
 	for _, x := range e.Attempt.Exchanges {
-		if x.Purpose == purpose && x.Done && !x.Followed() && x.Response.Status != 0 && !x.Throttled() {
+		if x.Purpose == purpose && x.Done && !x.Followed() && x.Response.Status != 0 && !x.Throttled() && !x.AsksForNonce() {
 			answered = append(answered, x)
 		}
 	}
@@ -88,6 +88,8 @@ func (e *Evidence) ServerAsked() trace.Owner {
 	switch e.Step {
 	case trace.StepServerMetadata, trace.StepRegister, trace.StepAuthorize, trace.StepToken, trace.StepRefresh, trace.StepRevoke:
 		return trace.AuthServer
+	case trace.StepExchange:
+		return trace.IdentityProvider
 	}
 	return trace.MCPServer
 }

@@ -64,6 +64,7 @@ const (
 	Framing                     // how the reply was delivered
 	Permission                  // what a good token may do
 	Admission                   // whether the request was let in, and the reply is the one awaited
+	Possession                  // whether the client has proved that it holds its key
 	Gateway                     // what stands before the application
 	Routing                     // redirects
 	Transport                   // the connection

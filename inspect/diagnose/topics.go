@@ -134,9 +134,9 @@ var subjects = sync.OnceValue(func() []subject {
 		check: "Run check again with --scope and the scopes that the server is configured with.",
 	}, {
 		topic: Binding, pattern: `dpop|\bcnf\b|mtls|client certificate|proof.of.possession`,
-		cause: "The server wants a token that is bound to a key, which MCP clients do not send.",
+		cause: "The server wants a token that is bound to a key, which hosts do not send.",
 		fix:   "Allow plain Bearer tokens for these clients.",
-		check: "Look for a DPoP or mutual TLS requirement in the client's or the API's settings.",
+		check: "Look for a DPoP or mutual TLS requirement in the client's or the API's settings, or run check with --dpop always.",
 	}, {
 		topic: Quota, pattern: `quota|rate.limit|too many|limit (reached|exceeded)|(maximum|limit) (number )?of|billing|payment|credits`,
 		cause: "A quota or a limit is used up.",

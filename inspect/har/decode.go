@@ -96,7 +96,10 @@ func restoreClaims(exchanges []*exchange) {
 		if mask := gjson.Get(x.Response.Body, "access_token").Str; mask != "" {
 			encode := func(part string) string { return base64.RawURLEncoding.EncodeToString([]byte(part)) }
 			standIn := encode(x.jwt.Header) + "." + encode(x.jwt.Claims) + "." + encode(mask)
-			standIns["Bearer "+mask], x.Response.Body = "Bearer "+standIn, strings.Replace(x.Response.Body, mask, standIn, 1)
+			for _, scheme := range []string{"Bearer ", "DPoP "} {
+				standIns[scheme+mask] = scheme + standIn
+			}
+			x.Response.Body = strings.Replace(x.Response.Body, mask, standIn, 1)
 		}
 	}
 }
@@ -112,6 +115,7 @@ func readEntry(entry gjson.Result) *exchange {
 		x.Purpose, x.Step = purpose, trace.Step(entry.Get("_step").Str)
 		_ = json.Unmarshal([]byte(entry.Get("_experiments").Raw), &x.Experiments) // Most have none.
 	}
+	_ = json.Unmarshal([]byte(entry.Get("_dpop").Raw), &x.Proof) // Only mcpwalk's own export has it.
 	if jwt := entry.Get("_jwt"); jwt.IsObject() {
 		x.jwt = &parse.JWT{Header: jwt.Get("header").Str, Claims: jwt.Get("claims").Str}
 	}

@@ -38,6 +38,7 @@ type Entry struct {
 	Step        trace.Step         `json:"_step,omitempty"`
 	Experiments []trace.Experiment `json:"_experiments,omitempty"` // of which this is the trial
 	Workaround  bool               `json:"_workaround,omitempty"`  // sent after check had gone past a fault
+	Proof       *trace.Proof       `json:"_dpop,omitempty"`        // what the request's masked proof said
 	JWT         *parse.JWT         `json:"_jwt,omitempty"`         // what the granted token said, which its mask no longer shows
 }
 

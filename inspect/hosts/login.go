@@ -331,7 +331,7 @@ func (v *Visitor) tokenRequest() Request {
 func (v *Visitor) redeem() *trace.Obstacle {
 	const step = trace.StepToken
 	r := Request{Purpose: trace.ForToken, URL: v.known.Server.Text("token_endpoint")}
-	if v.known.Callback != nil {
+	if v.known.Callback != nil && !v.Login.Proves { // For a client with proofs, the walk's own token stands in.
 		r = v.tokenRequest()
 	}
 	x := v.ask(step, r, v.standIn(r))

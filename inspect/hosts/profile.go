@@ -90,6 +90,8 @@ const (
 
 // Login is what a host sends to the authorization server.
 type Login struct {
+	Proves bool // it binds its tokens with DPoP
+
 	Agent        string       // empty if it sends none
 	Members      parse.Fields // of its registration, but for its name, redirect URIs and scope
 	RedirectURIs []string

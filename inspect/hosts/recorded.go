@@ -118,6 +118,7 @@ func (l *Login) learnAuthorization(query parse.Fields) {
 
 func (l *Login) learnGrant(x *chain.Exchange) {
 	form := parse.Form(x.Body)
+	l.Proves = x.Proof != nil
 	switch {
 	case x.Headers.Has("Authorization"):
 		l.Secret = BasicByDefault

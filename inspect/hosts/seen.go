@@ -54,7 +54,7 @@ func Observe(w *chain.Walk) *Seen {
 	s.Evidence = evidenceOf(w, s.Errors)
 	var redirectedFrom []string
 	for _, x := range w.Exchanges {
-		if a := w.Attempt(x.Attempt); !x.Done || a.Superseded || a.Edited || x.Purpose != x.Purpose.Plain() {
+		if a := w.Attempt(x.Attempt); !x.Done || x.AsksForNonce() || a.Superseded || a.Edited || x.Purpose != x.Purpose.Plain() {
 			continue
 		}
 		switch x.Purpose {
@@ -63,7 +63,7 @@ func Observe(w *chain.Walk) *Seen {
 		case trace.ForMCP:
 			s.addMCP(new(*x))
 		case trace.ForRegister, trace.ForToken, trace.ForBrowser:
-			if x.Step != trace.StepRefresh {
+			if x.Step != trace.StepRefresh && x.Proof == nil { // A host sends no proof, and would get another reply.
 				s.addReply(string(x.Purpose), new(*x))
 			}
 		}

@@ -73,7 +73,7 @@ func (v *Visitor) Finish() trace.Visit {
 	if v.stop == nil && !v.blind {
 		v.stop = v.converse()
 	}
-	return v.conclude(v.stop)
+	return v.conclude(v.withProofDemand(v.stop))
 }
 
 // ask sends a request as the host, or else takes the stand-in. If there is neither, it returns nil.

@@ -28,6 +28,8 @@ func (o *Observer) play(r request) {
 			o.write(o.open, x)
 		}
 		return
+	case isInitialized(next) && next.AsksForNonce():
+		return // The client sends it again.
 	case o.open != nil && o.open.goesOnWith(next):
 	case isInitialized(next), next.Purpose == trace.ForStream && o.connected && !opensStream(next):
 		return // These decide nothing.
@@ -84,6 +86,8 @@ func (o *Observer) stepOf(x *chain.Exchange) trace.Step {
 		return trace.StepServerMetadata
 	case x.Purpose == trace.ForRegister:
 		return trace.StepRegister
+	case x.Purpose == trace.ForExchange:
+		return trace.StepExchange
 	case x.Purpose == trace.ForToken && parse.Form(x.Body).Has("refresh_token"):
 		return trace.StepRefresh
 	case x.Purpose == trace.ForToken:
@@ -194,6 +198,9 @@ func (o *Observer) withRemedyTaken(a *attempt, c chain.Conclusion, next *chain.E
 		o.reopened = true
 	case chain.ListTools:
 		taken = a.step == trace.StepCall && next.RPC.Method == "tools/list"
+	case chain.UseNonce:
+		goesInCircles := a.latest.Proof != nil && a.latest.Proof.Nonce != "" && next.AsksForNonce()
+		taken = next.Proof != nil && !goesInCircles
 	case chain.NoRemedy:
 		if c.Halt != nil && a.RecordDenial(rules.Denial) {
 			return c.Accepted("")

@@ -13,7 +13,7 @@ import (
 // A server can name any URL, such as one of a model's API, and must not get the client's calls to it recorded that way.
 func (c *client) hasOtherBusiness(x *chain.Exchange) bool {
 	purpose := c.sorter.purpose(x)
-	if parse.Origin(x.URL) == parse.Origin(c.sorter.endpoint) || purpose == trace.ForToken || purpose == trace.ForRegister {
+	if parse.Origin(x.URL) == parse.Origin(c.sorter.endpoint) || purpose == trace.ForToken || purpose == trace.ForExchange || purpose == trace.ForRegister {
 		return false
 	}
 	return slices.ContainsFunc(credentialHeaders(x), func(header parse.Field) bool { return !c.shown[header] })

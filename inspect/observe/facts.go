@@ -24,9 +24,17 @@ func (o *Observer) factsBehind(x *chain.Exchange) (facts trace.Facts) {
 		facts.Authorization = &trace.Authorization{URL: x.URL, Mode: "browser"}
 	case trace.ForToken:
 		facts.Client = unknownClient(known, parse.Form(x.Body), x.Headers.Get("Authorization"))
+		presented := parse.Form(x.Body).Get("assertion")
+		if presented != "" && (known.Assertion == nil || known.Assertion.Value != presented) {
+			facts.Assertion = trace.NewAssertion(presented)
+		}
 	case trace.ForMCP, trace.ForStream:
 		if token := x.PresentedToken(); token != "" && (known.Token == nil || known.Token.Access != token) {
 			facts.Token = o.live.tokenFor(token)
+		}
+		if facts.Token != nil && facts.Token.Key == nil && x.PresentsBoundToken() {
+			facts.Token = new(*facts.Token)
+			facts.Token.Type, facts.Token.Key = trace.DPoP, known.KeyOf(x.Proof)
 		}
 	}
 	return facts

@@ -54,7 +54,7 @@ func (l *live) ended(a *attempt, c chain.Conclusion) {
 	isOnlyALook := !hadToken && l.admitted && l.sentToken // Some clients ask without their token each time that they start.
 	l.session, l.sentToken = a, l.sentToken || hadToken
 	if !isOnlyALook {
-		l.refused = c.Remedy != chain.NoRemedy && c.Remedy != chain.ListTools
+		l.refused = c.Remedy != chain.NoRemedy && c.Remedy != chain.ListTools && c.Remedy != chain.UseNonce
 		l.admitted = !l.refused && c.Halt == nil
 	}
 	if l.refused && hadToken {
@@ -116,7 +116,7 @@ type stream struct {
 
 // await opens an attempt for a call that has no response yet. Other requests are shown once they have theirs.
 func (o *Observer) await(x *chain.Exchange) *stream {
-	x.Purpose = o.sorter.purpose(x)
+	x.Purpose, x.Proof = o.sorter.purpose(x), chain.ReadProof(x.Headers)
 	if x.Purpose != trace.ForMCP || isInitialized(x) || o.stepOf(x) != trace.StepCall {
 		return nil
 	}

@@ -61,6 +61,7 @@ func New(endpoint string, log *redact.Log, decide RedirectRule) *Observer {
 
 // See takes the next exchange, and may change it. One that has a purpose already is a probe of mcpwalk's.
 func (o *Observer) See(x *chain.Exchange) {
+	x.Proof = cmp.Or(x.Proof, chain.ReadProof(x.Headers))
 	if x.Purpose.Aside() {
 		o.seeProbe(x)
 		return
@@ -223,7 +224,7 @@ func soundsSecret(header string) bool {
 // isOrdinary reports whether a request header, in lower case, is one that software adds by itself. Any other may be the user's key.
 func isOrdinary(header string) bool {
 	names := []string{
-		"authorization", "cache-control", "connection", "cookie", "dnt", "expect", "forwarded", "pragma", "priority", "referer", "te",
+		"authorization", "cache-control", "connection", "cookie", "dnt", "dpop", "expect", "forwarded", "pragma", "priority", "referer", "te",
 		"traceparent", "tracestate", "transfer-encoding", "via",
 	}
 	family, _, _ := strings.Cut(header, "-")

@@ -43,6 +43,8 @@ func (s *sorter) purpose(x *chain.Exchange) trace.Purpose {
 	case x.Method != http.MethodPost:
 	case named && isRegistration(x):
 		return trace.ForRegister
+	case parse.Form(x.Body).Get("requested_token_type") == trace.IDJAGType && isOurs(parse.Form(x.Body)):
+		return trace.ForExchange
 	case parse.Form(x.Body).Has("grant_type") && isOurs(parse.Form(x.Body)):
 		return trace.ForToken
 	}

@@ -135,3 +135,6 @@ func OtherSlash(path string) string {
 	}
 	return path + "/"
 }
+
+// SameIssuer reports whether two URLs name one issuer, with a trailing slash left aside.
+func SameIssuer(a, b string) bool { return strings.TrimSuffix(a, "/") == strings.TrimSuffix(b, "/") }

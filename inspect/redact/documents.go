@@ -11,7 +11,8 @@ type Document string
 
 // Documents of a login, each as the names of its harmless members.
 const (
-	TokenRequest Document = `grant_type redirect_uri resource audience scope prompt client_id client_assertion_type token_type_hint`
+	TokenRequest Document = `grant_type redirect_uri resource audience scope prompt client_id client_assertion_type token_type_hint
+		requested_token_type subject_token_type`
 
 	TokenReply Document = `token_type issued_token_type scope resource expires_in expires_at expires_on ext_expires_in
 		refresh_expires_in refresh_token_expires_in not_before not-before-policy created_at issued_at ` + errorMembers

@@ -84,7 +84,7 @@ func (s *Secrets) maskRequest(r *trace.Request) {
 }
 
 var loginPurposes = []trace.Purpose{
-	trace.ForRegister, trace.ForToken, trace.AuditSetup, trace.AuditVerifier, trace.AuditCode, trace.AuditRotation, trace.AuditOtherResource,
+	trace.ForRegister, trace.ForToken, trace.ForExchange, trace.AuditSetup, trace.AuditVerifier, trace.AuditCode, trace.AuditRotation, trace.AuditOtherResource,
 	trace.ProbeDeadRefresh, trace.ProbeSpentRefresh, trace.ProbeDeadClient,
 }
 

@@ -65,6 +65,8 @@ func (s *Secrets) MaskHeader(name, value string) string {
 		return s.maskCookie(value[:end], false) + s.maskKept(value[end:])
 	case strings.HasSuffix(lower, "authorization"):
 		return s.maskAuthorization(value)
+	case lower == "dpop":
+		return s.add("proof", value, secret)
 	case given && namesCredential(name):
 		return s.addWithParts(kindHeader, value, credential)
 	case given, nameOf(name).appliesTo(value) && !strings.HasPrefix(lower, "access-control-"):

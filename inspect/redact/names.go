@@ -19,7 +19,7 @@ const commonWords = `true false null undefined test dummy example sample changem
 	io.modelcontextprotocol/serverInfo 2026-07-28 2025-11-25 2025-06-18 2025-03-26 2024-11-05
 	-32700 -32600 -32601 -32602 -32603 -32000 -32001 -32002 -32020 -32021 -32022
 	data event retry endpoint type text object string application/json text/event-stream application/x-www-form-urlencoded
-	Content-Type content-type Location Authorization WWW-Authenticate Www-Authenticate Mcp-Session-Id Bearer bearer Basic
+	Content-Type content-type Location Authorization WWW-Authenticate Www-Authenticate Mcp-Session-Id Bearer bearer Basic DPoP
 	realm resource_metadata invalid_token insufficient_scope error_description issuer authorization_servers
 	authorization_code access_token refresh_token client_secret client_id redirect_uri state code_verifier offline_access`
 

@@ -21,7 +21,7 @@ func (p *pass) maskNamed(text string) string {
 			m = p.findLabelled(text, at)
 		case '>':
 			m = p.findElement(text, at+1)
-		case 'B':
+		case 'B', 'D':
 			m = p.findCredentials(text, at)
 		default:
 			continue
@@ -108,7 +108,8 @@ func (p *pass) findPassword(text string, start int) match {
 
 // findCredentials reads an echoed Authorization header, whose token may be too short or too common to be sought elsewhere.
 func (p *pass) findCredentials(text string, at int) match {
-	if !strings.HasPrefix(text[at:], "Bearer ") && !strings.HasPrefix(text[at:], "Basic ") {
+	isScheme := func(scheme string) bool { return strings.HasPrefix(text[at:], scheme) }
+	if !isScheme("Bearer ") && !isScheme("Basic ") && !isScheme("DPoP ") {
 		return match{}
 	}
 	start := at + strings.IndexByte(text[at:], ' ') + 1

@@ -54,7 +54,10 @@ func (s scene) challenge() lesson {
 	c := s.got.Challenge
 	switch {
 	case c != nil:
-		bearer, _ := c.Bearer()
+		offered, hasBearer := c.Bearer()
+		if !hasBearer {
+			offered, _ = c.DPoP()
+		}
 		text := fmt.Sprintf("The server refuses %s with status %d.", clip(cmp.Or(c.Method, "the request"), maxLabel), c.Status)
 		if c.Status/100 == 2 {
 			text = "The server sends its challenge inside a result, in _meta, with no 401. Only some hosts look there."
@@ -62,7 +65,7 @@ func (s scene) challenge() lesson {
 		if c.Pointer() == "" {
 			text += " It does not say where its metadata is."
 		}
-		l.learned = say(text, fieldRows(bearer.Params)...)
+		l.learned = say(text, fieldRows(offered.Params)...)
 	case s.attempt.Outcome == trace.Passed:
 		l.learned = say("No request was refused.")
 		l.next = say("It looks for resource metadata before it concludes. If there is none, this server needs no login.")

@@ -73,7 +73,7 @@ func (s scene) token() lesson {
 		}
 		l.learned = say(text, s.tokenRows(t)...)
 	}
-	return l
+	return s.forGrant(l)
 }
 
 func (s scene) tokenRows(t *trace.Token) []string {

@@ -1,7 +1,7 @@
 package teach
 
 // Primers names the lessons that are about no one step.
-var Primers = []string{"oauth", "jwt"}
+var Primers = []string{"oauth", "jwt", "dpop", "enterprise", "workload"}
 
 // Primer is the lesson on one of Primers. For any other name it has no title.
 func Primer(name string) Lesson {
@@ -10,6 +10,12 @@ func Primer(name string) Lesson {
 		return oauthPrimer()
 	case "jwt":
 		return jwtPrimer()
+	case "dpop":
+		return dpopPrimer()
+	case "enterprise", "id-jag":
+		return enterprisePrimer()
+	case "workload":
+		return workloadPrimer()
 	}
 	return Lesson{}
 }

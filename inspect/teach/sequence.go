@@ -133,7 +133,7 @@ func (d *drawing) parties(x *chain.Exchange) (from, to Party) {
 	switch x.Purpose {
 	case trace.ForBrowser:
 		return Browser, AuthServer
-	case trace.ForServer, trace.ForRegister, trace.ForToken, trace.ForRevoke:
+	case trace.ForServer, trace.ForRegister, trace.ForToken, trace.ForRevoke, trace.ForProvider, trace.ForExchange:
 		return Client, AuthServer
 	case trace.ForAction:
 		if origin, issuer := parse.Origin(x.URL), d.attempt.State.Issuer; issuer != nil &&
@@ -149,6 +149,8 @@ func (d *drawing) failed(x *chain.Exchange) bool {
 	switch {
 	case d.blamed[x.ID]:
 		return true
+	case r.Resent:
+		return false
 	case r.Failure != nil:
 		return r.Failure.Kind != trace.FailCancelled
 	case r.Redirect != nil:
@@ -171,6 +173,12 @@ func requestLabel(x *chain.Exchange) string {
 		return "POST refresh token"
 	case x.Purpose == trace.ForToken && parse.Form(x.Body).Has("code"):
 		return "POST code + verifier"
+	case x.Purpose == trace.ForToken && parse.Form(x.Body).Has("assertion"):
+		return "POST assertion"
+	case x.Purpose == trace.ForExchange:
+		return "IdP: POST ID token"
+	case x.Purpose == trace.ForProvider:
+		return "IdP: GET metadata"
 	case x.Purpose == trace.ForEnd:
 		return x.Method + " session"
 	case x.Purpose == trace.ForResource:
@@ -207,6 +215,10 @@ func gist(x *chain.Exchange) string {
 		return "to the callback"
 	case x.Followed(), r.Redirect != nil && r.Redirect.Foreign:
 		return "to " + shortPath(r.Redirect.To)
+	case x.AsksForNonce():
+		return chain.NonceWanted
+	case x.Purpose == trace.ForExchange && x.OK():
+		return "ID-JAG"
 	case r.Redirect != nil:
 		return "refused: " + string(r.Redirect.Reason)
 	case x.Call != nil && x.Call.Ending != trace.CallFailed:

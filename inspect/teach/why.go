@@ -63,6 +63,7 @@ func writerOf(step trace.Step) func(scene) lesson {
 		trace.StepServerMetadata:   scene.serverMetadata,
 		trace.StepRegister:         scene.register,
 		trace.StepAuthorize:        scene.authorize,
+		trace.StepExchange:         scene.exchange,
 		trace.StepToken:            scene.token,
 		trace.StepRefresh:          scene.refresh,
 		trace.StepSession:          scene.session,

@@ -46,7 +46,8 @@ type Start struct {
 	Version  string   `json:"version,omitempty"`            // of mcpwalk
 	Protocol string   `json:"protocol,omitempty"`           // the only MCP version to try
 	Login    bool     `json:"login,omitempty"`              // the walk may register and authorize
-	Machine  bool     `json:"machine,omitempty"`            // the client credentials grant: no browser
+	Machine  bool     `json:"machine,omitempty"`            // the grant needs no browser
+	Grant    Grant    `json:"grant,omitempty"`              // which one that is
 	Flags    []string `json:"flags,omitempty" mask:"known"` // that bear on the walk, each as --name or --name=value; a $MCPWALK_… at the end stands for a secret
 	As       string   `json:"as,omitempty"`                 // the host that the walk is made as
 	Foreign  bool     `json:"foreign,omitempty"`            // another client's traffic, read from a HAR or recorded

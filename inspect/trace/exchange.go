@@ -21,6 +21,8 @@ const (
 	ForBrowser    Purpose = "browser"           // a hop of the authorization, made by mcpwalk or seen in a HAR
 	ForCallback   Purpose = "callback"          // the browser's request to mcpwalk's listener
 	ForToken      Purpose = "token"             // any grant
+	ForProvider   Purpose = "provider-metadata" // an enterprise's identity provider's
+	ForExchange   Purpose = "token-exchange"    // RFC 8693, at that provider
 	ForRevoke     Purpose = "revoke"
 	ForUnregister Purpose = "unregister" // RFC 7592
 	ForEnd        Purpose = "end-session"
@@ -34,6 +36,7 @@ const (
 	ProbeMethod    Purpose = "probe-no-token"          // an MCP request without a token
 	ProbeJunkToken Purpose = "probe-junk-token"        // the challenged request with a made-up token
 	ProbeToken     Purpose = "probe-same-token"        // another request with the token that was refused
+	ProbeAsBearer  Purpose = "probe-without-proof"     // a bound token, presented as a Bearer token
 	ProbeSlash     Purpose = "probe-slash"             // the first request, with the other spelling of the path
 	ProbePath      Purpose = "probe-path"              // the failed request, at a usual MCP path
 	ProbeCORS      Purpose = "probe-cors"              // a preflight or a request with a loopback Origin
@@ -91,6 +94,7 @@ type Request struct {
 	URL     string       `json:"url"`
 	Headers parse.Fields `json:"headers,omitempty"`
 	Body    string       `json:"body,omitempty" mask:"apart"`
+	Proof   *Proof       `json:"dpop,omitempty"`
 }
 
 // Response is what came of a Request. With a Failure, it holds whatever had arrived.
@@ -107,6 +111,7 @@ type Response struct {
 	Timing     Timing       `json:"timing"`
 	Peer       Peer         `json:"peer,omitzero"`
 	Redirect   *Redirect    `json:"redirect,omitempty"`
+	Resent     bool         `json:"resent,omitempty"` // it asked for a nonce, and the next exchange has that
 	Failure    *Failure     `json:"failure,omitempty"`
 }
 

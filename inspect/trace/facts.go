@@ -18,7 +18,9 @@ type Facts struct {
 	Callback      *Callback      `json:"callback,omitempty"`
 	Token         *Token         `json:"token,omitempty"`
 	Protocol      string         `json:"protocol,omitempty"` // a version without a handshake, which a stored login remembers
-	Revoked       bool           `json:"revoked,omitempty"`  // the token is gone
+	ProofKey      *ProofKey      `json:"dpop_key,omitempty"` // for the coming grant
+	Assertion     *Assertion     `json:"assertion,omitempty"`
+	Revoked       bool           `json:"revoked,omitempty"` // the token is gone
 }
 
 // Issuer is the authorization server that the walk uses, as the resource named it.
@@ -57,6 +59,7 @@ const (
 	PreRegistered    Identity = "pre-registered"
 	MetadataDocument Identity = "client metadata document"
 	Registered       Identity = "dynamic registration"
+	Anonymous        Identity = "none" // a workload's assertion says who asks
 )
 
 // Client is mcpwalk's identity at one issuer.
@@ -67,6 +70,7 @@ type Client struct {
 	RedirectURI string   `json:"redirect_uri,omitempty"`
 	Issuer      string   `json:"issuer"`
 	Identity    Identity `json:"identity"`
+	Grant       Grant    `json:"grant,omitempty"`
 }
 
 // Authorization is an authorization request.
@@ -121,6 +125,7 @@ type Token struct {
 	Resource  string     `json:"resource,omitempty"` // as it was sent
 	Expires   time.Time  `json:"expires,omitzero"`
 	JWT       *parse.JWT `json:"jwt,omitempty"`
+	Key       *ProofKey  `json:"dpop_key,omitempty"` // that its grant was proved with
 	Rotated   bool       `json:"rotated,omitempty"`  // a refresh gave a new refresh token
 	Problems  []string   `json:"problems,omitempty"` // sloppy but readable parts of the reply
 }

@@ -15,10 +15,11 @@ type Owner string
 
 // Owners, worded to follow "Fix, on the".
 const (
-	MCPServer  Owner = "MCP server"
-	AuthServer Owner = "authorization server"
-	Proxy      Owner = "proxy"
-	Settings   Owner = "client settings"
+	MCPServer        Owner = "MCP server"
+	AuthServer       Owner = "authorization server"
+	IdentityProvider Owner = "identity provider"
+	Proxy            Owner = "proxy"
+	Settings         Owner = "client settings"
 )
 
 // Finding is a rule's judgement of some evidence.

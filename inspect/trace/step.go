@@ -11,6 +11,7 @@ const (
 	StepServerMetadata   Step = "server-metadata"
 	StepRegister         Step = "register"
 	StepAuthorize        Step = "authorize"
+	StepExchange         Step = "exchange" // of an ID token for an ID-JAG, in an enterprise login
 	StepToken            Step = "token"
 	StepSession          Step = "session"
 	StepTools            Step = "tools"
@@ -33,7 +34,7 @@ const (
 // ChainSteps lists the steps of the chain in their usual order.
 var ChainSteps = []Step{
 	StepConnect, StepChallenge, StepResourceMetadata, StepServerMetadata, StepRegister,
-	StepAuthorize, StepToken, StepSession, StepTools, StepCall, StepRefresh,
+	StepAuthorize, StepExchange, StepToken, StepSession, StepTools, StepCall, StepRefresh,
 }
 
 // Examines reports whether the step only gathers evidence about a walk, for rules of its own.
@@ -89,6 +90,8 @@ const (
 	HaltLimit          HaltKind = "limit"           // a stated limit, named in Detail
 	HaltInvalidTool    HaltKind = "invalid-tool"    // the tool had to be left out of the list; Detail says why
 	HaltInput          HaltKind = "input"           // the server asked for input that cannot be given
+
+	HaltAssertionWithheld HaltKind = "assertion-withheld" // a workload's JWT does not name the issuer
 
 	HaltSilent    HaltKind = "silent"     // a recorded client sent nothing more
 	HaltRefusedCA HaltKind = "refused-ca" // it did not trust the proxy's certificate for the address in Detail

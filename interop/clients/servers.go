@@ -30,7 +30,8 @@ func demoNames() (names []string) {
 		names = append(names, string(era), string(era)+"+early-401")
 	}
 	for _, twist := range slices.Concat(demo.Quirks(), demo.Faults()) {
-		if twist.Name != "early-401" && !slices.Contains(needRealBrowser, twist.Name) {
+		needsProofs := strings.HasPrefix(twist.Name, "dpop-") // Without DPoP, a client never gets as far as what sets these apart.
+		if twist.Name != "early-401" && !needsProofs && !slices.Contains(needRealBrowser, twist.Name) {
 			names = append(names, twist.Name)
 		}
 	}

@@ -45,7 +45,7 @@ func entry(x *chain.Exchange) har.Entry {
 		return har.Head{HTTPVersion: r.Proto, Headers: append(parse.Fields{}, headers...), Cookies: parse.Fields{}, HeadersSize: -1, BodySize: len(body)}
 	}
 	e := har.Entry{
-		Started: x.At, Time: report.MS(r.Timing.Total), Timings: timings(r.Timing), Comment: string(x.Purpose), Step: x.Step,
+		Started: x.At, Time: report.MS(r.Timing.Total), Timings: timings(r.Timing), Comment: string(x.Purpose), Step: x.Step, Proof: x.Proof,
 		Request: har.Request{Method: x.Method, URL: x.URL, Head: head(x.Headers, x.Body), Query: append(parse.Fields{}, parse.Query(x.URL)...)},
 		Response: har.Response{
 			Status: r.Status, StatusText: r.Reason, Head: head(r.Headers, r.Body), RedirectURL: r.Headers.Get("Location"),

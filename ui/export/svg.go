@@ -14,7 +14,7 @@ func phaseOf(step trace.Step) string {
 	switch step {
 	case trace.StepChallenge, trace.StepResourceMetadata, trace.StepServerMetadata:
 		return "Discovery"
-	case trace.StepRegister, trace.StepAuthorize, trace.StepToken, trace.StepRefresh, trace.StepRevoke:
+	case trace.StepRegister, trace.StepAuthorize, trace.StepExchange, trace.StepToken, trace.StepRefresh, trace.StepRevoke:
 		return "Login"
 	}
 	return "MCP"

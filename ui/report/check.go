@@ -81,7 +81,10 @@ func steps(w *chain.Walk, width int) (lines []string) {
 	for _, a := range w.Attempts {
 		rows := []string{stepLine(a, width)}
 		for _, x := range a.Exchanges {
-			if shownRedirect(x.Purpose, x.Response) {
+			switch {
+			case shownNonce(x.Purpose, x.Response):
+				rows = append(rows, "  "+text.Theme.Faint.Render(text.Clip(NonceTaken(x.Response), width-2)))
+			case shownRedirect(x.Purpose, x.Response):
 				rows = append(rows, redirectLine(x.Response, width))
 			}
 		}
@@ -130,6 +133,13 @@ func stepLine(a *chain.Attempt, width int) string {
 // shownRedirect leaves out probes, and the ordinary hops of a browser.
 func shownRedirect(purpose trace.Purpose, r trace.Response) bool {
 	return r.Redirect != nil && !purpose.Aside() && r.Redirect.Reason != trace.Navigation && r.Redirect.Reason != trace.AtCallback
+}
+
+func shownNonce(purpose trace.Purpose, r trace.Response) bool { return r.Resent && !purpose.Aside() }
+
+// NonceTaken says that a reply has only led to the same request with another proof.
+func NonceTaken(r trace.Response) string {
+	return fmt.Sprintf("↪ %d %s: sent again with the server's nonce", r.Status, chain.NonceWanted)
 }
 
 func redirectLine(r trace.Response, width int) string {

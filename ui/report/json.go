@@ -145,7 +145,7 @@ func stepsOf(w *chain.Walk) (steps []Step) {
 		}
 		steps = append(steps, Step{a.Step, outcome, MS(a.Elapsed), MS(a.Person), a.Summary, a.Why, a.Login, a.Superseded})
 	}
-	for _, step := range trace.ChainSteps {
+	for _, step := range w.Steps() {
 		if w.Latest(step) == nil {
 			steps = append(steps, Step{Step: step, Outcome: trace.Skipped})
 		}

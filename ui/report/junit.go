@@ -38,7 +38,7 @@ func JUnit(out io.Writer, w *chain.Walk, requiredHosts ...string) error {
 		}
 		cases = append(cases, c)
 	}
-	for _, step := range trace.ChainSteps {
+	for _, step := range w.Steps() {
 		if repeats[step] == 0 {
 			cases = append(cases, testCase{Name: string(step), Skipped: true})
 		}

@@ -31,7 +31,7 @@ func NotReached(w *chain.Walk) []Unreached {
 	}
 	blocked, unasked := Unreached{Why: whyStopped(obstacle)}, Unreached{Why: "They need --login."}
 	firstOfLogin := slices.Index(trace.ChainSteps, trace.StepRegister)
-	for i, step := range trace.ChainSteps {
+	for i, step := range w.Steps() {
 		latest := w.Latest(step)
 		switch {
 		case latest != nil && latest.Outcome != trace.Deferred, !applies(w, step):
@@ -58,7 +58,7 @@ func lastObstacle(w *chain.Walk) *chain.Attempt {
 func applies(w *chain.Walk, step trace.Step) bool {
 	tokenGiven := w.Token != nil && w.Token.Source == trace.FromUser
 	switch step {
-	case trace.StepRegister, trace.StepToken:
+	case trace.StepRegister, trace.StepExchange, trace.StepToken:
 		return !tokenGiven
 	case trace.StepAuthorize:
 		return !tokenGiven && !w.Machine

@@ -95,14 +95,14 @@ func grantRules() []Rule {
 		Basis:    trace.Stated,
 		Summary:  "The token endpoint refuses the authorization code.",
 		Fix:      "A code works once, and for a minute or so: after a pause, retry the step for a new one. If it fails at once, keep codes in storage that all instances share, and check the PKCE and redirect_uri comparisons.",
-		Needs:    needs{refused, either(mentions("invalid_grant"), both(is4xx, names(diagnose.Code)))},
+		Needs:    needs{refused, not(presentedAssertion), either(mentions("invalid_grant"), both(is4xx, names(diagnose.Code)))},
 		Fallback: true, Explains: ids{"token-refused"}, Check: suspecting(diagnose.Code, diagnose.PKCE, diagnose.RedirectURI),
 	}, {
 		ID: "refresh-rejected", Step: trace.StepRefresh, Source: "RFC 6749 §6", At: steps{trace.StepRefresh}, Fallback: true,
 		Basis:   trace.Stated,
 		Summary: "The refresh token is refused.",
 		Fix:     "If it was just issued, check that refresh tokens are stored and allowed for this client. Otherwise it has expired, was revoked, or was used by a second process after rotation: allow a short reuse window.",
-		Needs:   needs{is4xx}, Expected: "a new token",
+		Needs:   needs{is4xx, not(asksForNonce)}, Expected: "a new token",
 		Check: func(e *evidence) *match {
 			if finished(e) { // A login follows.
 				return &match{Severity: trace.Warning, Basis: trace.Observed, Seen: e.Answer}

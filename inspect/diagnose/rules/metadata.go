@@ -40,7 +40,7 @@ func premiseRules() []Rule {
 		Fix:     "Take the password gate off the MCP path and answer with a Bearer challenge. To pass the gate as it is, give its header with -H.",
 		Needs:   needs{searchOrGuessFailed, challenged}, Explains: ids{"no-resource-metadata"},
 		Check: func(e *evidence) *match {
-			if _, isBearer := e.Challenge.Bearer(); isBearer || len(e.Challenge.Parsed) == 0 {
+			if e.Challenge.AsksForToken() {
 				return nil
 			}
 			return &match{

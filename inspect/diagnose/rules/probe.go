@@ -88,7 +88,7 @@ func probeRules() []Rule {
 // firstStatus is what the walk's own first request got.
 func firstStatus(e *evidence) int {
 	for _, x := range cmp.Or(e.Walk.Latest(trace.StepConnect), &chain.Attempt{}).Exchanges {
-		if !x.Followed() {
+		if !x.LedOn() {
 			return x.Response.Status
 		}
 	}

@@ -141,7 +141,7 @@ func turns(samples []*exchange, gistOf gist) int {
 func calmSamples(e *evidence, purpose trace.Purpose) (series [][]*exchange) {
 	byURL := map[string][]*exchange{}
 	for _, x := range e.Attempt.Exchanges {
-		if x.Purpose == purpose && !x.Followed() {
+		if x.Purpose == purpose && !x.Followed() && !x.AsksForNonce() {
 			byURL[parse.Address(x.URL)] = append(byURL[parse.Address(x.URL)], x)
 		}
 	}

@@ -213,7 +213,7 @@ func withSecret(r *rig) { r.config.ClientID, r.config.ClientSecret = "mine", "my
 
 func asMachine(r *rig) {
 	withSecret(r)
-	r.config.ClientCredentials = true
+	r.config.Grant = trace.ClientCredentials
 }
 
 // impatient is for a case that waits. The timeout leaves the healthy requests room on a loaded machine.

@@ -32,6 +32,7 @@ var All = sync.OnceValue(func() []Rule {
 		premiseRules(), transportRules(), redirectRules(), refusedRedirectRules(), gatewayRules(), reachRules(),
 		unchallengedRules(), challengeRules(), metadataRules(), pointerRules(), resourceRules(), issuerRules(), serverRules(),
 		registerRules(), clientDocumentRules(), endpointRules(), callbackRules(), parameterRules(), authorizeRules(), grantRules(), tokenRules(),
+		exchangeRules(), assertionRules(), bindingRules(), proofRules(),
 		refusalRules(), claimRules(), scopeRules(), streamRules(), sessionRules(), rpcRules(), toolRules(), ownCallRules(), typeRules(), schemaRules(),
 		probeRules(), replicaRules(), deadCredentialRules(), soakRules(),
 		auditRules(), scenarioRules(), experimentRules(), lostRules(), hostRules(), clientRules(), recordingRules(), lastResortRules(),

@@ -163,7 +163,8 @@ func serverPublished(e *evidence) bool { return e.Server != nil && !e.Server.Gue
 
 // usesBrowser gives another client the benefit of the doubt where the server has only machine logins.
 func usesBrowser(e *evidence) bool {
-	onlyForMachines := slices.Equal(e.Server.List("grant_types_supported"), []string{"client_credentials"})
+	grants := e.Server.List("grant_types_supported")
+	onlyForMachines := len(grants) > 0 && len(chain.Without(grants, []string{"client_credentials", trace.JWTBearerGrant})) == 0
 	return !e.Walk.Machine && (!e.Walk.Foreign || !onlyForMachines)
 }
 

@@ -14,11 +14,11 @@ import (
 func tokenRules() []Rule {
 	return family(Rule{Severity: trace.Warning, Owner: trace.AuthServer, Needs: needs{finished, broughtToken}}, []Rule{{
 		ID: "token-type", Severity: trace.Error, Source: "RFC 6749 §7.1", At: grantSteps,
-		Summary:  "The token is not a Bearer token, and a client must not use a type that it does not know.",
+		Summary:  "The token is not of a type that was asked for, and a client must not use a type that it does not know.",
 		Fix:      "Issue Bearer tokens to clients that send no DPoP proof.",
 		Outranks: ids{"token-malformed"},
 		Check: func(e *evidence) *match {
-			if e.Token.Type == "" || strings.EqualFold(e.Token.Type, "Bearer") {
+			if e.Token.Type == "" || strings.EqualFold(e.Token.Type, "Bearer") || e.Token.IsBound() {
 				return nil
 			}
 			return &match{Seen: e.Token.Type, Expected: "Bearer"}

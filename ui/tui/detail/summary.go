@@ -35,6 +35,11 @@ func (s *Sheet) Summary(a *chain.Attempt, question string) {
 		s.gap()
 		s.write(nil, text.Redirect(x.Response.Redirect).Icon()+" ", report.Decision(x.Response))
 	}
+	for _, x := range a.Exchanges {
+		if x.Response.Resent && !x.Purpose.Aside() {
+			s.aside(report.NonceTaken(x.Response))
+		}
+	}
 	s.gap()
 	s.learned(a)
 	s.messages(a)
@@ -153,6 +158,9 @@ func (s *Sheet) learned(a *chain.Attempt) {
 			"redirect_uri", c.RedirectURI, "token_endpoint_auth_method", c.AuthMethod, "issuer", c.Issuer)
 	case step == trace.StepAuthorize && known.Authorization != nil:
 		s.authorization(a)
+	case step == trace.StepExchange && known.Assertion != nil:
+		s.pairs("ID-JAG", known.Assertion.Value)
+		s.jwt(known.Assertion.JWT)
 	case (step == trace.StepToken || step == trace.StepRefresh) && known.Token != nil && (passed || own(known.Token.Exchange)):
 		s.token(known.Token, a.At)
 	case step == trace.StepSession && passed && known.Session != nil:
@@ -240,21 +248,28 @@ func (s *Sheet) token(t *trace.Token, issued time.Time) {
 	}
 	s.pairs("requested", strings.Join(t.Requested, " "), "granted", words(t.Granted), "withheld", strings.Join(chain.Without(t.Requested, t.Granted), " "),
 		"expires", expiry, "access_token", t.Access, "refresh_token", t.Refresh)
-	if t.JWT == nil {
+	if t.IsBound() {
+		s.pairs("token_type", "DPoP, with "+t.Key.Algorithm+" proofs", "jkt", t.Key.Thumbprint)
+	}
+	s.jwt(t.JWT)
+}
+
+func (s *Sheet) jwt(jwt *parse.JWT) {
+	if jwt == nil {
 		s.gap()
 		s.aside("The token is opaque: it has no claims to read.")
 		return
 	}
 	s.heading("JWT claims, not verified")
-	claims := members(t.JWT.Claims)
+	claims := members(jwt.Claims)
 	for i, claim := range claims {
 		if slices.Contains([]string{"exp", "iat", "nbf"}, claim.Name) {
-			claims[i].Value += " (" + t.JWT.Time(claim.Name).Local().Format(time.DateTime) + ")"
+			claims[i].Value += " (" + jwt.Time(claim.Name).Local().Format(time.DateTime) + ")"
 		}
 	}
 	s.fields(claims)
 	s.heading("JWT header")
-	s.fields(members(t.JWT.Header))
+	s.fields(members(jwt.Header))
 }
 
 func (s *Sheet) tools(known chain.State) {

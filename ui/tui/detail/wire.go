@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
@@ -76,6 +77,11 @@ func (s *Sheet) exchange(x *chain.Exchange) {
 	s.message(x.Headers, x.Body)
 	for i := range s.Lines[sent:] {
 		s.Lines[sent+i].Folded = s.Lines[sent+i].Term == "_meta" // the same in every request
+	}
+	if proof := x.Proof; proof != nil {
+		s.heading("What the DPoP proof says")
+		s.pairs("htm", proof.Method, "htu", proof.URL, "iat", proof.IssuedAt.Local().Format(time.DateTime),
+			"nonce", proof.Nonce, "ath", proof.TokenHash, "alg", proof.Algorithm, "jkt", proof.Thumbprint)
 	}
 	s.gap()
 	if r.Status != 0 {

@@ -1,0 +1,151 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"mcpwalk/flow/oauth"
+	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/parse"
+	"mcpwalk/inspect/trace"
+)
+
+// GivenJWT is a credential that the user gives, as it is or in a file.
+type GivenJWT struct{ Value, File string }
+
+// read takes the file as it is now, because platforms replace such a file before its token expires.
+func (g GivenJWT) read(flag string) (value, from string, err error) {
+	value, from = g.Value, flag
+	if g.File != "" {
+		from = flag + "-file " + g.File
+		value, err = readCredential(g.File)
+	}
+	value = strings.TrimSpace(value)
+	switch {
+	case err != nil:
+		return "", from, &trace.Halt{Kind: trace.HaltSettings, Detail: fmt.Sprintf("%s-file cannot be read: %v.", flag, err)}
+	case value == "" && g.File == "":
+		return "", from, &trace.Halt{Kind: trace.HaltSettings, Detail: fmt.Sprintf("This login needs %s or %[1]s-file.", flag)}
+	case value == "" || strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' }):
+		return "", from, &trace.Halt{Kind: trace.HaltSettings, Detail: from + " must hold one token, and nothing else."}
+	}
+	return value, from, nil
+}
+
+// peek is read for a preview, which must not drain a pipe. The step itself reports what is wrong.
+func (g GivenJWT) peek(name, flag string) trace.Note {
+	if g.File != "" {
+		return trace.Note{Name: "file", Value: g.File, From: "read for the " + name + " when the step runs"}
+	}
+	return trace.Note{Name: name, Value: g.Value, From: flag}
+}
+
+func readCredential(path string) (string, error) {
+	file, err := os.Open(path) //nolint:gosec // The user has named it.
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = file.Close() }() // It is only read.
+	content, err := io.ReadAll(io.LimitReader(file, wire.MaxDocument+1))
+	if len(content) > wire.MaxDocument {
+		return "", fmt.Errorf("%s is over %d MiB", path, wire.MaxDocument>>20)
+	}
+	return string(content), err
+}
+
+// IdentityProvider is where an enterprise login gets its grant. What is empty is taken from the ID token.
+type IdentityProvider struct {
+	IDToken                GivenJWT
+	Issuer                 string
+	ClientID, ClientSecret string
+}
+
+// assertions gets the JWT that a workload's or an enterprise's login presents in place of a code.
+type assertions struct {
+	*link
+	scopes *scopes
+}
+
+func (s assertions) previewAssertion() trace.Note {
+	if s.config.Grant == trace.Workload {
+		return s.config.Assertion.peek("assertion", "--assertion")
+	}
+	return trace.Note{Name: "assertion", Value: cmp.Or(s.State().Assertion, &trace.Assertion{}).Value, From: "the exchange step"}
+}
+
+// assertion returns the parameter for the coming grant.
+func (s assertions) assertion(a *attempt) (trace.Note, error) {
+	if s.config.Grant == trace.Enterprise {
+		return s.previewAssertion(), nil
+	}
+	value, from, err := s.config.Assertion.read("--assertion")
+	if err != nil {
+		return trace.Note{}, err
+	}
+	assertion := trace.NewAssertion(value)
+	a.Learn(trace.Facts{Assertion: assertion})
+	if s.config.Issuer == "" && !isAddressedTo(assertion, a.State()) {
+		return trace.Note{}, &trace.Halt{Kind: trace.HaltAssertionWithheld}
+	}
+	return trace.Note{Name: "assertion", Value: value, From: from}, nil
+}
+
+// isAddressedTo reports whether an assertion names the issuer. Any other could replay it there, and an MCP server can name any issuer.
+func isAddressedTo(assertion *trace.Assertion, known chain.State) bool {
+	return slices.ContainsFunc(parse.Strings(assertion.JWT.Claim("aud")), func(audience string) bool {
+		return parse.SameIssuer(audience, known.Issuer.URL) || audience == known.Server.Text("token_endpoint")
+	})
+}
+
+func (s assertions) previewExchange(task) []trace.Note {
+	provider := s.config.IdentityProvider
+	return slices.Concat([]trace.Note{
+		{Name: "identity provider", Value: cmp.Or(provider.Issuer, "the ID token's issuer"), From: "--idp; its metadata names the token endpoint"},
+		provider.IDToken.peek("subject_token", "--id-token"),
+		{Name: "audience", Value: s.State().Issuer.URL, From: "the MCP server's issuer"},
+	}, s.scopes.grantParams())
+}
+
+// exchange shows the ID token to its own provider only. The MCP server has no say in where that is.
+func (s assertions) exchange(ctx context.Context, a *attempt) chain.Conclusion {
+	identity, from, err := s.config.IdentityProvider.IDToken.read("--id-token")
+	if err != nil {
+		return haltedBy(err)
+	}
+	provider := s.config.IdentityProvider.completedBy(parse.DecodeJWT(identity))
+	if parse.URL(provider.Issuer).Host == "" {
+		return chain.Halted(trace.HaltSettings, "The ID token does not name its issuer by a URL. Give the identity provider's with --idp.")
+	}
+	a.Note(chain.ProviderNote, provider.Issuer, "--idp, or the ID token's iss")
+	locations, _ := parse.ServerLocations(provider.Issuer)
+	oauth.Find(ctx, a.Leg, trace.ForProvider, locations)
+	metadata := a.ProviderMetadata()
+	if !parse.SameIssuer(metadata.Text("issuer"), provider.Issuer) || metadata.Text("token_endpoint") == "" {
+		return a.Conclude()
+	}
+	client := &trace.Client{ID: provider.ClientID, Secret: provider.ClientSecret, AuthMethod: oauth.AuthNone}
+	if client.Secret != "" {
+		client.AuthMethod = oauth.PreferredAuth(metadata, oauth.AuthBasic, oauth.AuthPost)
+	}
+	subject := trace.Note{Name: "subject_token", Value: identity, From: from}
+	// The audience is the issuer that discovery has asked, so no metadata can claim a grant that another server would redeem.
+	request, err := oauth.Caller{Server: metadata, Client: client}.Exchange(subject, a.State().Issuer.URL, s.scopes.recordParams(a))
+	if err != nil {
+		return haltedBy(err)
+	}
+	a.Do(ctx, request)
+	return a.Conclude()
+}
+
+// completedBy fills the gaps from an ID token, which is issued to one client (OpenID Connect Core §2).
+func (p IdentityProvider) completedBy(idToken *parse.JWT) IdentityProvider {
+	p.Issuer = cmp.Or(p.Issuer, idToken.Claim("iss").Str)
+	p.ClientID = cmp.Or(p.ClientID, idToken.Claim("azp").Str, idToken.Claim("aud").Str, idToken.Claim("aud").Get("0").Str)
+	return p
+}
