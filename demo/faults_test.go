@@ -21,7 +21,8 @@ func (h *host) walk() string {
 		r = h.call("", "list_notes", "{}")
 	}
 	challenge := r.header.Get("WWW-Authenticate")
-	if r.status != http.StatusUnauthorized || !strings.HasPrefix(challenge, "Bearer ") {
+	h.proves = strings.HasPrefix(challenge, "DPoP ")
+	if r.status != http.StatusUnauthorized || !strings.HasPrefix(challenge, "Bearer ") && !h.proves {
 		return fmt.Sprint("challenge ", r)
 	}
 	resource, issuer := h.endpoint, h.origin
@@ -100,7 +101,7 @@ func symptoms() map[string]string {
 		"issuer-other":             `server 200.*"issuer":"[^"]*:\d+"`,
 		"legacy-issuer":            `server 200.*"issuer":"https://auth.invalid"`,
 		"asm-misplaced":            `server 404`,
-		"pkce-unlisted":            `server 200.*post"\],"authorization_response_iss`,
+		"pkce-unlisted":            `server 200.*post"\],"dpop_signing`,
 		"pkce-plain-only":          `server 200.*\["plain"\]`,
 		"no-token-endpoint":        `server 200.*/authorize","registration_endpoint`,
 		"insecure-endpoint":        `server 200.*http://auth.invalid/token`,
@@ -145,7 +146,12 @@ func symptoms() map[string]string {
 		"two-instances":            `token 400.*invalid_grant`,
 		"silent-cache":             `call 401.*scope="notes:read"\r`,
 		"bare-refusal":             `call 401.*error="invalid_token"\r`,
-		"several-faults":           `server 200.*post"\],"authorization_response_iss`,
+		"several-faults":           `server 200.*post"\],"dpop_signing`,
+		"dpop-unbound":             `call 401.*not bound to the key`,
+		"dpop-algorithm":           `token 400.*invalid_dpop_proof.*alg`,
+		"dpop-inner-url":           `call 401.*invalid_dpop_proof.*htu`,
+		"dpop-clock":               `call 401.*invalid_dpop_proof.*iat`,
+		"dpop-endless-nonce":       `call 401.*Dpop-Nonce.*use_dpop_nonce`,
 		"refresh-broken":           `refresh 400.*invalid_grant`,
 	}
 }
@@ -219,6 +225,8 @@ func TestEachQuirkDiffersFromHealthy(t *testing.T) {
 		"lax-rotation":     {func(h *host) reply { old := login(h); h.refresh(old); return h.refresh(old) }, `^200`},
 		"lax-audience":     {func(h *host) reply { return h.redeem(h.authorize("resource", "https://other.invalid/mcp")) }, `^200`},
 		"lax-scope":        {func(h *host) reply { return h.call(login(h).token(), "edit_note", firstEdit) }, `saved`},
+		"dpop-required":    {anonymousCall, `Authenticate: DPoP .*algs="ES256"`},
+		"dpop-lax":         {(*host).callWithoutProof, `^200.*note-a1`},
 		"no-origin-check":  {ping("Origin", "https://other.invalid"), `^200`},
 	}
 	for _, quirk := range demo.Quirks() {

@@ -3,6 +3,7 @@ package demo_test
 import (
 	"cmp"
 	"context"
+	"crypto/ecdsa"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
@@ -39,6 +40,9 @@ type host struct {
 
 	clientID, clientSecret, authMethod string
 	verifier, session                  string
+
+	proves bool // with DPoP
+	key    *ecdsa.PrivateKey
 }
 
 func start(t testing.TB, opts demo.Options) *host {
@@ -118,6 +122,9 @@ func (h *host) open(ctx context.Context, method, address, body string, headers .
 		if pair[1] != "" {
 			req.Header.Set(pair[0], pair[1])
 		}
+	}
+	if h.proves {
+		h.prove(req)
 	}
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 	return h.client.Do(req)

@@ -20,7 +20,7 @@ import (
 type GivenJWT struct{ Value, File string }
 
 // read takes the file as it is now, because platforms replace such a file before its token expires.
-func (g GivenJWT) read(flag string) (value, from string, err error) {
+func (g GivenJWT) read(grant trace.Grant, flag string) (value, from string, err error) {
 	value, from = g.Value, flag
 	if g.File != "" {
 		from = flag + "-file " + g.File
@@ -31,7 +31,8 @@ func (g GivenJWT) read(flag string) (value, from string, err error) {
 	case err != nil:
 		return "", from, &trace.Halt{Kind: trace.HaltSettings, Detail: fmt.Sprintf("%s-file cannot be read: %v.", flag, err)}
 	case value == "" && g.File == "":
-		return "", from, &trace.Halt{Kind: trace.HaltSettings, Detail: fmt.Sprintf("This login needs %s or %[1]s-file.", flag)}
+		detail := fmt.Sprintf("The kept login needs a new token. Give --grant %s again, with %s-file or %[2]s.", grant, flag)
+		return "", from, &trace.Halt{Kind: trace.HaltSettings, Detail: detail}
 	case value == "" || strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' }):
 		return "", from, &trace.Halt{Kind: trace.HaltSettings, Detail: from + " must hold one token, and nothing else."}
 	}
@@ -84,7 +85,7 @@ func (s assertions) assertion(a *attempt) (trace.Note, error) {
 	if s.config.Grant == trace.Enterprise {
 		return s.previewAssertion(), nil
 	}
-	value, from, err := s.config.Assertion.read("--assertion")
+	value, from, err := s.config.Assertion.read(trace.Workload, "--assertion")
 	if err != nil {
 		return trace.Note{}, err
 	}
@@ -114,7 +115,7 @@ func (s assertions) previewExchange(task) []trace.Note {
 
 // exchange shows the ID token to its own provider only. The MCP server has no say in where that is.
 func (s assertions) exchange(ctx context.Context, a *attempt) chain.Conclusion {
-	identity, from, err := s.config.IdentityProvider.IDToken.read("--id-token")
+	identity, from, err := s.config.IdentityProvider.IDToken.read(trace.Enterprise, "--id-token")
 	if err != nil {
 		return haltedBy(err)
 	}

@@ -26,7 +26,8 @@ type options struct {
 	Approves   bool           `json:"approves,omitempty"` // without a page, for --authorize follow
 	OwnKey     bool           `json:"ownKey,omitempty"`
 	OwnStorage bool           `json:"ownStorage,omitempty"`
-	TTL        map[string]int `json:"ttl,omitempty"` // in seconds, by kind of token
+	Nonces     bool           `json:"nonces,omitempty"` // every DPoP proof needs one
+	TTL        map[string]int `json:"ttl,omitempty"`    // in seconds, by kind of token
 
 	// These are for the TypeScript SDK 1.x.
 	PlainErrors    bool `json:"plainErrors,omitempty"`    // the verifier throws Error

@@ -83,7 +83,8 @@ func (o *options) demoConfig(server *demo.Server) (flow.Config, error) {
 func (o *options) withDemoIdentity(server *demo.Server) (_ *options, err error) {
 	filled := *o
 	c := &filled.base
-	switch grant := o.chosenGrant(); {
+	grant := o.chosenGrant()
+	switch {
 	case grant == trace.Workload && c.Assertion == flow.GivenJWT{}:
 		c.Assertion.Value, err = server.WorkloadToken()
 	case grant == trace.Enterprise && c.IdentityProvider.IDToken == flow.GivenJWT{}:

@@ -49,11 +49,23 @@ func Resume(c flow.Config, say func(format string, args ...any)) flow.Config {
 // suits reports whether the login was made with every choice that a walk states.
 func (l *Login) suits(c flow.Config) bool {
 	sameScopes := c.Scopes == nil || len(chain.Without(*c.Scopes, l.Token.Requested))+len(chain.Without(l.Token.Requested, *c.Scopes)) == 0
-	sameKey := c.ProofKey == nil || l.Token.Key != nil && l.Token.Key.Thumbprint == c.ProofKey.Thumbprint
-	sameBinding := c.Proofs == "" || (c.Proofs == flow.AlwaysProve) == l.Token.IsBound()
 	sameGrant := !c.Grant.PresentsAssertion() || c.Grant == l.Client.Grant
-	return sameScopes && sameKey && sameBinding && sameGrant && (c.ClientID == "" || c.ClientID == l.Client.ID) &&
+	return sameScopes && l.provesAsAsked(c) && sameGrant && (c.ClientID == "" || c.ClientID == l.Client.ID) &&
 		(c.Issuer == "" || c.Issuer == l.Issuer.URL) && (c.Resource == nil || *c.Resource == l.Token.Resource)
+}
+
+// provesAsAsked goes by the proof that was sent, since an issuer that has ignored it would do so again.
+func (l *Login) provesAsAsked(c flow.Config) bool {
+	key := l.Token.Key
+	switch {
+	case c.ProofKey != nil:
+		return key != nil && key.Thumbprint == c.ProofKey.Thumbprint
+	case c.Proofs == flow.AlwaysProve:
+		return key != nil
+	case c.Proofs == flow.NeverProve:
+		return !l.Token.IsBound()
+	}
+	return true
 }
 
 // Hold keeps other processes from changing the slot until release, for a rotating refresh token works only once.

@@ -85,6 +85,10 @@ func (x *Exchange) ProofError() string {
 		return ""
 	}
 	reply, _ := OAuthReply(x.Response)
+	hasSucceeded := reply.Get("result").Exists() && reply.Get("result.isError").Type != gjson.True
+	if hasSucceeded || x.Response.IsStream() { // The call may have run, so it must not simply go again.
+		return ""
+	}
 	for _, code := range []string{ReadChallenge(x).Param("error"), reply.Get("error").Str} {
 		if slices.Contains([]string{NonceWanted, InvalidProof}, code) {
 			return code

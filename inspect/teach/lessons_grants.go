@@ -27,7 +27,8 @@ func (s scene) exchange() lesson {
 			"The ID-JAG names the client by its id at the identity provider, and not by the one at the authorization server."),
 	}
 	const learned = "The client has an ID-JAG: a JWT, good for minutes, in which the provider vouches for the user to one authorization server."
-	switch assertion := s.got.Assertion; {
+	assertion := s.got.Assertion
+	switch {
 	case !s.ran:
 		l.learned = say(learned, rows("aud", s.Issuer.URL, "resource", s.endpoint, "client_id", s.Client.ID)...)
 	case assertion != nil:

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { createInterface } from 'node:readline';
+import { bound } from './bound.js';
 import { provider } from './provider.js';
 import { sse, streamable } from './sdk1.js';
 import { server2 } from './server2.js';
@@ -18,6 +19,7 @@ const kinds = {
   sdk1: mcpServer('/mcp', streamable),
   sse: mcpServer('/sse', sse),
   server2: mcpServer('/mcp', server2),
+  bound: mcpServer('/mcp', bound),
 };
 
 for await (const line of createInterface({ input: process.stdin })) {

@@ -1,5 +1,5 @@
 // oidc-provider as the authorization server, with its own login and consent pages.
-import { randomUUID } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { exportJWK, generateKeyPair } from 'jose';
 import Provider from 'oidc-provider';
 import { createMemoryAdapter } from 'oidc-provider/lib/adapters/memory_adapter.js';
@@ -25,7 +25,7 @@ async function approve(oidc, req, res) {
   await oidc.interactionFinished(req, res, { login: { accountId: 'alice' }, consent: { grantId: await grant.save() } });
 }
 
-export async function provider(issuer, { approves, ownKey, ownStorage, ttl = {} }) {
+export async function provider(issuer, { approves, ownKey, ownStorage, nonces, ttl = {} }) {
   const oidc = new Provider(issuer, {
     adapter: ownStorage ? createMemoryAdapter() : commonStorage,
     jwks: { keys: [ownKey ? await newKey() : commonKey] },
@@ -40,6 +40,7 @@ export async function provider(issuer, { approves, ownKey, ownStorage, ttl = {} 
     }],
     features: {
       clientCredentials: { enabled: true },
+      dPoP: nonces ? { nonceSecret: randomBytes(32), requireNonce: () => true } : {},
       registration: { enabled: true },
       revocation: { enabled: true },
       resourceIndicators: {

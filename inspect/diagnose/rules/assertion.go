@@ -130,7 +130,8 @@ func expired(e *evidence, jwt *parse.JWT) *match {
 
 func describeProviderMetadata(e *evidence) *match {
 	issuer, _ := noted(e.Attempt.Notes, chain.ProviderNote)
-	switch metadata := chain.ReadServer(e.Exchange); {
+	metadata := chain.ReadServer(e.Exchange)
+	switch {
 	case metadata == nil:
 		return &match{Cause: "The identity provider " + issuer + " publishes no metadata, so the ID token was not sent.", Seen: e.Answer}
 	case !parse.SameIssuer(metadata.Text("issuer"), issuer):

@@ -1,0 +1,108 @@
+package rules_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"mcpwalk/demo"
+	"mcpwalk/flow"
+	"mcpwalk/inspect/hosts"
+	"mcpwalk/inspect/trace"
+	. "mcpwalk/internal/mock"
+)
+
+func proving(r *rig)    { r.config.Proofs = flow.AlwaysProve }
+func notProving(r *rig) { r.config.Proofs = flow.NeverProve }
+
+var issuingBound = Send(200, `{"access_token":"`+Token+`","token_type":"DPoP"}`, "Cache-Control", "no-store")
+
+// binding gets the walk a bound token, which the endpoint answers so.
+func binding(answer http.HandlerFunc) setup {
+	return func(r *rig) {
+		proving(r)
+		r.mock.On("/token", issuingBound).On("/mcp", ByToken(answer, Challenge))
+	}
+}
+
+func refusingProof(params string, headers ...string) setup {
+	return binding(Send(401, "", append(headers, "WWW-Authenticate", "DPoP "+params)...))
+}
+
+// everyHostFailsForDPoP allows a host to be foretold to fail for nothing else.
+func everyHostFailsForDPoP(r *rig) {
+	predictions := hosts.Predict(r.walk)
+	if len(predictions) == 0 {
+		r.t.Error("nothing is foretold")
+	}
+	for _, p := range predictions {
+		if p.Outlook() != trace.Fails {
+			r.t.Errorf("%s is not foretold to fail: %+v", p.Host, p)
+		}
+	}
+}
+
+// provingAs makes a recorded client send this proof from now on.
+func provingAs(c *client, url, nonce string) {
+	c.Headers = []string{"DPoP", Unsigned(fmt.Sprintf(`{"htm":"POST","htu":%q,"nonce":%q}`, url, nonce))}
+}
+
+// redeemingWith records a client that redeems its code once with each nonce, and then goes on.
+func redeemingWith(path string, nonces ...string) setup {
+	return listeningTo(func(c *client) {
+		registered(c)
+		code := c.Authorize(Verifier)
+		for _, nonce := range nonces {
+			provingAs(c, c.Origin+path, nonce)
+			c.Redeem(code, Verifier)
+		}
+		if c.Token != "" {
+			provingAs(c, c.Origin+"/mcp", "")
+			c.Do(http.MethodPost, c.Origin+"/mcp", `{"jsonrpc":"2.0","id":1,"method":"initialize","params":`+c.Hello()+`}`,
+				"Content-Type", "application/json", "Accept", "application/json, text/event-stream", "Authorization", "DPoP "+c.Token)
+		}
+	})
+}
+
+func servingAnyToken(r *rig) { r.mock.On("/mcp", ByToken(r.mock.ServeOpenly, Challenge)) }
+
+func proofCases() []row {
+	const invalid = `error="invalid_dpop_proof"`
+	wantsNonce := Send(400, `{"error":"use_dpop_nonce"}`, "DPoP-Nonce", "nonce-1")
+	required := demo.Options{Quirk: "dpop-required"}
+	inAnHour := time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)
+	rows := []row{
+		demoQuirk("dpop-required").warns("dpop-required"),
+		when("DPoP is required, without a login", onDemo(required), withoutLogin, withHosts).warns("dpop-required").and(everyHostFailsForDPoP),
+		when("DPoP is required, and hosts are tried", onDemo(required), withHosts).warns("dpop-required").and(everyHostFailsForDPoP),
+		when("DPoP is required, and audited", onDemo(required), auditing).warns("dpop-required"),
+		when("DPoP is optional", onDemo(demo.Options{}), proving, withHosts).and(stopping()),
+		when("DPoP is required, and turned off", onDemo(required), notProving).fails("call dpop-proof-missing"),
+		when("DPoP is required of a host", onDemo(required), walkingAs("claude-code")).fails("call dpop-proof-missing"),
+		when("only the token endpoint wants a proof", on("/token", Send(400, `{"error":"invalid_dpop_proof"}`))).
+			fails("token dpop-proof-missing").saying("--dpop always"),
+
+		demoQuirk("dpop-lax").warns("dpop-bearer-accepted", "dpop-required"),
+		when("an issuer without DPoP", proving).warns("dpop-token-unbound").saying("ignores the proof"),
+		demoFault("dpop-unbound").fails("token dpop-binding-refused").on(trace.AuthServer),
+		when("a verifier without DPoP", proving, on("/token", issuingBound)).fails("session dpop-scheme-refused"),
+
+		demoFault("dpop-algorithm").fails("token dpop-algorithm").saying("although it lists"),
+		when("the algorithm is not listed", refusingProof(invalid+`, algs="PS256"`)).fails("session dpop-algorithm").saying("PS256"),
+		demoFault("dpop-inner-url").fails("call dpop-url").on(trace.Proxy),
+		demoFault("dpop-clock").fails("call dpop-clock").saying("ahead"),
+		demoFault("dpop-endless-nonce").fails("call dpop-nonce-loop"),
+		when("the token endpoint refuses its own nonce", proving, on("/token", wantsNonce)).fails("token dpop-nonce-loop"),
+		when("a nonce is not given", refusingProof(`error="use_dpop_nonce"`)).fails("session dpop-nonce-missing").alsoInItsHAR(),
+		when("a proof is refused without a reason", refusingProof(invalid)).fails("session dpop-proof-rejected").saying("inner URL"),
+		when("a proof is refused by a fast clock", refusingProof(invalid, "Date", inAnHour)).fails("session dpop-proof-rejected").saying("ahead"),
+		when("a refusal lists all that could be wrong", refusingProof(invalid+`, error_description="bad htu, iat or alg"`)).fails("session dpop-proof-rejected"),
+	}
+	return slices.Concat(rows, []row{
+		when("a recorded client takes the nonce", servingAnyToken, on("/token", InTurn(wantsNonce, issuingBound)), redeemingWith("/token", "", "nonce-1")),
+		when("a recorded client ignores the nonce", on("/token", wantsNonce), redeemingWith("/token", "")).fails("token dpop-nonce-ignored"),
+		when("a recorded client signs another URL", on("/token", Send(400, `{"error":"invalid_dpop_proof"}`)), redeemingWith("/mcp", "")).
+			fails("token dpop-url").on(trace.Settings),
+	})
+}
