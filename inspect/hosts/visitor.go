@@ -51,6 +51,7 @@ type Visitor struct {
 	misled            *trace.Obstacle // why it has missed a document, which is the cause if its fallback fails
 	open              bool            // the server asks for no login
 	inBorrowedSession bool            // the walk's own handshake stands in, so nothing can be sent in it
+	tokenRefused      bool            // a request with its token has got 401
 	blind             bool            // a reply was needed that nobody has got
 }
 
@@ -86,6 +87,9 @@ func (v *Visitor) ask(step trace.Step, r Request, standIn *chain.Exchange) *chai
 	var sent *chain.Exchange
 	if v.Send != nil && !v.inBorrowedSession {
 		sent = v.Send(r)
+	}
+	if sent != nil && r.Token != "" && isStatus(sent, http.StatusUnauthorized) {
+		v.tokenRefused = true
 	}
 	x := cmp.Or(sent, standIn)
 	if x != nil {

@@ -83,7 +83,7 @@ func steps(w *chain.Walk, width int) (lines []string) {
 		for _, x := range a.Exchanges {
 			switch {
 			case shownNonce(x.Purpose, x.Response):
-				rows = append(rows, "  "+text.Theme.Faint.Render(text.Clip(NonceTaken(x.Response), width-2)))
+				rows = append(rows, nonceLine(x.Response, width))
 			case shownRedirect(x.Purpose, x.Response):
 				rows = append(rows, redirectLine(x.Response, width))
 			}
@@ -140,6 +140,10 @@ func shownNonce(purpose trace.Purpose, r trace.Response) bool { return r.Resent 
 // NonceTaken says that a reply has only led to the same request with another proof.
 func NonceTaken(r trace.Response) string {
 	return fmt.Sprintf("↪ %d %s: sent again with the server's nonce", r.Status, chain.NonceWanted)
+}
+
+func nonceLine(r trace.Response, width int) string {
+	return "  " + text.Theme.Faint.Render(text.Clip(NonceTaken(r), width-2))
 }
 
 func redirectLine(r trace.Response, width int) string {

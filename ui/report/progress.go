@@ -74,6 +74,8 @@ func (p *progress) response(r trace.Response) []string {
 		return p.announceExperiments(p.walk.Attempt(x.Attempt))
 	case p.verbose:
 		return styleWire(Wire(x, wireBodyLimit))
+	case shownNonce(x.Purpose, r):
+		return []string{nonceLine(r, progressWidth)}
 	case shownRedirect(x.Purpose, r):
 		return []string{redirectLine(r, progressWidth)}
 	}

@@ -168,19 +168,23 @@ func idJAGFlaws(e *evidence) (flaws []string) {
 	if jwt == nil || asked == nil {
 		return nil
 	}
-	if headerType(jwt) != idJAGHeader {
-		flaws = append(flaws, "typ is not "+idJAGHeader)
-	}
+	var missing []string
 	form := parse.Form(asked.Body)
 	wanted := parse.Pairs("aud", form.Get("audience"), "resource", form.Get("resource"), "client_id", cmp.Or(e.Client, &trace.Client{}).ID)
 	for name := range strings.FieldsSeq("iss sub aud resource client_id jti exp iat") {
 		claim := jwt.Claim(name)
 		switch {
 		case !claim.Exists():
-			flaws = append(flaws, name+" is missing")
+			missing = append(missing, name)
 		case wanted.Get(name) != "" && !slices.Contains(parse.Strings(claim), wanted.Get(name)):
 			flaws = append(flaws, fmt.Sprintf("%s is %s and not %s", name, claim, wanted.Get(name)))
 		}
+	}
+	if headerType(jwt) != idJAGHeader {
+		flaws = append(flaws, "typ is not "+idJAGHeader)
+	}
+	if len(missing) > 0 {
+		flaws = append(flaws, "there is no "+strings.Join(missing, " or "))
 	}
 	return flaws
 }

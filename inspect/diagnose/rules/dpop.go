@@ -148,10 +148,12 @@ func missesProof(e *evidence) bool {
 func describeMissingProof(e *evidence) *match {
 	m := showReply(e)
 	switch {
-	case e.Walk.Foreign:
-		m.Fix = "Accept Bearer tokens too, or use a client that has DPoP."
+	case e.Walk.Foreign || e.Walk.As != "":
+		m.Owner, m.Fix = e.ServerAsked(), "Accept Bearer tokens too, or use a client that has DPoP."
 	case e.Purpose != trace.ForToken && !tokenIsOwn(e):
 		m.Fix = "If the token is bound, give its key with --dpop-key. Otherwise leave it out, and log in with --dpop always."
+	case e.RequiresProof():
+		m.Fix = "Log in with --dpop always. For hosts without DPoP, have the server accept Bearer tokens too."
 	}
 	return m
 }

@@ -30,8 +30,7 @@ func refusingProof(params string, headers ...string) setup {
 	return binding(Send(401, "", append(headers, "WWW-Authenticate", "DPoP "+params)...))
 }
 
-// everyHostFailsForDPoP allows a host to be foretold to fail for nothing else.
-func everyHostFailsForDPoP(r *rig) {
+func stoppingEveryHost(r *rig) {
 	predictions := hosts.Predict(r.walk)
 	if len(predictions) == 0 {
 		r.t.Error("nothing is foretold")
@@ -73,26 +72,26 @@ func proofCases() []row {
 	required := demo.Options{Quirk: "dpop-required"}
 	inAnHour := time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)
 	rows := []row{
-		demoQuirk("dpop-required").warns("dpop-required"),
-		when("DPoP is required, without a login", onDemo(required), withoutLogin, withHosts).warns("dpop-required").and(everyHostFailsForDPoP),
-		when("DPoP is required, and hosts are tried", onDemo(required), withHosts).warns("dpop-required").and(everyHostFailsForDPoP),
+		demoQuirk("dpop-required", tryingRefusals).warns("dpop-required"),
+		when("DPoP is required, without a login", onDemo(required), withoutLogin, withHosts).warns("dpop-required").and(stoppingEveryHost),
+		when("DPoP is required, and hosts are tried", onDemo(required), withHosts).warns("dpop-required").and(stoppingEveryHost),
 		when("DPoP is required, and audited", onDemo(required), auditing).warns("dpop-required"),
-		when("DPoP is optional", onDemo(demo.Options{}), proving, withHosts).and(stopping()),
-		when("DPoP is required, and turned off", onDemo(required), notProving).fails("call dpop-proof-missing"),
-		when("DPoP is required of a host", onDemo(required), walkingAs("claude-code")).fails("call dpop-proof-missing"),
+		when("DPoP is optional", onDemo(demo.Options{}), proving, withHosts).and(stopping("opencode")),
+		when("DPoP is required, and turned off", onDemo(required), notProving).fails("tools dpop-proof-missing"),
+		when("DPoP is required of a host", onDemo(required), walkingAs("claude-code")).fails("tools dpop-proof-missing").on(trace.MCPServer),
 		when("only the token endpoint wants a proof", on("/token", Send(400, `{"error":"invalid_dpop_proof"}`))).
 			fails("token dpop-proof-missing").saying("--dpop always"),
 
-		demoQuirk("dpop-lax").warns("dpop-bearer-accepted", "dpop-required"),
+		demoQuirk("dpop-lax", tryingRefusals).warns("dpop-bearer-accepted", "dpop-required"),
 		when("an issuer without DPoP", proving).warns("dpop-token-unbound").saying("ignores the proof"),
 		demoFault("dpop-unbound").fails("token dpop-binding-refused").on(trace.AuthServer),
 		when("a verifier without DPoP", proving, on("/token", issuingBound)).fails("session dpop-scheme-refused"),
 
 		demoFault("dpop-algorithm").fails("token dpop-algorithm").saying("although it lists"),
 		when("the algorithm is not listed", refusingProof(invalid+`, algs="PS256"`)).fails("session dpop-algorithm").saying("PS256"),
-		demoFault("dpop-inner-url").fails("call dpop-url").on(trace.Proxy),
-		demoFault("dpop-clock").fails("call dpop-clock").saying("ahead"),
-		demoFault("dpop-endless-nonce").fails("call dpop-nonce-loop"),
+		demoFault("dpop-inner-url").fails("tools dpop-url").on(trace.Proxy),
+		demoFault("dpop-clock").fails("tools dpop-clock").saying("ahead"),
+		demoFault("dpop-endless-nonce").fails("tools dpop-nonce-loop"),
 		when("the token endpoint refuses its own nonce", proving, on("/token", wantsNonce)).fails("token dpop-nonce-loop"),
 		when("a nonce is not given", refusingProof(`error="use_dpop_nonce"`)).fails("session dpop-nonce-missing").alsoInItsHAR(),
 		when("a proof is refused without a reason", refusingProof(invalid)).fails("session dpop-proof-rejected").saying("inner URL"),
