@@ -106,7 +106,8 @@ func (d *deployment) serveProviderMetadata(w http.ResponseWriter, _ *http.Reques
 
 // exchangeIDToken is the provider's token endpoint. The company's policy lets its people read and write notes, but run nothing.
 func (d *deployment) exchangeIDToken(w http.ResponseWriter, r *http.Request) *oauthError {
-	user := d.readVouching(r.PostFormValue("subject_token"), "JWT", r.PostFormValue("client_id"))
+	inHeader, _, _ := r.BasicAuth() // The client is public, so any secret will do.
+	user := d.readVouching(r.PostFormValue("subject_token"), "JWT", cmp.Or(inHeader, r.PostFormValue("client_id")))
 	switch {
 	case r.PostFormValue("grant_type") != grantExchange:
 		return refuse("unsupported_grant_type", "grant_type must be "+grantExchange+".")

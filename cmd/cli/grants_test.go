@@ -192,6 +192,42 @@ func TestAssertionLoginsKeepTheirSecrets(t *testing.T) {
 	}
 }
 
+func TestExperimentsOnAnExchangeKeepItsSecrets(t *testing.T) {
+	t.Parallel()
+	m := newMock(t)
+	idToken, grant := unsigned(`{"iss":"`+m.URL+`/idp","aud":"sso"}`), unsigned(`{"jti":"issued-in-a-trial-55102"}`)
+	m.on("/idp/.well-known/openid-configuration", send(200, `{"issuer":"$/idp","token_endpoint":"$/idp/token"}`))
+	m.on("/idp/token", inTurn(send(400, `{"error":"invalid_grant","error_description":"cannot read `+idToken+`"}`),
+		send(200, `{"access_token":"`+grant+`","issued_token_type":"urn:ietf:params:oauth:token-type:id-jag"}`)))
+	path, checked := saved(t, []string{"check", m.endpoint, "--login", "-v", "--grant", "enterprise", "--id-token", idToken, "--client-id", "mine"})
+	if len(m.seen("/idp/token")) < 2 {
+		t.Error("the exchange was not tried again")
+	}
+	outputs := exportsOf(t, path)
+	outputs["stdout"], outputs["-v"] = checked.stdout, checked.stderr
+	wantNoSecret(t, outputs, idToken, grant)
+	for _, r := range m.seen() {
+		if strings.Contains(r.Text, idToken) && !strings.HasPrefix(r.URL.Path, "/idp/") {
+			t.Errorf("%s got the ID token", r.URL)
+		}
+	}
+}
+
+func TestAKeptWorkloadLoginAsksForItsJWT(t *testing.T) {
+	t.Parallel()
+	m, do := newMock(t), inOneHome(t)
+	workload := []string{"--grant", "workload", "--assertion", unsigned(`{"aud":"` + m.URL + `"}`)}
+	call := []string{"call", m.endpoint, "read"}
+	do(append([]string{"login", m.endpoint, "--no-keyring"}, workload...)...).exits(0)
+	do(call...).exits(0)
+	m.on("tools/call", inTurn(challenge, challenge, answer(doneResult)))
+	do(call...).tells("Give --grant workload again")
+	do(append(call, workload...)...).exits(0)
+	if len(m.seen("/register", "/authorize")) > 0 {
+		t.Error("it fell back to a browser login")
+	}
+}
+
 func TestAWorkloadsFileIsReadForEachGrant(t *testing.T) {
 	t.Parallel()
 	m := newMock(t)

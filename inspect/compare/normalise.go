@@ -101,6 +101,6 @@ func fleetingHeader(name string) bool {
 func fleetingField(name string) bool {
 	return strings.HasSuffix(name, "_at") || slices.Contains([]string{
 		"state", "nonce", "code_challenge", "session_state", "registration_client_uri", "timestamp", "request_id", "trace_id", "correlation_id",
-		"iat", "exp", "nbf", "jti", "origin_jti", "event_id", "sid", "auth_time", "at_hash", "uti", "aio", "rh",
+		"iat", "exp", "nbf", "jti", "origin_jti", "event_id", "sid", "auth_time", "at_hash", "cnf", "uti", "aio", "rh",
 	}, name)
 }

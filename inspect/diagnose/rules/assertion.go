@@ -150,6 +150,12 @@ func describeRefusedExchange(e *evidence) *match {
 		m.Fix = "Check --idp-client-id and --idp-client-secret. They are the client's at the identity provider, not those of --client-id."
 	case e.Says("unsupported_grant_type", "unauthorized_client"):
 		m.Basis, m.Cause, m.Fix = trace.Stated, "The identity provider does not let this client exchange tokens.", "Allow the token exchange grant, for ID-JAGs, for this client."
+	case e.Says("invalid_scope"):
+		m.Basis, m.Cause = trace.Stated, "The identity provider does not allow these scopes: "+parse.Form(e.Body).Get("scope")+"."
+		m.Fix = "Allow them in the policy for this client and server, or ask for fewer with --scope."
+	case e.Says("invalid_target"):
+		m.Basis, m.Cause = trace.Stated, "The identity provider gives no ID-JAG for this audience or resource."
+		m.Fix = "Connect the client to the issuer " + parse.Form(e.Body).Get("audience") + " and to this MCP server, spelled exactly so."
 	default:
 		m.Suspects = []trace.Suspect{{
 			Cause: "No policy lets this client reach that server for this user.", Fix: "Connect the client to the server, with those scopes, and assign the user.",

@@ -75,6 +75,8 @@ func assertionCases() []row {
 		when("an employee logs in with DPoP", withDemoGrant(trace.Enterprise, "dpop-required")).warns("dpop-required"),
 		when("company policy forbids a scope", withDemoGrant(trace.Enterprise, ""), withScopes("notes:run")).
 			fails("exchange exchange-refused").on(trace.IdentityProvider).saying("Company policy").alsoInItsHAR(),
+		when("the provider does not know the server", asEmployee("", Send(400, `{"error":"invalid_target"}`))).fails("exchange exchange-refused").saying("the issuer $"),
+		when("the provider gives no reason", asEmployee("", invalidGrant)).fails("exchange exchange-refused").saying("No policy"),
 		when("the provider has no metadata", asEmployee("", sloppy), on(providerPath, http.NotFound)).fails("exchange idp-metadata").and(posts("/idp/token", 0)),
 		when("the provider's metadata is another's", asEmployee("", sloppy), on(providerPath, Send(200, `{"issuer":"$/other","token_endpoint":"$/idp/token"}`))).
 			fails("exchange idp-metadata").saying("$/other").and(posts("/idp/token", 0)),

@@ -64,7 +64,16 @@ func redeemingWith(path string, nonces ...string) setup {
 	})
 }
 
-func servingAnyToken(r *rig) { r.mock.On("/mcp", ByToken(r.mock.ServeOpenly, Challenge)) }
+// servingBoundToken takes the token in the DPoP scheme, whatever its proof.
+func servingBoundToken(r *rig) {
+	r.mock.On("/mcp", func(w http.ResponseWriter, request *http.Request) {
+		if request.Header.Get("Authorization") != "DPoP "+Token {
+			Challenge(w, request)
+			return
+		}
+		r.mock.ServeOpenly(w, request)
+	})
+}
 
 func proofCases() []row {
 	const invalid = `error="invalid_dpop_proof"`
@@ -81,6 +90,9 @@ func proofCases() []row {
 		when("DPoP is required of a host", onDemo(required), walkingAs("claude-code")).fails("tools dpop-proof-missing").on(trace.MCPServer),
 		when("only the token endpoint wants a proof", on("/token", Send(400, `{"error":"invalid_dpop_proof"}`))).
 			fails("token dpop-proof-missing").saying("--dpop always"),
+
+		when("a bound refresh token need not rotate", proving, servingBoundToken,
+			on("/token", Send(200, `{"access_token":"`+Token+`","token_type":"DPoP","refresh_token":"always-the-same"}`, "Cache-Control", "no-store"))),
 
 		demoQuirk("dpop-lax", tryingRefusals).warns("dpop-bearer-accepted", "dpop-required"),
 		when("an issuer without DPoP", proving).warns("dpop-token-unbound").saying("ignores the proof"),
@@ -99,7 +111,7 @@ func proofCases() []row {
 		when("a refusal lists all that could be wrong", refusingProof(invalid+`, error_description="bad htu, iat or alg"`)).fails("session dpop-proof-rejected"),
 	}
 	return slices.Concat(rows, []row{
-		when("a recorded client takes the nonce", servingAnyToken, on("/token", InTurn(wantsNonce, issuingBound)), redeemingWith("/token", "", "nonce-1")),
+		when("a recorded client takes the nonce", servingBoundToken, on("/token", InTurn(wantsNonce, issuingBound)), redeemingWith("/token", "", "nonce-1")),
 		when("a recorded client ignores the nonce", on("/token", wantsNonce), redeemingWith("/token", "")).fails("token dpop-nonce-ignored"),
 		when("a recorded client signs another URL", on("/token", Send(400, `{"error":"invalid_dpop_proof"}`)), redeemingWith("/mcp", "")).
 			fails("token dpop-url").on(trace.Settings),

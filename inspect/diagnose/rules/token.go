@@ -85,7 +85,8 @@ func tokenRules() []Rule {
 		ID: "refresh-not-rotated", Step: trace.StepRefresh, Source: mcpSecurity,
 		Summary: "A public client's refresh token is not rotated, so a stolen one works unnoticed.",
 		Fix:     "Issue a new refresh token with each refresh.",
-		Needs:   needs{refreshed, publicClient, func(e *evidence) bool { return !e.Token.Rotated }},
+		// One that is bound to a key is of no use to a thief, and need not rotate (OAuth 2.1 §4.3.1).
+		Needs: needs{refreshed, publicClient, func(e *evidence) bool { return !e.Token.Rotated && !e.Token.IsBound() }},
 	}})
 }
 

@@ -1,0 +1,15 @@
+//go:build unix
+
+package cli_test
+
+import "testing"
+
+func TestScreenShowsTheExchangeAndTheProof(t *testing.T) {
+	t.Parallel()
+	s := onScreen(t, "demo", "--grant", "enterprise", "--quirk", "dpop-required")
+	for _, next := range []string{"Connect", "Session", "Tools", "Challenge", "Resource metadata", "Server metadata", "Register", "Exchange"} {
+		s.sees("Next: "+next, "enter next").press(enter)
+	}
+	s.sees("✓ Exchange", "ID-JAG", "Next: Token", "enter next").press(enter)
+	s.sees("✓ Token", "DPoP-bound", "use_dpop_nonce").neverDrew("eyJ")
+}
