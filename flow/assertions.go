@@ -104,10 +104,13 @@ func isAddressedTo(assertion *trace.Assertion, known chain.State) bool {
 	})
 }
 
+const providerOrigin = "--idp, or the ID token's iss"
+
 func (s assertions) previewExchange(task) []trace.Note {
 	provider := s.config.IdentityProvider
+	issuer := provider.completedBy(parse.DecodeJWT(strings.TrimSpace(provider.IDToken.Value))).Issuer
 	return slices.Concat([]trace.Note{
-		{Name: "identity provider", Value: cmp.Or(provider.Issuer, "the ID token's issuer"), From: "--idp; its metadata names the token endpoint"},
+		{Name: chain.ProviderNote, Value: cmp.Or(issuer, "not yet known"), From: providerOrigin},
 		provider.IDToken.peek("subject_token", "--id-token"),
 		{Name: "audience", Value: s.State().Issuer.URL, From: "the MCP server's issuer"},
 	}, s.scopes.grantParams())
@@ -123,7 +126,7 @@ func (s assertions) exchange(ctx context.Context, a *attempt) chain.Conclusion {
 	if parse.URL(provider.Issuer).Host == "" {
 		return chain.Halted(trace.HaltSettings, "The ID token does not name its issuer by a URL. Give the identity provider's with --idp.")
 	}
-	a.Note(chain.ProviderNote, provider.Issuer, "--idp, or the ID token's iss")
+	a.Note(chain.ProviderNote, provider.Issuer, providerOrigin)
 	locations, _ := parse.ServerLocations(provider.Issuer)
 	oauth.Find(ctx, a.Leg, trace.ForProvider, locations)
 	metadata := a.ProviderMetadata()

@@ -13,3 +13,9 @@ func TestScreenShowsTheExchangeAndTheProof(t *testing.T) {
 	s.sees("✓ Exchange", "ID-JAG", "Next: Token", "enter next").press(enter)
 	s.sees("✓ Token", "DPoP-bound", "use_dpop_nonce").neverDrew("eyJ")
 }
+
+func TestScreenShowsAnAssertionThatWasWithheld(t *testing.T) {
+	t.Parallel()
+	s := onScreen(t, newMock(t).endpoint, "--grant", "workload", "--assertion", unsigned(`{"aud":"https://other.test"}`))
+	s.sees("enter next").press("a").sees("✗ Token", "https://other.test").neverDrew("eyJ")
+}

@@ -163,6 +163,9 @@ func (s *Sheet) learned(a *chain.Attempt) {
 		s.jwt(known.Assertion.JWT)
 	case (step == trace.StepToken || step == trace.StepRefresh) && known.Token != nil && (passed || own(known.Token.Exchange)):
 		s.token(known.Token, a.At)
+	case step == trace.StepToken && known.Assertion != nil:
+		s.pairs("assertion", known.Assertion.Value)
+		s.jwt(known.Assertion.JWT)
 	case step == trace.StepSession && passed && known.Session != nil:
 		session := known.Session
 		s.pairs("protocolVersion", session.Version, "kind", session.Kind(), "serverInfo", session.Server, "instructions", session.Instructions)
@@ -246,11 +249,12 @@ func (s *Sheet) token(t *trace.Token, issued time.Time) {
 	if !t.Expires.IsZero() {
 		expiry = t.Expires.Local().Format(time.TimeOnly) + ", after " + Span(t.Expires.Sub(issued).Round(time.Second))
 	}
-	s.pairs("requested", strings.Join(t.Requested, " "), "granted", words(t.Granted), "withheld", strings.Join(chain.Without(t.Requested, t.Granted), " "),
-		"expires", expiry, "access_token", t.Access, "refresh_token", t.Refresh)
+	var tokenType, thumbprint string
 	if t.IsBound() {
-		s.pairs("token_type", "DPoP, with "+t.Key.Algorithm+" proofs", "jkt", t.Key.Thumbprint)
+		tokenType, thumbprint = "DPoP, with "+t.Key.Algorithm+" proofs", t.Key.Thumbprint
 	}
+	s.pairs("requested", strings.Join(t.Requested, " "), "granted", words(t.Granted), "withheld", strings.Join(chain.Without(t.Requested, t.Granted), " "),
+		"expires", expiry, "access_token", t.Access, "refresh_token", t.Refresh, "token_type", tokenType, "jkt", thumbprint)
 	s.jwt(t.JWT)
 }
 
