@@ -19,7 +19,7 @@ import (
 
 // inOneHome runs commands that share their kept logins and these variables.
 func inOneHome(t *testing.T, variables ...string) func(args ...string) result {
-	env := append(command(t).Env, variables...)
+	env := slices.Concat(command(t).Env, variables)
 	return func(args ...string) result {
 		cmd := command(t, args...)
 		cmd.Env = env
