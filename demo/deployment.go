@@ -127,7 +127,7 @@ func (s *Server) healthy() *deployment {
 		serverDocPath:  serverDocPath + strings.TrimPrefix(s.Issuer, s.authOrigin),
 		challengeScope: scopeRead,
 		grantable:      append(noteScopes(), scopeOffline),
-		tools:          s.notes.tools(),
+		tools:          s.tools(),
 		approveAtOnce:  s.opts.AutoApprove,
 		consentStatus:  http.StatusSeeOther,
 		consentPolicy:  pagePolicy,
@@ -153,6 +153,7 @@ func (s *Server) deploy(twists ...twist) {
 	}
 	d.routeResource(d.firstSite)
 	s.routeOwner(d.firstSite)
+	d.firstSite.Handle(linkPath+"{id}", http.NewCrossOriginProtection().Handler(http.HandlerFunc(s.serveLink)))
 	if s.opts.Era == March {
 		d.routeAuthorization(d.firstSite)
 	} else {

@@ -53,7 +53,7 @@ func TestEachEraWithTheSDKClient(t *testing.T) {
 			}
 			tools, err := session.ListTools(t.Context(), nil)
 			must(t, err)
-			expect(t, len(tools.Tools), "^7$")
+			expect(t, len(tools.Tools), "^9$")
 			expect(t, call("read_note", readA1), "Q3 launch checklist")
 			expect(t, call("preview_note", readA1), `"image".*"resource_link".*"structuredContent"`)
 			expect(t, call("share_note", readA1), "with team@example.com as editor")

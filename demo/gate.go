@@ -59,6 +59,8 @@ func (d *deployment) serveMCP(w http.ResponseWriter, r *http.Request) {
 		v.fail(http.StatusBadRequest, jsonrpc.CodeParseError, bodyErr.Error())
 	case scope != "" && !slices.Contains(v.access.scopes, scope):
 		d.askForScope(v, scope)
+	case d.takesAsTask(v):
+		d.serveTask(v)
 	default:
 		d.sessions.serve(v)
 	}
@@ -95,15 +97,20 @@ func (v *visit) readBody() error {
 	return nil
 }
 
-// param reads a string in the request's params, or returns "" if there is none at that path.
-func (v *visit) param(path ...string) (text string) {
+// member finds a value in the request's params, or returns nil if there is none at that path.
+func (v *visit) member(path ...string) json.RawMessage {
 	value := v.rpc.Params
 	for _, name := range path {
 		var members map[string]json.RawMessage
 		_ = json.Unmarshal(value, &members)
 		value = members[name]
 	}
-	_ = json.Unmarshal(value, &text)
+	return value
+}
+
+// param reads a string in the request's params, or returns "" if there is none at that path.
+func (v *visit) param(path ...string) (text string) {
+	_ = json.Unmarshal(v.member(path...), &text)
 	return text
 }
 
@@ -176,7 +183,7 @@ func (v *visit) turnAway(status int, challenge, text string) {
 type rpcReply struct {
 	Version string         `json:"jsonrpc"`
 	ID      any            `json:"id"`
-	Result  *failedCall    `json:"result,omitempty"`
+	Result  any            `json:"result,omitempty"`
 	Error   *jsonrpc.Error `json:"error,omitempty"`
 }
 

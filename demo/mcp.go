@@ -69,6 +69,8 @@ func (d *deployment) scopeFor(v *visit) string {
 	switch t := d.tool(v.tool); {
 	case t != nil:
 		return t.scope
+	case v.isAboutTask():
+		return scopeRun
 	case v.rpc.Method == methodRead:
 		return scopeToRead(v.param("uri"))
 	case v.rpc.Method == methodPrompt && v.param("name") == reviewPrompt,
@@ -87,11 +89,14 @@ func (s *Server) newMCPServer() *mcp.Server {
 			Logging: &mcp.LoggingCapabilities{}, //nolint:staticcheck // Clients of every era can still ask for logs.
 		},
 	}
+	if s.opts.Era == Modern {
+		opts.Capabilities.AddExtension(tasksExtension, nil)
+	}
 	if s.opts.Era == March || s.opts.Era == SSE {
 		opts.SupportedProtocolVersions = []string{string(s.opts.Era)}
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "demo-notes", Title: "Demo Notes", Version: "1.0.0"}, opts)
-	for _, t := range s.notes.tools() {
+	for _, t := range s.tools() {
 		t.install(server, s.ledger)
 	}
 	library.server = server

@@ -38,6 +38,8 @@ type Server struct {
 	ledger   *ledger
 	sessions *sessions
 	secrets  secrets
+	exports  table[*export]
+	links    table[*link]
 
 	servers []*http.Server
 	running sync.WaitGroup

@@ -45,7 +45,8 @@ type reportArgs struct {
 	Steps int `json:"steps"`
 }
 
-func (b *notebook) tools() []tool {
+func (s *Server) tools() []tool {
+	b := s.notes
 	readOnly := &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false)}
 	changing := &mcp.ToolAnnotations{DestructiveHint: new(false), OpenWorldHint: new(false)}
 	destructive := &mcp.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(false)}
@@ -60,6 +61,8 @@ func (b *notebook) tools() []tool {
 		newTool("run_report", "Count the notes slowly, reporting progress.", changing, object(stepsField, ""), scopeRun, b.runReport),
 		newTool("share_note", "Ask who should see a note. The demo sends nothing.", changing, byID, scopeWrite, b.shareNote),
 		newTool("preview_note", "Show a note as data, a thumbnail and a link.", readOnly, byID, scopeRead, b.previewNote),
+		newTool(exportTool, "Export the notes, as a task if the client takes one.", changing, object("", ""), scopeRun, b.exportNotes),
+		newTool("link_calendar", "Connect a calendar, on a page in the browser.", changing, object("", ""), scopeWrite, s.linkCalendar),
 	}
 }
 

@@ -36,7 +36,7 @@ func (w *Walker) mayRepeat(a *attempt, known chain.State) bool {
 	case a.step == trace.StepRefresh:
 		return w.config.Disposable
 	case a.step == trace.StepCall:
-		return changesNothing(a.request.Method, a.request.Tool(), known.Tools)
+		return a.Attempt().Task == nil && changesNothing(a.request.Method, a.request.Tool(), known.Tools)
 	}
 	return true
 }

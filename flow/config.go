@@ -5,6 +5,7 @@ package flow
 
 import (
 	"context"
+	"time"
 
 	"github.com/go-jose/go-jose/v4"
 
@@ -58,6 +59,8 @@ type Config struct {
 	NoStepUp bool
 	Ignore   []string // rule ids
 	Secrets  []string // further values to mask, such as a key in the endpoint's path
+
+	TaskTimeout *time.Duration // nil for the default; zero leaves a task running, with its handle as the result
 
 	Mode              Mode
 	Grant             trace.Grant

@@ -78,6 +78,9 @@ func (c *conversation) previewTools(task) []trace.Note {
 }
 
 func (c *conversation) previewCall(t task) []trace.Note {
+	if t.request.SameTask {
+		return []trace.Note{{Name: "method", Value: chain.GetTask, From: "the call has become a task, and is not sent again"}}
+	}
 	return c.mcp.Preview(c.State(), t.request.Request, "your request")
 }
 
@@ -94,12 +97,10 @@ func (c *conversation) call(ctx context.Context, a *attempt) chain.Conclusion {
 	}
 	tool, _ := tools.Find(request.Tool())
 	request.Listen = c.config.Attended && !tool.ReadOnly && !a.request.own
+	noteOwnCapabilities(a)
 	var err error
 	c.last, err = c.mcp.Send(ctx, a.Leg, request)
-	if err != nil {
-		return haltedBy(err)
-	}
-	return a.Conclude()
+	return concludeCall(a, err)
 }
 
 // close deletes a legacy session.

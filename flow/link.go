@@ -54,7 +54,8 @@ func (l *link) change(changes []trace.Change) {
 		}
 	}
 	if l.mcp == nil {
-		l.mcp = &mcp.Client{Endpoint: l.config.Endpoint, Version: l.config.Version, Elicit: l.ask}
+		l.mcp = &mcp.Client{Endpoint: l.config.Endpoint, Version: l.config.Version, Person: person{l}}
+		l.mcp.Extensions, l.mcp.TaskTimeout = l.config.extensions(), l.config.taskTimeout()
 	}
 	l.mcp.Protocol, l.mcp.Overlaps = l.config.Protocol, l.overlapsMCP()
 }
@@ -108,6 +109,9 @@ type attempt struct {
 }
 
 func (l *link) begin(record *chain.Recorder, t task) *attempt {
+	if t.request.SameTask {
+		t.why = trace.WhySameTask
+	}
 	span := record.Begin(trace.Began{Step: t.step, Why: t.why, Edited: t.isEdited(), Own: t.request.own})
 	leg := l.wire.Leg(span, t.edit)
 	leg.Changes = l.allChanges()

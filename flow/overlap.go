@@ -61,10 +61,11 @@ func (o *overlap) lookAhead(a *attempt) {
 
 // listsBeside reports whether the tool list, which only serves to check this call, can be fetched while the call is out.
 // An earlier era's server without sessions may fail on two requests at once, and a call cannot be repeated.
+// Where a tool may require a task, the list has to come first.
 func (l *link) listsBeside(t task) bool {
 	known := l.State()
 	needsList := t.step == trace.StepCall && t.request.Checked && t.request.Tool() != "" && known.Tools == nil
-	if !needsList || known.Session == nil || !l.overlapsMCP() {
+	if !needsList || known.Session == nil || known.Session.TakesTasks() || !l.overlapsMCP() {
 		return false
 	}
 	return known.Session.IsModern() || known.Session.ID != "" && !known.Session.OverSSE

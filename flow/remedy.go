@@ -47,6 +47,9 @@ func (r remedies) anticipate() {
 	case mayMirror && known.Tools == nil && !spent.listed:
 		spent.listed = true
 		r.agenda.first(task{step: trace.StepTools, why: "for the call's headers", optional: true})
+	case known.Session.TakesTasks() && next.request.Tool() != "" && known.Tools == nil && !spent.listed:
+		spent.listed = true
+		r.agenda.first(task{step: trace.StepTools, why: "to see if it needs a task", optional: true, forSchemas: true})
 	case next.request.Checked && next.request.Tool() != "" && known.Tools == nil && !spent.listed && !r.listsBeside(next):
 		spent.listed = true
 		r.agenda.first(listForSchemas)
@@ -79,6 +82,9 @@ func (r remedies) apply(ctx context.Context, a *attempt, c chain.Conclusion) cha
 // answer deals with an MCP request that did not get through.
 func (r remedies) answer(ctx context.Context, a *attempt, c chain.Conclusion) chain.Conclusion {
 	call, spent := c.Exchange.Call, &r.agenda.spent
+	if a.request.SameTask && c.Exchange.RPC.Method == chain.GetTask && slices.ContainsFunc(a.Attempt().Exchanges, wasServed) {
+		spent.renewed, spent.refreshed = false, false // The last renewal has worked, and a long task can outlive several tokens.
+	}
 	refused := call.Challenge != nil
 	mayRenew := c.Remedy == chain.RenewToken && r.tokens.mayBeStale() && !spent.renewed
 	mayRefresh := mayRenew && r.tokens.canRefresh()
@@ -124,10 +130,16 @@ func (r remedies) answer(ctx context.Context, a *attempt, c chain.Conclusion) ch
 	return c
 }
 
+func wasServed(x *chain.Exchange) bool { return x.Call != nil && x.Call.Ending == trace.CallOK }
+
 // thenAgain plans a remedy and then the refused task. The session step that follows stands in for connect.
 func (r remedies) thenAgain(a *attempt, remedy ...task) {
+	again := task{step: a.step, request: a.request, edit: a.edit, optional: a.optional, forSchemas: a.forSchemas}
+	if a.Attempt().Task != nil { // The server has taken the call, so only the polling is repeated.
+		again.request.SameTask, again.edit.Params = true, nil
+	}
 	if a.step != trace.StepConnect {
-		r.agenda.first(task{step: a.step, request: a.request, edit: a.edit, optional: a.optional, forSchemas: a.forSchemas})
+		r.agenda.first(again)
 	}
 	r.agenda.first(remedy...)
 }

@@ -12,6 +12,10 @@ import (
 
 // mayHaveWritten reports whether sending a refused request again could repeat a change.
 func (r remedies) mayHaveWritten(ctx context.Context, a *attempt, x *chain.Exchange) bool {
+	task := a.Attempt().Task
+	if task != nil {
+		return task.Settled // Until then, only the polling is repeated.
+	}
 	if x.Call.TurnedAway() && !beganWork(a) {
 		return false
 	}
@@ -25,12 +29,12 @@ func (r remedies) mayHaveWritten(ctx context.Context, a *attempt, x *chain.Excha
 }
 
 // beganWork reports whether the server was at work on the request before it refused it:
-// it has told of its progress, logged something, or asked for input.
+// it has told of its progress, logged something, asked for input, or made a task of it.
 func beganWork(a *attempt) (began bool) {
 	askedForInput := func(x *chain.Exchange) bool { return x.Call != nil && x.Call.ResultType == chain.InputRequired }
 	a.Read(func(walk *chain.Walk) {
 		recorded := walk.Attempt(a.ID)
-		began = len(recorded.Messages) > 0 || slices.ContainsFunc(recorded.Exchanges, askedForInput)
+		began = recorded.Task != nil || len(recorded.Messages) > 0 || slices.ContainsFunc(recorded.Exchanges, askedForInput)
 	})
 	return began
 }

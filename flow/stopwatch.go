@@ -113,6 +113,7 @@ func (s stopwatch) measure(ctx context.Context, what timed, t task, n int) acces
 		leg := s.begin(s.record.Draft(), t).Leg
 		x := what.send(ctx, leg)
 		wait, asked := access.RetryAfter(x)
+		asked = asked && leg.Attempt().Task == nil // After a refused poll, the call has run all the same.
 		switch answer := describeAnswer(x); {
 		case ctx.Err() != nil:
 			timing.Stopped = "it was interrupted"

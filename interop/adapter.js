@@ -40,6 +40,10 @@ const callEveryTool = (args) => mcpwalk('tools').tools.forEach((tool) => call(to
 const scripts = {
   'tools_call': () => callEveryTool({ a: 2, b: 3 }),
   'json-schema-ref-no-deref': () => mcpwalk('tools'),
+  'json-schema-2020-12-preservation': () => {
+    const { inputSchema } = mcpwalk('tools').tools.find((tool) => tool.name === 'json_schema_2020_12_tool');
+    call('json_schema_echo', { schema: inputSchema });
+  },
   'http-custom-headers': () => context.toolCalls.forEach((c) => call(c.name, c.arguments)),
   // The raw list has the invalid tools too, so it is mcpwalk that must refuse them.
   'http-invalid-tool-headers': () => request('tools/list').result.tools.forEach((tool) => call(tool.name, { region: 'eu' })),

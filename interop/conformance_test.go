@@ -26,6 +26,11 @@ func TestConformance(t *testing.T) {
 			conform(t, scenarios, "--spec-version", revision, "--force")
 		})
 	}
+	for _, revision := range []string{"2025-11-25", "2026-07-28"} {
+		t.Run("schemas in "+revision, func(t *testing.T) {
+			conform(t, []string{"json-schema-2020-12-preservation"}, "--spec-version", revision)
+		})
+	}
 	t.Run("2025-03-26", func(t *testing.T) {
 		conform(t, []string{"auth/2025-03-26-oauth-metadata-backcompat", "auth/2025-03-26-oauth-endpoint-fallback"})
 	})

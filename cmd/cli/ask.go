@@ -14,7 +14,7 @@ import (
 // answerForms lets --input answer whatever form a server sends.
 func (a *app) answerForms(input string) (string, error) {
 	switch input {
-	case "", trace.AnswerDecline, trace.AnswerCancel:
+	case "", trace.AnswerAccept, trace.AnswerDecline, trace.AnswerCancel:
 		return input, nil
 	case "defaults":
 		return "{}", nil
@@ -45,6 +45,10 @@ func (r *run) answer(ctx context.Context, mode flow.Mode, question trace.Questio
 			return "", &trace.Halt{Kind: trace.HaltInput, Detail: "The server asks: " + prompt + " Its form is " + question.Schema}
 		}
 		return r.forms, nil
+	case trace.AskVisit:
+		return r.offerPage(ctx, question)
+	case trace.AskVisited:
+		return r.awaitVisit(ctx, question)
 	}
 	return "", nil
 }

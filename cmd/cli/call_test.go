@@ -62,7 +62,7 @@ func TestToolsAndOtherRequests(t *testing.T) {
 	server, login := serveDemo(t, demo.Options{})
 	mcpwalk(t, "tools", server.URL).exits(0).prints("delete_note destructive notes:write", "needs login")
 	mcpwalk(t, append([]string{"tools", server.URL, "--login"}, login...)...).exits(0).prints("covered", "needs step-up")
-	if n := gjson.Get(mcpwalk(t, "tools", server.URL, "--json").exits(0).stdout, "tools.#").Int(); n != 7 {
+	if n := gjson.Get(mcpwalk(t, "tools", server.URL, "--json").exits(0).stdout, "tools.#").Int(); n != 9 {
 		t.Errorf("%d tools", n)
 	}
 	uri := gjson.Get(mcpwalk(t, "request", server.URL, "resources/list").exits(0).stdout, "resources.0.uri").Raw

@@ -48,7 +48,7 @@ func withoutSecret(flag, value string) string {
 	}
 	switch flag {
 	case "input":
-		if value != "defaults" && value != "decline" {
+		if value != "defaults" && value != "decline" && value != "accept" {
 			value = shellVariable(flag)
 		}
 	case "header":

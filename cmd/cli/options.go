@@ -38,6 +38,7 @@ type options struct {
 	as                          string
 	proofs, proofKeyFile        string
 	insecure                    bool
+	taskTimeout                 time.Duration
 }
 
 func newOptions() *options {
@@ -71,7 +72,8 @@ func newOptions() *options {
 	assertionFlags(f, c)
 
 	f.StringVar(&c.Protocol, "protocol", "", "try only this MCP `VERSION`")
-	f.StringVar(&o.elicitations, "input", "", "answer a server's form with a `JSON` object, defaults or decline")
+	f.StringVar(&o.elicitations, "input", "", "answer a server's form with a `JSON` object, defaults or decline; its page with accept")
+	f.DurationVar(&o.taskTimeout, "task-timeout", flow.DefaultTaskTimeout, "the `DURATION` for which a task is followed; 0 prints its handle and leaves it running")
 	f.StringSliceVar(&c.Ignore, "ignore", nil, "go on in spite of a `RULE`")
 	f.StringArrayVarP(&o.headers, "header", "H", nil, "send a `HEADER` such as 'X-Api-Key: k' to the MCP server's origin")
 	f.DurationVar(&c.Timeout, "timeout", 30*time.Second, "the `DURATION` that each request may take")
@@ -164,6 +166,7 @@ func (o *options) walkTo(server config.Server) (flow.Config, error) {
 	c := o.base
 	c.Version, c.UserAgent, c.OpenBrowser = version(), "mcpwalk/"+version(), openBrowser
 	c.Flags = o.walkFlags(server)
+	c.TaskTimeout = &o.taskTimeout
 	c.Mode, c.Grant, c.Proofs = flow.Mode(o.mode), o.chosenGrant(), o.chosenProofs()
 	if o.flags.Changed("scope") {
 		c.Scopes = new(access.Scopes(strings.Join(o.scopes, " ")))
@@ -209,6 +212,8 @@ func (o *options) validate(c flow.Config) error {
 	switch {
 	case c.Timeout <= 0:
 		return errors.New("--timeout must be more than zero, such as 10s")
+	case o.taskTimeout < 0:
+		return errors.New("--task-timeout cannot be negative")
 	case hasCredentials && c.ClientID == "" && (c.ClientKey == nil || c.ClientMetadataURL == ""):
 		return errors.New("a client secret or key needs --client-id")
 	case c.Grant == trace.ClientCredentials && !hasCredentials:

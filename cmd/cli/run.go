@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"sync"
 
 	"mcpwalk/flow"
 	"mcpwalk/inspect/chain"
@@ -51,10 +52,11 @@ func errTraceExists(path string) error {
 // run is a command's walk without the screen: one log, and a walker for each login.
 type run struct {
 	*app
-	log     *redact.Log
-	saved   io.Closer
-	forms   string // the answer to a server's form
-	walkers []*flow.Walker
+	log      *redact.Log
+	saved    io.Closer
+	forms    string   // the answer to a server's form
+	accepted sync.Map // the addresses of the pages that --input has accepted
+	walkers  []*flow.Walker
 }
 
 // start opens a run. With progress, or -v, each step is told on stderr as it ends.
@@ -74,7 +76,7 @@ func (a *app) start(ctx context.Context, progress bool) (*run, error) {
 }
 
 func (r *run) walker(c flow.Config) *flow.Walker {
-	c.Attended, c.Overlap = r.forms != "", true
+	c.Attended, c.Overlap = r.forms != "" || r.hasPerson(), true
 	c.Ask = func(ctx context.Context, q trace.Question) (string, error) { return r.answer(ctx, c.Mode, q) }
 	if len(r.walkers) == 0 && !parse.Secure(c.Endpoint) && (c.Token != "" || len(c.Headers) > 0) {
 		r.say("The token and the headers are not sent over plain http, except to this machine.")

@@ -16,7 +16,7 @@ func TestScreenViewsOfADayFit(t *testing.T) {
 		s.press("/", ctrlU, "for a review", enter, enter).sees("Get review_note").press("note-a", ctrlN).shot("52-completion", "suggests: note-a1")
 		s.press(enter).shot("53-prompt", "Write a friendly review", "r retry")
 		s.pick("run_report").press(enter, "1", enter).shot("54-yes", "stop asking").press("!").sees("✓ ok", "Tools*", "r retry")
-		s.press(esc).shot("55-changed", "changed", "7 tools").click(" Log").shot("56-log", "subscriptions/listen", "resources/list_changed")
+		s.press(esc).shot("55-changed", "changed", "9 tools").click(" Log").shot("56-log", "subscriptions/listen", "resources/list_changed")
 		s.press("1.").sees("Connect retry", "run_report retry", "enter tools").press("g").shot("57-folded", "earlier attempts")
 		s.quits(ctrlC)
 	})

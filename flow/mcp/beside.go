@@ -45,7 +45,10 @@ func (c *Client) sendAfterGreeting(ctx context.Context, leg *wire.Leg, r Request
 
 // Sibling returns a client for a request that is out at the same time as one of this client's, in the same session.
 func (c *Client) Sibling() *Client {
-	return &Client{Endpoint: c.Endpoint, Version: c.Version, Protocol: c.Protocol, LogLevel: c.LogLevel, Elicit: c.Elicit, elder: c}
+	return &Client{
+		Endpoint: c.Endpoint, Version: c.Version, Protocol: c.Protocol, LogLevel: c.LogLevel,
+		Person: c.Person, Extensions: c.Extensions, TaskTimeout: c.TaskTimeout, elder: c,
+	}
 }
 
 func (c *Client) nextID() int64 {

@@ -3,7 +3,6 @@
 package mcp
 
 import (
-	"context"
 	"encoding/base64"
 	"encoding/json"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -23,8 +23,6 @@ import (
 
 // Versions lists the protocol versions that mcpwalk speaks, newest first.
 var Versions = []string{chain.Modern, chain.LatestLegacy, "2025-06-18", "2025-03-26", chain.OldSSE}
-
-const capabilities = `{"elicitation":{"form":{}}}`
 
 const logLevelKey = "io.modelcontextprotocol/logLevel"
 
@@ -38,8 +36,11 @@ type Client struct {
 	ExpectsLegacy bool
 	// Overlaps lets a list be asked for before notifications/initialized is answered, where no session ties them to it.
 	Overlaps bool
-	// Elicit asks the person to fill in a form and returns the answer to a trace.AskInput question.
-	Elicit func(ctx context.Context, leg *wire.Leg, question trace.Question) (string, error)
+	Person   Person
+	// Extensions has the ids of those to declare.
+	Extensions []string
+	// TaskTimeout is how long a task is followed. With zero, its handle is the answer.
+	TaskTimeout time.Duration
 
 	lastID   atomic.Int64
 	elder    *Client // numbers the requests of a sibling
@@ -49,6 +50,7 @@ type Client struct {
 	greeting *sync.WaitGroup // nil unless that notification may still be out
 
 	subscription *subscription
+	follower     *follower // of the latest task
 }
 
 type Request struct {
@@ -58,6 +60,8 @@ type Request struct {
 	Listen bool
 	// AllPages has the walk follow the cursors of a list. Only List sets it.
 	AllPages bool
+	// SameTask goes on following the task that the request has become, and does not send it again.
+	SameTask bool
 }
 
 // ToolCall is a tools/call request. Arguments is a JSON object, or empty.
@@ -77,7 +81,7 @@ func (r Request) Tool() string {
 }
 
 func (r Request) isRepeatable() bool {
-	return strings.HasSuffix(r.Method, "/list") || slices.Contains([]string{"server/discover", "initialize", "ping"}, r.Method)
+	return strings.HasSuffix(r.Method, "/list") || slices.Contains([]string{"server/discover", "initialize", "ping", chain.GetTask, chain.TaskResult}, r.Method)
 }
 
 type message struct {
@@ -132,11 +136,18 @@ func (c *Client) build(known chain.State, r Request, id json.RawMessage) wire.Re
 		known.Session = &chain.Session{Version: chain.Modern}
 		meta["io.modelcontextprotocol/protocolVersion"] = encoded(chain.Modern)
 		meta["io.modelcontextprotocol/clientInfo"] = c.clientInfo()
-		meta["io.modelcontextprotocol/clientCapabilities"] = json.RawMessage(capabilities)
+		if meta[chain.CapabilitiesKey] == nil {
+			meta[chain.CapabilitiesKey] = c.capabilities(chain.Modern)
+		}
 		if _, given := meta[logLevelKey]; c.LogLevel != "" && !given && r.Method != "server/discover" {
 			meta[logLevelKey] = encoded(c.LogLevel)
 		}
 		headers = mirroredHeaders(r, known.Tools)
+	case known.Session.TakesTasks() && c.followsTasks() && params["task"] == nil:
+		tool, _ := known.Tools.Find(r.Tool())
+		if tool.NeedsTask() {
+			params["task"] = json.RawMessage("{}")
+		}
 	}
 	if len(meta) > 0 {
 		params["_meta"] = encoded(meta)
@@ -185,6 +196,8 @@ func mirroredHeaders(r Request, tools *chain.Tools) parse.Fields {
 		headers = append(headers, parse.Field{Name: "Mcp-Name", Value: headerValue(params.Get("name").Str)})
 	case "resources/read":
 		headers = append(headers, parse.Field{Name: "Mcp-Name", Value: headerValue(params.Get("uri").Str)})
+	case chain.GetTask, chain.UpdateTask, chain.CancelTask:
+		headers = append(headers, parse.Field{Name: "Mcp-Name", Value: headerValue(params.Get("taskId").Str)})
 	}
 	tool, _ := tools.Find(r.Tool())
 	for _, mirror := range tool.Mirrors {

@@ -34,7 +34,7 @@ func (c *Client) Initialize(version string) Request {
 		ProtocolVersion string          `json:"protocolVersion"`
 		Capabilities    json.RawMessage `json:"capabilities"`
 		ClientInfo      json.RawMessage `json:"clientInfo"`
-	}{version, json.RawMessage(capabilities), c.clientInfo()})}
+	}{version, c.capabilities(version), c.clientInfo()})}
 }
 
 func (c *Client) Open(ctx context.Context, leg *wire.Leg) *chain.Exchange {

@@ -3,15 +3,19 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/flow/wire"
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
 const maxSideMessages = 10_000 // notifications and server requests during one request
+
+const visitPatience = 10 * time.Minute
 
 const cannotAnswer = `{"code":-32601,"message":"mcpwalk cannot answer this"}`
 
@@ -20,6 +24,7 @@ type pending struct {
 	ctx       context.Context
 	leg       *wire.Leg
 	id        string
+	ended     <-chan struct{}
 	responses chan response
 	halts     chan error
 	messages  chan struct{} // one slot a message, up to the limit
@@ -100,15 +105,30 @@ func (c *Client) serve(p *pending, text string) {
 		return
 	}
 	reply := message{ID: json.RawMessage(asked.ID)}
-	reply.Result, err = c.answer(p.ctx, p.leg, asked.Method, asked.Params)
+	request := chain.ServerRequest{Method: asked.Method, Params: asked.Params}
+	reply.Result, err = c.answer(p.ctx, p.leg, request)
 	switch {
-	case err != nil && asked.Method == elicit:
-		reply.Error = json.RawMessage(`{"code":-32602,"message":"mcpwalk cannot fill in this form"}`)
+	case acceptsVisit(request, reply.Result):
+		defer p.waitForVisit()
+	case err != nil && asked.Method == chain.Elicit:
+		reply.Error = json.RawMessage(`{"code":-32602,"message":"mcpwalk has no answer to this elicitation"}`)
 		offer(p.halts, err)
 	case err != nil: // the server can do without what was never offered, such as roots
 		reply.Error = json.RawMessage(cannotAnswer)
 	}
 	p.leg.Do(p.ctx, c.post(p.leg.State(), reply))
+}
+
+// waitForVisit keeps the request from timing out while the person is on a page, since the server may hold its response until then.
+func (p *pending) waitForVisit() {
+	resume := p.leg.Pause()
+	go func() {
+		defer resume()
+		select {
+		case <-p.ended:
+		case <-time.After(visitPatience):
+		}
+	}()
 }
 
 func offer[T any](to chan<- T, value T) {

@@ -14,32 +14,57 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-const maxInputRounds = 10
+const (
+	maxInputRounds   = 10
+	maxTaskQuestions = 100
+	cancelPatience   = 2 * time.Second
+)
 
-// Send makes a request and answers what the server asks on the way. It returns the last exchange.
+// Send makes a request, answers what the server asks on the way, and follows a task to its end. It returns the deciding exchange.
 func (c *Client) Send(ctx context.Context, leg *wire.Leg, r Request) (*chain.Exchange, error) {
 	if session := leg.State().Session; r.Listen && session != nil && session.ID != "" && !session.IsModern() {
 		defer c.listen(ctx, leg)()
 	}
+	if r.SameTask {
+		return c.follower.follow(ctx, leg)
+	}
 	first := r.Params
 	for round := 1; ; round++ {
 		x := c.send(ctx, leg, r)
-		select {
-		case halt := <-c.current.Load().halts:
-			return x, halt
-		default:
-		}
-		if x.Call == nil || x.Call.Ending != trace.CallOK || x.Call.ResultType != chain.InputRequired {
-			return x, nil
-		}
-		if round == maxInputRounds {
-			return x, limitHalt("%d rounds of input_required", maxInputRounds)
-		}
-		var err error
-		r.Params, err = c.withInput(ctx, leg, first, gjson.Parse(x.Call.Reply.Result))
-		if err != nil {
+		err := c.halt()
+		if x.Call == nil {
 			return x, err
 		}
+		if x.Call.IsHandle && leg.Attempt().Task != nil && err == nil {
+			c.follower = c.newFollower(leg, x)
+			return c.follower.follow(ctx, leg)
+		}
+		wantsInput := x.Call.Ending == trace.CallOK && x.Call.ResultType == chain.InputRequired
+		wantsVisit := x.Call.FailedWith(parse.CodeURLRequired) && !x.IsModern()
+		again := wantsInput
+		switch {
+		case err != nil, !wantsInput && !wantsVisit:
+			return x, err
+		case round == maxInputRounds:
+			return x, limitHalt("%d rounds of input_required", maxInputRounds)
+		case wantsVisit:
+			again, err = c.visitFirst(ctx, leg, x)
+		default:
+			r.Params, err = c.withInput(ctx, leg, first, x)
+		}
+		if err != nil || !again {
+			return x, err
+		}
+	}
+}
+
+// halt takes what the latest request has met that ends the step, if anything.
+func (c *Client) halt() error {
+	select {
+	case halt := <-c.current.Load().halts:
+		return halt
+	default:
+		return nil
 	}
 }
 
@@ -64,9 +89,10 @@ func (c *Client) Exchange(parent context.Context, leg *wire.Leg, request wire.Re
 		ctx: parent, leg: leg, id: gjson.Get(request.Body, "id").Raw,
 		responses: make(chan response, 1), halts: make(chan error, 1), messages: make(chan struct{}, maxSideMessages),
 	}
-	c.current.Store(p)
 	ctx, _, cancel := leg.WithTimeout(parent)
 	defer cancel()
+	p.ended = ctx.Done()
+	c.current.Store(p)
 
 	var stream parse.Stream
 	request.OnStream = c.reader(&stream)

@@ -39,6 +39,7 @@ type Call struct {
 	Challenge *Challenge // with CallUnauthorized and CallNeedsScope
 
 	ResultType string // as the result gives it
+	IsHandle   bool   // the result is a task, which will have the answer later
 	Invalid    error  // why no client can use the result
 
 	Granted []string // the token's scopes when the call ended
@@ -120,7 +121,13 @@ func readCall(x *Exchange, reply parse.Message, unread error) *Call {
 			}
 		}
 	}
-	c.Invalid = checkResultType(c, x.IsModern())
+	handle := handleOf(x, c)
+	if handle.IsObject() {
+		c.Invalid = checkTask(handle)
+		c.IsHandle = c.Invalid == nil && c.Status/100 == 2
+	} else {
+		c.Invalid = checkResultType(c, x.IsModern())
+	}
 	challenge := readChallenge(x, inMeta)
 	challenge.Tool = c.Name
 	challenged := c.Status/100 == 2 && len(inMeta) > 0

@@ -192,5 +192,12 @@ func (w *Walk) concludeCall(a *Attempt, x *Exchange) Conclusion {
 	}
 	c := w.readEnding(a, x, Passed(""))
 	c.Summary = cmp.Or(x.Call.Name, x.Call.Method) + ": " + string(x.Call.Ending)
+	switch {
+	case a.Task == nil:
+	case x.Call.IsHandle:
+		c.Summary = x.Call.Name + ": " + a.Task.LastSeen()
+	default:
+		c.Summary += ", as a task"
+	}
 	return c
 }

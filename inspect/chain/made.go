@@ -2,6 +2,7 @@ package chain
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -23,14 +24,14 @@ type MadeCall struct {
 // It leaves out a failure that a later attempt has got past, such as one during a restart of the server.
 func (w *Walk) MadeCalls() (calls []MadeCall) {
 	for _, a := range w.Attempts {
-		if !a.isUsersCall() || a.Call == nil || a.Outcome == trace.Deferred || a.Login != w.login {
+		if !a.IsUsersCall() || a.Call == nil || a.Outcome == trace.Deferred || a.Login != w.login {
 			continue
 		}
-		first := a.Exchanges[0]
+		first := a.sender().Exchanges[0]
 		if first.Response.Status == 0 || a.Superseded && a.Outcome == trace.Failed {
 			continue
 		}
-		made := MadeCall{Method: first.RPC.Method, Params: json.RawMessage(usersParams(first.RPC.Params)), Ending: a.Call.Ending}
+		made := MadeCall{Method: first.RPC.Method, Params: json.RawMessage(a.UsersParams(first.RPC.Params)), Ending: a.Call.Ending}
 		if token := a.State.Token; token != nil && token.Source != trace.FromUser && first.Headers.Has("Authorization") {
 			made.LoggedIn, made.Scopes = true, token.AskedFor()
 		}
@@ -39,7 +40,17 @@ func (w *Walk) MadeCalls() (calls []MadeCall) {
 	return calls
 }
 
-func usersParams(params string) string {
+// sender is the attempt that sent the call: this one, unless it only goes on with a task.
+func (a *Attempt) sender() *Attempt {
+	if a.Task == nil {
+		return a
+	}
+	return a.Task.sender
+}
+
+// UsersParams takes what mcpwalk has added to _meta out of the params of the attempt's call.
+func (a *Attempt) UsersParams(params string) string {
+	declares := slices.ContainsFunc(a.sender().Notes, func(note trace.Note) bool { return note.Name == NoteOwnCapabilities })
 	var members, meta []string
 	for name, value := range gjson.Parse(params).ForEach {
 		if name.Type == gjson.String && name.Str != "_meta" {
@@ -48,7 +59,7 @@ func usersParams(params string) string {
 	}
 	for name, value := range gjson.Get(params, "_meta").ForEach {
 		isOurs := name.Str == "progressToken" || strings.HasPrefix(name.Str, "io.modelcontextprotocol/")
-		if name.Type == gjson.String && !isOurs {
+		if name.Type == gjson.String && (!isOurs || declares && name.Str == CapabilitiesKey) {
 			meta = append(meta, name.Raw+":"+value.Raw)
 		}
 	}

@@ -88,10 +88,26 @@ func outlineOf(result gjson.Result) string {
 	if result.Get("isError").Bool() || result.Get("resultType").Str == InputRequired {
 		return result.Raw
 	}
+	if result.Get("taskId").Exists() {
+		return outlineOfTask(result)
+	}
+	if result.Get("task.taskId").Exists() {
+		return `{"task":` + outlineOfTask(result.Get("task")) + "}"
+	}
 	members := []string{fmt.Sprintf(`"content":[{"type":"text","text":%q}]`, notKept(result.Raw))}
 	members = append(members, membersOf(result, "resultType", "isError")...)
 	if challenge := membersOf(result.Get("_meta"), "mcp/www_authenticate"); challenge != nil {
 		members = append(members, `"_meta":`+objectOf(challenge))
+	}
+	return objectOf(members)
+}
+
+func outlineOfTask(task gjson.Result) string {
+	members := membersOf(task, "resultType", "taskId", "status", "createdAt", "lastUpdatedAt",
+		"ttl", "ttlMs", "pollInterval", "pollIntervalMs", "inputRequests", "error")
+	result := task.Get("result")
+	if result.IsObject() {
+		members = append(members, `"result":`+outlineOf(result))
 	}
 	return objectOf(members)
 }
@@ -101,7 +117,7 @@ func (c *Call) HasContent() bool {
 	const longestOutline = 4096
 	result := c.Reply.Result
 	isOutline := len(result) < longestOutline && strings.Contains(result, ` bytes, not kept]"}]`)
-	return !isOutline && c.ResultType != InputRequired && !gjson.Get(result, "task.taskId").Exists()
+	return !isOutline && c.ResultType != InputRequired && !c.IsHandle && !gjson.Get(result, "task.taskId").Exists()
 }
 
 func membersOf(object gjson.Result, names ...string) (members []string) {

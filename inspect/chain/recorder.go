@@ -162,6 +162,12 @@ func (s Span) Append(e trace.Event) {
 	s.Recorder.Append(e)
 }
 
+// Attempt returns a copy of the attempt as it stands.
+func (s Span) Attempt() (a *Attempt) {
+	s.Read(func(w *Walk) { a = new(*w.Attempt(s.ID)) })
+	return a
+}
+
 // Note records a value and where it came from.
 func (s Span) Note(name, value, from string) {
 	s.Append(trace.Event{Note: &trace.Note{Name: name, Value: value, From: from}})

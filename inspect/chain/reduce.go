@@ -77,6 +77,9 @@ func (w *Walk) begin(e trace.Event) *Attempt {
 	w.Attempts = append(w.Attempts, a)
 	w.attempts[a.ID] = a
 	w.supersedeAtStart(a)
+	if a.Why == trace.WhySameTask {
+		a.Task = w.task
+	}
 	switch a.Step { // what a step is about to learn must not linger from an earlier attempt
 	case trace.StepResourceMetadata:
 		w.Resource = nil
@@ -159,7 +162,7 @@ func (w *Walk) answer(a *Attempt, x *Exchange, reply parse.Message, unread error
 	if x.Purpose.Aside() || x.Purpose == trace.ForAction {
 		return
 	}
-	a.Call = x.Call
+	w.takeCall(a, x)
 	if x.Call.Challenge != nil && !x.AsksForNonce() {
 		w.challenged(x)
 	}

@@ -12,8 +12,8 @@ import (
 // forSharing turns an event that the recorder has folded into the one that the log gets.
 func (r *Recorder) forSharing(e trace.Event) trace.Event {
 	attempt, exchange := r.walk.Attempt(e.Attempt), r.exchangeOf(e)
-	isToolCall := e.Request != nil && exchange.RPC.Method == "tools/call"
-	if isToolCall && (!attempt.isUsersCall() || exchange.Purpose.Aside()) {
+	isToolCall := e.Request != nil && exchange.bringsToolResult()
+	if isToolCall && (!attempt.IsUsersCall() || exchange.Purpose.Aside()) {
 		r.ownCalls[plainID(exchange.RPC.ID)] = true
 	}
 	shared := r.log.Secrets.MaskEvent(r.withoutOwnContent(e, attempt, exchange), exchange.Purpose.Plain())
@@ -58,7 +58,12 @@ func bodyOf(e trace.Event) string {
 	return ""
 }
 
-func (a *Attempt) isUsersCall() bool { return a != nil && a.Step == trace.StepCall && !a.Own }
+// IsUsersCall reports whether the attempt is a request that the user asked for. A nil Attempt is not.
+func (a *Attempt) IsUsersCall() bool { return a != nil && a.Step == trace.StepCall && !a.Own }
+
+func (x *Exchange) bringsToolResult() bool {
+	return x.RPC.Method == "tools/call" || x.RPC.Method == GetTask || x.RPC.Method == TaskResult
+}
 
 // plainID lets a server echo a number as a string.
 func plainID(raw string) string { return gjson.Parse(raw).String() }
@@ -67,7 +72,7 @@ func plainID(raw string) string { return gjson.Parse(raw).String() }
 func (r *Recorder) withoutOwnContent(e trace.Event, attempt *Attempt, exchange *Exchange) trace.Event {
 	var outline outliner
 	switch {
-	case exchange.RPC.Method == "tools/call" && r.ownCalls[plainID(exchange.RPC.ID)]:
+	case exchange.bringsToolResult() && r.ownCalls[plainID(exchange.RPC.ID)]:
 		outline.isOwn = func(gjson.Result) bool { return true }
 	case exchange.Purpose == trace.ForStream && len(r.ownCalls) > 0:
 		// All calls share this stream, and only a response says which one it belongs to.
@@ -75,7 +80,7 @@ func (r *Recorder) withoutOwnContent(e trace.Event, attempt *Attempt, exchange *
 			if id := message.Get("id"); id.Exists() && !message.Get("method").Exists() {
 				return r.ownCalls[id.String()]
 			}
-			return e.Message == nil || !attempt.isUsersCall()
+			return e.Message == nil || !attempt.IsUsersCall()
 		}
 	default:
 		return e

@@ -29,6 +29,7 @@ type State struct {
 	Proven        string // the latest access token that was let through; a 401 on it means that it has gone stale
 
 	listings [len(listKinds)]*Listing
+	task     *Task    // the latest, for an attempt that goes on with it
 	gated    []string // the methods that were refused without a token
 }
 
@@ -104,10 +105,11 @@ const (
 type Session struct {
 	Exchange     int
 	Version      string
-	ID           string // only legacy stateful servers give one
-	OverSSE      bool   // the HTTP+SSE transport
-	Server       string // its name and version
-	Capabilities string // raw JSON
+	ID           string       // only legacy stateful servers give one
+	OverSSE      bool         // the HTTP+SSE transport
+	Server       string       // its name and version
+	Capabilities string       // raw JSON
+	Declared     Capabilities // the client's
 	Instructions string
 }
 
@@ -137,7 +139,7 @@ func readSession(x *Exchange) *Session {
 		info = result.Get("serverInfo")
 	}
 	s := &Session{
-		Exchange: x.ID, Server: info.Get("name").Str,
+		Exchange: x.ID, Server: info.Get("name").Str, Declared: x.Declared(),
 		Capabilities: result.Get("capabilities").Raw, Instructions: result.Get("instructions").Str,
 	}
 	if version := info.Get("version").Str; version != "" {

@@ -49,6 +49,9 @@ func (a *Attempt) Asked() parse.Message {
 	if a.Verbatim != nil {
 		return a.Verbatim.Request
 	}
+	if a.sender() != a {
+		return a.sender().Asked()
+	}
 	for _, x := range a.Exchanges {
 		if x.Purpose == trace.ForMCP {
 			return x.RPC

@@ -47,6 +47,7 @@ type Attempt struct {
 	WentOn      bool // check went past its error, which therefore stands
 	Halt        *trace.Halt
 	Call        *Call // the last JSON-RPC request of the chain that the attempt made
+	Task        *Task // that its call has become, as last seen
 	State       State // as the attempt left it
 	Superseded  bool  // the step was tried again, and what this attempt found has no bearing any more
 	Interrupted bool  // the person stopped it; see AsRecord

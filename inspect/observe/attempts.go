@@ -108,6 +108,9 @@ func (a *attempt) goesOnWith(next *chain.Exchange) bool {
 	switch a.step {
 	case trace.StepResourceMetadata, trace.StepServerMetadata:
 		return next.Purpose == last.Purpose
+	case trace.StepCall:
+		task := a.Attempt().Task
+		return task.IsAbout(next.RPC) && !task.Settled && last.Call != nil && last.Call.Ending == trace.CallOK
 	case trace.StepTools:
 		return next.RPC.Method == "tools/list" && last.Call != nil && last.Call.Ending == trace.CallOK && a.State().Tools.More
 	case trace.StepConnect, trace.StepSession:

@@ -57,6 +57,15 @@ type RPCError struct {
 	Data    string
 }
 
+// ReadError returns nil for a value that has no error code.
+func ReadError(value gjson.Result) *RPCError {
+	code := value.Get("code").Int()
+	if code == 0 {
+		return nil
+	}
+	return &RPCError{code, value.Get("message").String(), value.Get("data").Raw}
+}
+
 // JSON-RPC error codes that change what a client does next.
 const (
 	CodeParseError        = -32700
@@ -66,6 +75,7 @@ const (
 	CodeServerError       = -32000 // what the TypeScript SDK gives an unknown session
 	CodeHeaderMismatch    = -32020
 	CodeMissingCapability = -32021
+	CodeURLRequired       = -32042 // 2025-11-25: a page must be visited first
 )
 
 func (m Message) IsResponse() bool { return m.Result != "" || m.Error != nil }
@@ -99,9 +109,7 @@ func RPC(text string) (Message, error) {
 		case "result":
 			m.Result = value.Raw
 		case "error":
-			if code := value.Get("code"); code.Int() != 0 {
-				m.Error = &RPCError{code.Int(), value.Get("message").String(), value.Get("data").Raw}
-			}
+			m.Error = ReadError(value)
 		}
 	}
 	if m.Method == "" && !m.IsResponse() || version == "" && m.ID == "" {

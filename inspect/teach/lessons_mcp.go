@@ -24,6 +24,7 @@ func (s scene) session() lesson {
 	}
 	if session := s.got.Session; session != nil && s.madeHere(session.Exchange) {
 		l.learned = say("The two agree on a version.", rows("version", session.Version, "server", session.Server, "state", session.Kind())...)
+		l.extra = []Section{capabilities(session)}
 	}
 	return l
 }
@@ -107,6 +108,7 @@ func (s scene) call() lesson {
 				"remedy    step up          get access",
 			}},
 	}
+	l.extra = append(s.besidesTheCall(), l.extra...)
 	return l
 }
 

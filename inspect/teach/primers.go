@@ -1,7 +1,7 @@
 package teach
 
 // Primers names the lessons that are about no one step.
-var Primers = []string{"oauth", "jwt", "dpop", "enterprise", "workload"}
+var Primers = []string{"oauth", "jwt", "dpop", "enterprise", "workload", "tasks", "elicitation", "extensions", "caching"}
 
 // Primer is the lesson on one of Primers. For any other name it has no title.
 func Primer(name string) Lesson {
@@ -16,6 +16,14 @@ func Primer(name string) Lesson {
 		return enterprisePrimer()
 	case "workload":
 		return workloadPrimer()
+	case "tasks":
+		return tasksPrimer()
+	case "elicitation":
+		return elicitationPrimer()
+	case "extensions":
+		return extensionsPrimer()
+	case "caching":
+		return cachingPrimer()
 	}
 	return Lesson{}
 }

@@ -80,6 +80,9 @@ const (
 	WhyNewLogin = "new login"
 )
 
+// WhySameTask is the reason for a call's attempt that sends no call, but goes on following the task of the one before.
+const WhySameTask = "same task"
+
 // WhyAudit is the reason for an authorization whose code an audit spends. It starts no new login.
 const WhyAudit = "audit"
 
@@ -126,12 +129,15 @@ const (
 	AskConfirm  QuestionKind = "confirm"   // AnswerYes, or anything else
 	AskClientID QuestionKind = "client-id" // an id, then optionally a space and a secret
 	AskInput    QuestionKind = "input"     // a JSON object that fits Schema, AnswerDecline or AnswerCancel
+	AskVisit    QuestionKind = "visit"     // AnswerYes to have the URL opened, AnswerAccept to go there unaided, AnswerDecline or AnswerCancel
+	AskVisited  QuestionKind = "visited"   // AnswerYes to go on, or anything else
 )
 
 // Answers with a fixed meaning.
 const (
 	AnswerApprove = "approve" // walk the consent page without a browser, submitting its form as it stands
 	AnswerYes     = "yes"
+	AnswerAccept  = "accept"
 	AnswerDecline = "decline"
 	AnswerCancel  = "cancel"
 )

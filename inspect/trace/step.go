@@ -90,6 +90,9 @@ const (
 	HaltLimit          HaltKind = "limit"           // a stated limit, named in Detail
 	HaltInvalidTool    HaltKind = "invalid-tool"    // the tool had to be left out of the list; Detail says why
 	HaltInput          HaltKind = "input"           // the server asked for input that cannot be given
+	HaltUnanswerable   HaltKind = "unanswerable"    // it asked with the method in Detail, for which mcpwalk has no answer
+	HaltVisit          HaltKind = "visit"           // it asked for a visit to a page, which nobody made
+	HaltTaskTimeout    HaltKind = "task-timeout"    // a task did not end within the time in Detail
 
 	HaltAssertionWithheld HaltKind = "assertion-withheld" // a workload's JWT does not name the issuer
 

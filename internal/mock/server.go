@@ -23,6 +23,7 @@ const (
 	ServerPath   = "/.well-known/oauth-authorization-server"
 	Token        = "mock-access-4f9a1c77"
 	Done         = `{"content":[{"type":"text","text":"done"}]}`
+	Cacheable    = `"resultType":"complete","ttlMs":0,"cacheScope":"private"` // members that 2026-07-28 requires
 	Tools        = `{"tools":[{"name":"write","inputSchema":{"type":"object"}},{"name":"read","annotations":{"readOnlyHint":true},` +
 		`"inputSchema":{"type":"object","properties":{"n":{"type":"integer"},"s":{"anyOf":[{"type":"string"},{"type":"null"}]}}}}]}`
 )
@@ -141,7 +142,7 @@ func (s *Server) Open() *Server { return s.On("/mcp", s.ServeOpenly).On(Resource
 
 // Modern makes the server speak 2026-07-28.
 func (s *Server) Modern() *Server {
-	return s.On("server/discover", Answer(`{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`))
+	return s.On("server/discover", Answer(`{`+Cacheable+`,"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`))
 }
 
 // WithSessions makes the server give out a session id.

@@ -9,6 +9,7 @@ export const form = {
   message: 'Share with whom?',
   requestedSchema: { type: 'object', properties: { reader: { type: 'string' }, role: { type: 'string', default: 'viewer' } } },
 };
+export const page = { message: 'Link your account.', url: 'https://accounts.example/link?step=1' };
 export const shared = ({ action, content }) => text(content ? `shared with ${content.reader} as ${content.role}` : action);
 
 // addTools takes an McpServer of either major version. More is for write_note.

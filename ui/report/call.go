@@ -32,10 +32,11 @@ func Ending(call *chain.Call, tools *chain.Tools, width int) []string {
 
 // callDocument is the report, with how a call ended.
 type callDocument struct {
-	Outcome trace.Ending `json:"outcome"`
-	Status  int          `json:"status"`
-	Error   *rpcError    `json:"error,omitempty"`
-	Scopes  *scopeGap    `json:"scopes,omitempty"`
+	Outcome trace.Ending  `json:"outcome"`
+	Status  int           `json:"status"`
+	Error   *rpcError     `json:"error,omitempty"`
+	Task    *taskDocument `json:"task,omitempty"`
+	Scopes  *scopeGap     `json:"scopes,omitempty"`
 	Document
 }
 
@@ -59,6 +60,7 @@ func newCallDocument(w *chain.Walk, call *chain.Call) callDocument {
 	if call.Ending == trace.CallNeedsScope {
 		d.Scopes = &scopeGap{listed(call.Needed()), listed(call.Granted), listed(call.Missing())}
 	}
+	d.Task = newTaskDocument(w.Latest(trace.StepCall))
 	d.OK = d.OK && d.Outcome == trace.CallOK
 	return d
 }

@@ -35,6 +35,7 @@ type progress struct {
 	verbose  bool
 	walk     chain.Walk // its replies bypass the reducer: reading them once more is costly
 	warned   map[[2]string]bool
+	task     string   // what was last said of one
 	tried    int      // the latest attempt whose experiments have been announced
 	warnings []string // wait for their attempt's line
 }
@@ -42,9 +43,9 @@ type progress struct {
 func (p *progress) lines(e trace.Event) (lines []string) {
 	switch {
 	case e.Response != nil:
-		return p.response(*e.Response)
+		return append(p.response(*e.Response), p.taskNews(e)...)
 	case e.Message != nil:
-		return notification(e.Message.JSON)
+		return append(notification(e.Message.JSON), p.taskNews(e)...)
 	}
 	p.walk.Apply(e)
 	if f := e.Finding; f != nil && (f.Severity == trace.Warning || f.Ignored) && !p.warned[[2]string{f.Rule, f.Cause}] {

@@ -79,14 +79,15 @@ func (c *caller) guard(verb string, r Request, call func()) {
 // requestOf is what a call asked, without the metadata that the protocol adds.
 func requestOf(a *chain.Attempt) Request {
 	first := a.Asked()
-	return requestFor(first.Method, first.Params)
+	return requestFor(first.Method, a.UsersParams(first.Params))
 }
 
+// requestFor takes params without mcpwalk's own _meta. A tool's form has no place for the user's.
 func requestFor(method, params string) Request {
-	if method == toolsCall {
+	if method == toolsCall && !gjson.Get(params, "_meta").Exists() {
 		return toolCall(gjson.Get(params, "name").Str, gjson.Get(params, "arguments").Raw)
 	}
-	return Request{Method: method, Params: without(params, "_meta")}
+	return Request{Method: method, Params: params}
 }
 
 // without is a JSON object less one member.

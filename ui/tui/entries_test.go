@@ -9,7 +9,7 @@ import (
 
 func TestResourcesAreListedAndRead(t *testing.T) {
 	t.Parallel()
-	s := onDemo(t, demo.Options{}).loggedIn().press("2").sees("7 tools, 4 resources, 2 prompts", "notes://guide", "review_note")
+	s := onDemo(t, demo.Options{}).loggedIn().press("2").sees("9 tools, 4 resources, 2 prompts", "notes://guide", "review_note")
 	s.press("/guide", enter).sees("How to use these tools", "enter read").press(enter).sees("✓ ok", "Call list_notes first", `-"contents"`)
 	s.press("/", ctrlU, "logo", enter, enter).sees("[image/png, ")
 	s.press("/", ctrlU, "://report", enter, enter).sees("▲ 403 insufficient_scope", "missing notes:run", "enter step up")
@@ -19,7 +19,7 @@ func TestResourcesAreListedAndRead(t *testing.T) {
 func TestTemplatesAndPromptsHaveFormsWithCompletion(t *testing.T) {
 	t.Parallel()
 	s := onDemo(t, demo.Options{}).loggedIn().press("2/template", enter, enter).sees("Read notes://note/{id}", "ctrl+n complete")
-	s.press("note-a", ctrlN).sees("›id note-a1", "The server suggests: note-a1").press(enter).sees("✓ ok", "note-a1", "1 of 13")
+	s.press("note-a", ctrlN).sees("›id note-a1", "The server suggests: note-a1").press(enter).sees("✓ ok", "note-a1", "1 of 15")
 	s.press("/", ctrlU, "for a review", enter, enter, "note-a1", tab, "fr", ctrlN).sees("›tone frank").press(ctrlN).sees("›tone friendly")
 	s.press(enter).sees("user:", "Write a friendly review").press(enter, tab, "z", ctrlN).sees("suggests nothing")
 }

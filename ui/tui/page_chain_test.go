@@ -33,7 +33,7 @@ func TestChainRefreshesRevokesAndLogsInAnew(t *testing.T) {
 	t.Parallel()
 	s := onDemo(t, demo.Options{Era: demo.Sessions}).loggedIn().sees("╰ session ").press("R").sees("✓ Refresh", "rotated")
 	s.press("Xy").sees("✓ Revoke", "no token").press("R").sees("There is no token")
-	s.press("L", "notes:run", enter).sees("scope notes:run").loggedIn().press("2").sees("7 tools", "✓ run_report", "▲ read_note")
+	s.press("L", "notes:run", enter).sees("scope notes:run").loggedIn().press("2").sees("9 tools", "✓ run_report", "▲ read_note")
 }
 
 func TestChainRunsUntilAFaultShowsAndRetriesThroughTheRemedy(t *testing.T) {

@@ -16,9 +16,9 @@ func TestToolsSaysWhyItIsEmpty(t *testing.T) {
 
 func TestToolsFiltersAsOneTypes(t *testing.T) {
 	t.Parallel()
-	s := onDemo(t, demo.Options{}).loggedIn().press(enter).sees("7 tools", "✓ list_notes", "▲ edit_note", "/ filter")
-	s.press("/delete").sees("1 of 13", "-read_note").press(enter, tab).sees(`"destructiveHint": true`, "esc back")
-	s.press("/x", enter).sees("Nothing matches").press(esc).sees("7 tools").press(esc).sees("Steps")
+	s := onDemo(t, demo.Options{}).loggedIn().press(enter).sees("9 tools", "✓ list_notes", "▲ edit_note", "/ filter")
+	s.press("/delete").sees("1 of 15", "-read_note").press(enter, tab).sees(`"destructiveHint": true`, "esc back")
+	s.press("/x", enter).sees("Nothing matches").press(esc).sees("9 tools").press(esc).sees("Steps")
 }
 
 func TestToolsShowsADenialAndAStepUp(t *testing.T) {

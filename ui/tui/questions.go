@@ -7,7 +7,9 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
+	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
 	"mcpwalk/ui/tui/pane"
 )
@@ -70,6 +72,11 @@ func askInDialog(w *workspace, q *trace.Question) {
 			w.answer(strings.TrimSpace(id.Value()) + " " + strings.TrimSpace(secret.Value()))
 			return nil
 		}
+	case trace.AskVisit:
+		offerPage(w, d, q)
+	case trace.AskVisited:
+		d.title = "Finished on the page?"
+		d.Options = []pane.Option{{Key: "y", Label: "Go on", Pick: answering(trace.AnswerYes)}, {Key: "n", Label: "Give up", Pick: d.onCancel}}
 	case trace.AskInput:
 		d.title, d.verb = "The server asks", "accept"
 		form := newSchemaForm(d, q.Schema, "", nil)
@@ -81,6 +88,30 @@ func askInDialog(w *workspace, q *trace.Question) {
 			}
 			return err
 		}
+	}
+}
+
+// offerPage shows the whole URL. The title names the site, which a long URL could push out of sight.
+// Neither Enter nor y opens the page, since either may be left over from confirming the call.
+func offerPage(w *workspace, d *dialog, q *trace.Question) {
+	url := w.Log.Secrets.MaskCredentials(w.Log.Secrets.Restore(q.URL))
+	answering := func(answer string) func() { return func() { w.answer(answer) } }
+	site := parse.URL(url).Host
+	d.title = "Open a page at " + text.ClipMiddle(site, 48) + "?"
+	d.Intro = append(prose(text.Head(q.Prompt, 400), ""),
+		pane.Line{Label: " site  ", Text: site, Style: &text.Theme.Title},
+		pane.Line{Label: " URL   ", Text: text.Line(url), Style: &text.Theme.Accent})
+	caution := report.Caution(url)
+	if caution != "" {
+		d.Intro = append(d.Intro, pane.Line{Label: " " + text.Severity(trace.Warning).Icon() + " ", Text: caution})
+	}
+	d.Options = []pane.Option{
+		{Key: "n", Label: "Decline", Pick: answering(trace.AnswerDecline)},
+		{Key: "o", Label: "Open it in the browser", Pick: answering(trace.AnswerYes)},
+		{Key: "c", Label: "Copy the URL; I will open it myself", Pick: func() {
+			w.copy("the URL", url)
+			w.answer(trace.AnswerAccept)
+		}},
 	}
 }
 

@@ -16,7 +16,7 @@ func allCases() []row {
 	return slices.Concat(healthyCases(), transportCases(), redirectCases(), gatewayCases(), challengeCases(), resourceCases(),
 		serverCases(), registerCases(), clientDocumentCases(), authorizeCases(), grantCases(), refusalCases(), scopeCases(), sessionCases(), streamCases(),
 		toolCases(), reasonCases(), stackCases(), typeCases(), ownCallCases(),
-		schemaCases(), probeCases(), replicaCases(), deadCredentialCases(), soakCases(),
+		schemaCases(), cachingCases(), askingCases(), taskCases(), probeCases(), replicaCases(), deadCredentialCases(), soakCases(),
 		auditCases(), scenarioCases(), experimentCases(), lostCases(), hostCases(), clientCases(), proofCases(), assertionCases())
 }
 

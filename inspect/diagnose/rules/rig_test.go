@@ -70,6 +70,8 @@ func confirmOnly(_ context.Context, question trace.Question) (string, error) {
 		return trace.AnswerYes, nil
 	case trace.AskInput:
 		return "", &trace.Halt{Kind: trace.HaltInput, Detail: "The server asks: " + question.Prompt}
+	case trace.AskVisit:
+		return "", &trace.Halt{Kind: trace.HaltVisit}
 	}
 	return "", errors.New("nobody is there")
 }

@@ -77,18 +77,6 @@ func rpcRules() []Rule {
 		Needs:   needs{haltedOnReply, answeredInRPC, not(is5xx), func(e *evidence) bool { return e.Response.Failure == nil }},
 		Cause:   "The server answers {rpc} with an error.", Expected: "a result", Check: suspecting(diagnose.Version, diagnose.Parameter, diagnose.Session),
 	}, {
-		ID: "result-fields-missing", Step: trace.StepTools, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpResults + "; MCP Caching, Cacheable Results", At: steps{trace.StepTools},
-		Summary: "The tool list lacks fields that 2026-07-28 requires, and strict clients may refuse it.",
-		Fix:     "Send resultType, ttlMs and cacheScope.",
-		Needs:   needs{callSucceeded, modernSession},
-		Check: func(e *evidence) *match {
-			missing := []string{"resultType", "ttlMs", "cacheScope"}
-			for name := range gjson.Parse(e.Call.Reply.Result).ForEach {
-				missing = chain.Without(missing, []string{name.Str})
-			}
-			return listing("The tool list lacks %s, which 2026-07-28 requires.", missing)
-		},
-	}, {
 		ID: "server-request-on-stream", Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport + ", Receiving Messages",
 		Summary: "The server sends a request of its own on the stream. In 2026-07-28 no client may answer it.",
 		Fix:     "Ask with an input_required result.",
@@ -98,12 +86,6 @@ func rpcRules() []Rule {
 		Summary: "The call gets through, and ends in an internal error.",
 		Fix:     "Find the exception in the server's log. Send a tool's own failure as a result with isError.",
 		Needs:   needs{listedToolFailed, rpcError(parse.CodeInternalError)}, Expected: "a result", Check: showReply,
-	}, {
-		ID: "input-required", Step: trace.StepCall, Owner: trace.Settings, Source: "MCP Elicitation", At: steps{trace.StepCall},
-		Summary: "The server asks for input that was not given.",
-		Fix:     "Pass the answer with --input JSON (or decline), or make the call on the screen.",
-		Needs:   needs{haltedBy(trace.HaltInput)},
-		Check:   func(e *evidence) *match { return &match{Cause: e.Halt.Detail} },
 	}, {
 		ID: "sloppy-rpc-reply", Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpResults + "; MCP Streamable HTTP, Sending Messages",
 		Summary: "A JSON-RPC reply is readable, but strict clients will refuse it.",

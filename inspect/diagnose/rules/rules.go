@@ -34,6 +34,7 @@ var All = sync.OnceValue(func() []Rule {
 		registerRules(), clientDocumentRules(), endpointRules(), callbackRules(), parameterRules(), authorizeRules(), grantRules(), tokenRules(),
 		exchangeRules(), assertionRules(), bindingRules(), proofRules(),
 		refusalRules(), claimRules(), scopeRules(), streamRules(), sessionRules(), rpcRules(), toolRules(), ownCallRules(), typeRules(), schemaRules(),
+		cachingRules(), askingRules(), taskRules(),
 		probeRules(), replicaRules(), deadCredentialRules(), soakRules(),
 		auditRules(), scenarioRules(), experimentRules(), lostRules(), hostRules(), clientRules(), recordingRules(), lastResortRules(),
 	)

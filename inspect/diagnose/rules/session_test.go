@@ -37,16 +37,12 @@ func sessionCases() []row {
 		when("the tool list is an error", on("tools/list", RPCError(200, -32603, "db down"))).fails("tools request-refused").saying("db down"),
 		when("a call ends in an internal error", on("tools/call", RPCError(200, -32603, "db down"))).warns("internal-error").saying("db down"),
 
-		when("a task that was not offered", open, modern, calling("write", ""), on("tools/call", Answer(`{"resultType":"task"}`))).
-			fails("call result-type-unknown").saying("task").and(posts("tools/call", 1)),
+		when("a result type that was not offered", open, modern, calling("write", ""), on("tools/call", Answer(`{"resultType":"ticket"}`))).
+			fails("call result-type-unknown").saying("ticket").and(posts("tools/call", 1)),
 		when("input_required in an earlier era", open, calling("write", ""), on("tools/call", Answer(`{"resultType":"input_required","requestState":"s"}`))).
 			fails("call result-type-unknown").saying("a complete result").and(posts("tools/call", 1)),
 		when("an earlier era's own resultType", open, calling("read", ""), on("tools/call", Answer(`{"resultType":"table","content":[]}`))),
-		when("a question that mcpwalk cannot answer", open, modern, calling("write", ""),
-			on("tools/call", Answer(`{"resultType":"input_required","inputRequests":{"a":{"method":"sampling/createMessage"}}}`))).
-			fails("call input-required").saying("sampling/createMessage"),
 
-		when("a modern list without its fields", modern).warns("result-fields-missing").saying("resultType, ttlMs, cacheScope"),
 		when("a modern server asks on the stream", open, modern, calling("read", ""), on("tools/call", Streaming(`data: {"jsonrpc":"2.0","id":"s","method":"ping"}`+"\n\ndata: @\n\n", Done))).
 			warns("server-request-on-stream").and(posts("", 0)),
 		when("JSON-RPC as plain text", on("tools/list", Answer(Tools, "Content-Type", "text/plain"))).warns("sloppy-rpc-reply").saying("text/plain"),

@@ -4,9 +4,8 @@ import . "mcpwalk/internal/mock"
 
 func toolCases() []row {
 	const object = `"inputSchema":{"type":"object"}`
-	const cacheable = `"resultType":"complete","ttlMs":0,"cacheScope":"private"`
 	listing := func(members string) setup { return on("tools/list", OneTool(members)) }
-	badHeader := on("tools/list", Answer(`{`+cacheable+`,"tools":[{"name":"t","inputSchema":{"type":"object","properties":{"a":{"type":"string","x-mcp-header":""}}}}]}`))
+	badHeader := on("tools/list", Answer(`{`+Cacheable+`,"tools":[{"name":"t","inputSchema":{"type":"object","properties":{"a":{"type":"string","x-mcp-header":""}}}}]}`))
 	return []row{
 		when("no tools array", on("tools/list", Answer(`{"items":[]}`))).fails("tools tool-list-invalid").saying("items"),
 		when("an empty tools array", on("tools/list", Answer(`{"tools":[]}`))),

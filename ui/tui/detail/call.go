@@ -57,6 +57,8 @@ func (s *Sheet) call(a *chain.Attempt) {
 // remedy says what is planned for a call that was turned down.
 func remedy(a *chain.Attempt) string {
 	switch {
+	case a.Task != nil:
+		return "The task runs on, but a poll was turned down. Once that is remedied, the polling goes on. The call is not sent again."
 	case a.Call.Ending == trace.CallNeedsScope:
 		return "The token is good, but too narrow. A step-up will help: a new login, for the old scopes and the missing ones."
 	case a.Call.Ending == trace.CallUnauthorized:
@@ -164,4 +166,13 @@ func (s *Sheet) progress(params gjson.Result) {
 	}
 	s.rows(bar + count)
 	s.aside(params.Get("message").Str)
+}
+
+// task shows how far the task that a call has become has got.
+func (s *Sheet) task(t *chain.Task) {
+	if t == nil {
+		return
+	}
+	s.heading("Run as a task")
+	s.fields(report.TaskFields(t))
 }

@@ -42,6 +42,7 @@ func (s *Sheet) Summary(a *chain.Attempt, question string) {
 	}
 	s.gap()
 	s.learned(a)
+	s.task(a.Task)
 	s.messages(a)
 	s.findings(a, func(f trace.Finding) bool { return !isGrave(f) })
 	isNewest, plan := a == s.newest(), s.Plan
@@ -169,6 +170,7 @@ func (s *Sheet) learned(a *chain.Attempt) {
 	case step == trace.StepSession && passed && known.Session != nil:
 		session := known.Session
 		s.pairs("protocolVersion", session.Version, "kind", session.Kind(), "serverInfo", session.Server, "instructions", session.Instructions)
+		s.pairs("declared", strings.Join(session.Declared.Extensions(), " "))
 		s.heading("Capabilities")
 		s.add(pane.JSON(cmp.Or(session.Capabilities, "{}"))...)
 	case step == trace.StepTools && passed && known.Tools != nil:
