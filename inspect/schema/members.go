@@ -2,6 +2,7 @@ package schema
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -11,9 +12,9 @@ var furtherMembers = []string{
 	"additionalProperties", "unevaluatedProperties", "patternProperties", "dependentSchemas", "dependencies", "$ref", "allOf", "anyOf", "oneOf", "if",
 }
 
-// Members names the properties of an object's schema. They are complete if it lists some and is silent about others.
-func Members(schema string) (names []string, complete bool) {
-	for keyword, value := range gjson.Parse(schema).ForEach {
+// listedMembers names the properties of an object's schema. They are complete if it lists some and is silent about others.
+func listedMembers(schema gjson.Result) (names []string, complete bool) {
+	for keyword, value := range schema.ForEach {
 		if slices.Contains(furtherMembers, keyword.Str) {
 			return nil, false
 		}
@@ -25,4 +26,38 @@ func Members(schema string) (names []string, complete bool) {
 		}
 	}
 	return names, len(names) > 0
+}
+
+// Unlisted finds the first object in a value that has members which its schema does not provide for.
+// It gives the paths of those, and of the members that are listed there.
+func Unlisted(schema, value string) (unlisted, listed []string) {
+	return unlistedAt(nil, gjson.Parse(schema), gjson.Parse(value))
+}
+
+func unlistedAt(path []string, schema, value gjson.Result) (unlisted, listed []string) {
+	const maxDepth = 8
+	if !value.IsObject() || len(path) > maxDepth {
+		return nil, nil
+	}
+	names, complete := listedMembers(schema)
+	properties := schema.Get("properties").Map()
+	pathTo := func(name string) string { return strings.Join(append(slices.Clip(path), name), ".") }
+	for name := range value.ForEach {
+		if complete && !properties[name.Str].Exists() {
+			unlisted = append(unlisted, pathTo(name.Str))
+		}
+	}
+	if unlisted != nil {
+		for _, name := range names {
+			listed = append(listed, pathTo(name))
+		}
+		return unlisted, listed
+	}
+	for name, member := range value.ForEach {
+		unlisted, listed = unlistedAt(append(slices.Clip(path), name.Str), properties[name.Str], member)
+		if unlisted != nil {
+			break
+		}
+	}
+	return unlisted, listed
 }

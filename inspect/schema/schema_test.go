@@ -70,8 +70,9 @@ func TestCheckSaysWhatItCannotCheck(t *testing.T) {
 func TestSkeleton(t *testing.T) {
 	for text, want := range map[string]string{
 		order: `{"id":1,"owner":{"email":"","boss":null},"size":"s","tags":[""],"file.name":"a.txt","file":{"open":false},"never":null}`,
-		`{"allOf":[{"properties":{"a":{"const":1}}},{"properties":{"b":{"examples":[{"c": 2}]}}}]}`: `{"a":1,"b":{"c":2}}`,
-		`{"properties":{"children":{"type":"array","items":{"$ref":"#"}}}}`:                         `{"children":[]}`,
+		`{"allOf":[{"properties":{"a":{"const":1}}},{"properties":{"b":{"examples":[{"c": 2}]}}}]}`:              `{"a":1,"b":{"c":2}}`,
+		`{"properties":{"children":{"type":"array","items":{"$ref":"#"}}}}`:                                      `{"children":[]}`,
+		`{"properties":{"n":{"type":"integer","minimum":-9007199254740991},"m":{"type":"number","maximum":-2}}}`: `{"n":0,"m":-2}`,
 		``: `{}`,
 	} {
 		if got := schema.Skeleton(text); got != want {

@@ -72,8 +72,12 @@ func (s *sketch) ofType(schema gjson.Result, enclosing []string) string {
 	case "string":
 		return `""`
 	case "number", "integer":
-		if least := schema.Get("minimum"); least.Type == gjson.Number {
+		least, most := schema.Get("minimum"), schema.Get("maximum")
+		if least.Num > 0 {
 			return least.Raw
+		}
+		if most.Num < 0 {
+			return most.Raw
 		}
 		return "0"
 	case "boolean":

@@ -37,6 +37,12 @@ func TestToolsShowsProgressCancelsAndFillsTheServersForm(t *testing.T) {
 	s.press("m", enter).sees("✓ ok", `"resources"`)
 }
 
+func TestFormLeavesOutTheBoundsOfEveryInteger(t *testing.T) {
+	t.Parallel()
+	s, _ := onTool(t, `{"properties":{"n":{"type":"integer","minimum":1,"maximum":9007199254740991}}}`)
+	s.press(enter).sees("integer, at least 1", "-at most")
+}
+
 func TestFormLeavesDefaultsToTheServerAndRemembers(t *testing.T) {
 	t.Parallel()
 	s, server := onTool(t, `{"required":["unit"],"properties":{"n":{"type":"integer","default":5},"unit":{"type":"string","default":"kg"},`+

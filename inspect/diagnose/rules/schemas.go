@@ -85,34 +85,32 @@ func describeOutput(tool string, fit diagnose.Fit) string {
 }
 
 func unlistedArgument(e *evidence) *match {
-	listed, known := listedArguments(e)
-	if !known {
-		return nil
+	var unlisted, listed []string
+	switch e.Call.Method {
+	case "tools/call":
+		tool, _ := e.Tools.Find(e.Call.Name)
+		unlisted, listed = schema.Unlisted(tool.Schema, e.Call.Arguments)
+	case "prompts/get":
+		unlisted, listed = unlistedByPrompt(e)
 	}
-	var given []string
-	for name := range gjson.Parse(e.Call.Arguments).ForEach {
-		given = append(given, name.Str)
-	}
-	unlisted := chain.Without(given, listed)
 	if len(unlisted) == 0 {
 		return nil
 	}
 	return &match{Cause: "Sent anyway, though " + e.Call.Name + " does not list " + list(unlisted) + ". It takes " + cmp.Or(list(listed), "no arguments") + "."}
 }
 
-// listedArguments names all that the tool or the prompt takes, if that is known.
-func listedArguments(e *evidence) (names []string, known bool) {
-	if calledTool(e) {
-		tool, _ := e.Tools.Find(e.Call.Name)
-		return schema.Members(tool.Schema)
-	}
+func unlistedByPrompt(e *evidence) (unlisted, listed []string) {
 	prompts := cmp.Or(e.Listing(chain.Prompts), &chain.Listing{}).Entries
 	i := slices.IndexFunc(prompts, func(prompt chain.Entry) bool { return prompt.Key == e.Call.Name })
-	if e.Call.Method != "prompts/get" || i < 0 {
-		return nil, false
+	if i < 0 {
+		return nil, nil
 	}
 	for _, argument := range prompts[i].Arguments {
-		names = append(names, argument.Name)
+		listed = append(listed, argument.Name)
 	}
-	return names, true
+	var given []string
+	for name := range gjson.Parse(e.Call.Arguments).ForEach {
+		given = append(given, name.Str)
+	}
+	return chain.Without(given, listed), listed
 }

@@ -25,6 +25,8 @@ func schemaCases() []row {
 		when("a result without structuredContent", declaring, giving(""), fitting).warns("output-schema-mismatch").saying("has no structuredContent"),
 		when("a misspelt argument", declaring, giving(`,"structuredContent":{"n":1}`), callingChecked(`{"n":1,"m":2}`)).
 			warns("argument-unlisted").saying("does not list m. It takes n."),
+		when("a misspelt member of an argument", on("tools/list", OneTool(`"inputSchema":{"type":"object","properties":{"owner":{"properties":{"email":{}}}}}`)),
+			callingChecked(`{"owner":{"emial":""}}`)).warns("argument-unlisted").saying("does not list owner.emial. It takes owner.email."),
 		when("an argument that the schema leaves room for", on("tools/list", OneTool(`"inputSchema":{"type":"object","properties":{"n":{}},"additionalProperties":true}`)),
 			callingChecked(`{"m":2}`)).without("argument-unlisted", "schema-unchecked"),
 		when("an outputSchema with a pattern that Go cannot read", on("tools/list", OneTool(`"inputSchema":{"type":"object"},"outputSchema":{"pattern":"(?=a)"}`)),

@@ -2,6 +2,7 @@ package detail
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -111,6 +112,9 @@ var bounds = [...]struct{ keyword, words string }{
 	{"minimum", "at least"}, {"exclusiveMinimum", "above"}, {"maximum", "at most"}, {"exclusiveMaximum", "below"},
 }
 
+// safeInteger is JavaScript's limit, which zod writes as the bounds of every integer.
+const safeInteger = 1<<53 - 1
+
 // Shape says what a value has to look like: its type and bounds, or an object's keys, of which ? marks the optional.
 func (p Property) Shape() string {
 	const shownKeys = 20
@@ -135,7 +139,8 @@ func (p Property) Shape() string {
 	var shape strings.Builder
 	shape.WriteString(p.Type)
 	for _, b := range bounds {
-		if limit := p.get(b.keyword); limit.Type == gjson.Number {
+		limit := p.get(b.keyword)
+		if limit.Type == gjson.Number && math.Abs(limit.Num) != safeInteger {
 			shape.WriteString(", " + b.words + " " + limit.Raw)
 		}
 	}
