@@ -62,13 +62,16 @@ func (c *caller) workOn(r Request, name string, work func(context.Context) error
 // guard asks first if the request calls a tool that is not marked read-only.
 func (c *caller) guard(verb string, r Request, call func()) {
 	name := cmp.Or(r.Tool, gjson.Get(r.Params, "name").Str)
-	tool, _ := c.Tools.Find(name)
+	tool, isListed := c.Tools.Find(name)
 	asked := permit{name, tool.Destructive}
 	if r.Method != toolsCall || tool.ReadOnly || c.allowed[asked] {
 		call()
 		return
 	}
 	why := either(tool.Destructive, "This tool is marked destructive.", "This tool is not marked read-only: it may change data.")
+	if !isListed {
+		why = "The server has not listed this tool: it may change data."
+	}
 	d := c.confirm(verb+name+"?", "Call it", call, why, text.Clip(cmp.Or(r.Params, "{}"), 400))
 	d.Options = append(d.Options, pane.Option{Key: "!", Label: "Call it, and stop asking", Detail: "for this tool, in this walk", Pick: func() {
 		c.allowed[asked] = true

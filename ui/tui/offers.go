@@ -59,13 +59,14 @@ type catalogue struct {
 type catalogueSources struct {
 	session  *chain.Session
 	tools    *chain.Tools
+	earlier  *chain.Tools // It moves on when the attempt ends, which is after its list has come.
 	listings [len(listKinds)]*chain.Listing
 	refused  [len(listKinds)]bool
 }
 
 // updateCatalogue does nothing unless a list is new.
 func (s *snapshot) updateCatalogue() {
-	from := catalogueSources{session: s.Session, tools: s.Tools}
+	from := catalogueSources{session: s.Session, tools: s.Tools, earlier: s.earlierTools()}
 	for i, kind := range listKinds {
 		from.listings[i], _ = s.Listed(kind)
 		from.refused[i] = from.listings[i] == nil && s.wasRefused(kind)
@@ -74,7 +75,7 @@ func (s *snapshot) updateCatalogue() {
 		return
 	}
 	c := &catalogue{from: from, title: text.Count(len(s.tools()), "tool")}
-	changes := s.Tools.ChangesSince(s.earlierTools())
+	changes := s.Tools.ChangesSince(from.earlier)
 	for i, tool := range s.tools() {
 		c.add(offer{key: tool.Name, tool: &s.Tools.List[i], change: changes[tool.Name]}, tool.Description, strings.Join(tool.Scopes, " "))
 	}

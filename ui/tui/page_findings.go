@@ -38,8 +38,7 @@ func (p *findingsPage) subject(i int) subject {
 
 func (p *findingsPage) row(i, width int) string {
 	if i == 0 {
-		mark, _ := report.Headline(p.record)
-		return mark.Icon() + " Verdict and hosts"
+		return p.headline().mark.Icon() + " Verdict and hosts"
 	}
 	f := p.findings[i-1]
 	return report.Mark(f).Icon() + " " + text.Clip(f.Rule+when(f.Ignored, " (ignored)"), width-2)
@@ -48,7 +47,7 @@ func (p *findingsPage) row(i, width int) string {
 func (p *findingsPage) tabs() []view {
 	return slices.Insert(p.panes.tabs(), 0, view{"Summary", func(doc *detail.Sheet) {
 		if p.at() == 0 {
-			doc.Verdict(p.hosts)
+			doc.Verdict(p.headline().mark, p.headline().text, p.hosts)
 		} else {
 			doc.Finding(p.findings[p.at()-1])
 		}

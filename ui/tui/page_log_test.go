@@ -3,12 +3,14 @@ package tui
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
 	"mcpwalk/demo"
+	"mcpwalk/inspect/trace"
 	"mcpwalk/internal/mock"
 )
 
@@ -89,6 +91,15 @@ func TestAChangedListIsFetchedAndMarked(t *testing.T) {
 	server.On("tools/list", mock.Answer(`{"tools":[{"name":"fresh"},{"name":"write","description":"Now otherwise."}]}`))
 	events <- `data: {"jsonrpc":"2.0","method":"notifications/tools/list_changed"}` + "\n\n"
 	s.until("fresh new", "write changed", "read gone", "Tools*", "3 differences").press("G", enter).sees("no longer lists")
+
+	// On a slow machine, a list is folded before the end of its attempt is.
+	slow := newSnapshot(false)
+	for event := range slices.Chunk(s.shell.current.Log.Events(), 1) {
+		slow.apply(event, trace.Event{})
+	}
+	if slow.catalogue.changes != 3 {
+		t.Errorf("an event at a time gives %d differences, want 3", slow.catalogue.changes)
+	}
 }
 
 func TestLogListensInBothEras(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"image"
 	"slices"
 
-	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
 	"mcpwalk/ui/tui/detail"
 	"mcpwalk/ui/tui/pane"
@@ -140,8 +139,7 @@ func (p *panes) advice() string {
 		next := "Next: " + plan.Steps[0].Title() + when(plan.Why != "", " ("+plan.Why+")") + " · " + plan.Preview[0].Name + " " + plan.Preview[0].Value
 		return text.Clip(next, p.width-2) // The pane has it whole.
 	case len(plan.Steps) == 0 && len(p.calls) == 0:
-		_, headline := report.Headline(p.record)
-		return headline
+		return p.headline().text
 	}
 	return ""
 }

@@ -12,6 +12,7 @@ import (
 	"mcpwalk/inspect/redact"
 	"mcpwalk/ui/report"
 	"mcpwalk/ui/text"
+	"mcpwalk/ui/tui/pane"
 )
 
 // Recording is another client's traffic, as it passes.
@@ -67,6 +68,8 @@ func (r *recording) guidance() guidance {
 // setup shows each instruction whole, or says that there is more.
 func (r *recording) setup() (lines []string) {
 	const otherRows = 7 // the header, the tabs, the smallest pane and the footer
+	title := either(len(r.source.Instructions) == 1, "The URL for the client", "The environment for the client")
+	lines = []string{pane.Rule(text.Theme.Title.Render(title), "", r.width)}
 	for _, line := range r.source.Instructions {
 		lines = append(lines, strings.Split(ansi.Hardwrap(text.Line(line), r.width, true), "\n")...)
 	}

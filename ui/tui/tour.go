@@ -139,7 +139,7 @@ func tourStops() []tourStop {
 	}, {
 		title: "Why hosts differ", page: show[*hostsPage],
 		text: "That was one client. Each host gets its client id in its own way, has its own redirect URI, and is strict about other things. " +
-			"Some call from the cloud, and cannot reach your machine. So a server can work with one and fail with the next.",
+			"So this server works with some and fails with others. Pick one with ↓, and → says why.",
 	}, {
 		title: "No, and a login will not help", call: toolCall("read_note", `{"id":"note-b1"}`),
 		text: "This note is in a project that the connection does not have. The token is fine, so the answer is HTTP 200 with isError. " +

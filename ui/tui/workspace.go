@@ -34,6 +34,25 @@ type workspace struct {
 	changesSeen int // of the inbox's
 	refreshing  bool
 	refreshedAt time.Time
+
+	lastHeadline notice
+	headlineOf   headlineSource
+}
+
+type headlineSource struct {
+	record  *record
+	cursor  int
+	onLight bool
+}
+
+// headline is kept between frames, since it reads every exchange. A snapshot cannot make it: its mark is in the screen's theme.
+func (w *workspace) headline() notice {
+	source := headlineSource{w.record, w.cursor, w.onLight}
+	if source != w.headlineOf {
+		w.headlineOf = source
+		w.lastHeadline.mark, w.lastHeadline.text = report.Headline(w.record)
+	}
+	return w.lastHeadline
 }
 
 // guidance is what the tour, a practice fault or a replay adds to a workspace. A plain walk has none.
@@ -61,6 +80,7 @@ func newWorkspace(s *shell, walk Walk) *workspace {
 	if !w.isReplay() { // A new walk's log holds only its plan, which the very first key needs.
 		events, held, _ := w.Log.Live(0)
 		w.apply(events, held)
+		w.follow()
 	}
 	w.catchUp(w.newFeed(), newSnapshot(false), w.snapshot)
 	return w

@@ -49,8 +49,8 @@ func (s *Sheet) Diff(before, after *chain.Attempt) {
 }
 
 // Verdict says how the walk stands, and how each host is expected to fare.
-func (s *Sheet) Verdict(predictions []hosts.Prediction) {
-	s.marked(report.Headline(s.Walk))
+func (s *Sheet) Verdict(mark text.Mark, headline string, predictions []hosts.Prediction) {
+	s.marked(mark, headline)
 	if verdict := s.Walk.Verdict(); verdict != nil {
 		s.gap()
 		s.Finding(*verdict)
