@@ -102,7 +102,7 @@ func (a *app) demoScenarioCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&show, "print", false, "print the scenario's file, to start your own from")
 	junitFlag(cmd, &junit)
-	demoFlags(cmd.Flags(), &server)
+	demoFlags(cmd, &server)
 	cmd.Flags().Lookup("auto-approve").Hidden, cmd.Flags().Lookup("no-projects").Hidden = true, true // always on here
 	return a.addTo(cmd)
 }

@@ -127,6 +127,7 @@ func Command(in io.Reader, out, errOut io.Writer) *cobra.Command {
 		},
 	}
 	a.addTo(root)
+	completeCommonFlags(root)
 	root.SetIn(in)
 	root.SetOut(out)
 	root.SetErr(errOut)

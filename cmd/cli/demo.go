@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"mcpwalk/cmd/config"
 	"mcpwalk/demo"
@@ -39,7 +38,7 @@ func (a *app) demoCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&tour, "tour", false, "take the guided tour, of about five minutes")
-	demoFlags(cmd.Flags(), &server)
+	demoFlags(cmd, &server)
 	cmd.AddCommand(
 		a.serveCommand(),
 		a.listCommand("faults", "List the faults that break a login, for --fault", demo.Faults),
@@ -49,10 +48,12 @@ func (a *app) demoCommand() *cobra.Command {
 	return a.addTo(cmd)
 }
 
-func demoFlags(f *pflag.FlagSet, server *demo.Options) {
+func demoFlags(cmd *cobra.Command, server *demo.Options) {
+	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVar(&server.Fault, "fault", "", "break the server in the way that has this `NAME` in demo faults")
 	f.StringVar(&server.Quirk, "quirk", "", "give it the quirk that has this `NAME` in demo quirks")
+	completeDemoFlags(cmd)
 	f.StringVar((*string)(&server.Check), "check", string(demo.PerCall), "the `DESIGN` of its permission check: per-call or token-only")
 	f.StringVar((*string)(&server.Era), "era", "", "the MCP `VERSION` that it is built for (default "+string(demo.Modern)+")")
 	f.StringVar(&server.Listen, "listen", "127.0.0.1:0", "its loopback `ADDR`")
@@ -133,7 +134,7 @@ func (a *app) serveCommand() *cobra.Command {
 			return cmp.Or(err, server.Close())
 		},
 	}
-	demoFlags(cmd.Flags(), &options)
+	demoFlags(cmd, &options)
 	cmd.Flags().StringVar(&certFile, "cert-out", "", "for a fault that uses https, write the CA to `FILE`, for --cacert")
 	return cmd
 }
