@@ -65,3 +65,16 @@ func FuzzAssertion(f *testing.F) {
 		wantCompleteFindings(t, login, on("/token", Send(400, `{"error":"invalid_grant"}`)))
 	})
 }
+
+func FuzzTask(f *testing.F) {
+	f.Add(`"status":"completed","result":`+Done+`,"ttlMs":5,"pollIntervalMs":1,"statusMessage":"a",`, true)
+	f.Add(`"status":"failed","error":{"code":1,"message":"b"},"ttl":5,"pollInterval":1,`, false)
+	f.Add(`"status":"input_required","inputRequests":{"q":{"method":"elicitation/create","params":`+PageRequest("https://a.test")+`}},`, true)
+	f.Fuzz(func(t *testing.T, members string, isModern bool) {
+		era, tool := withLegacyTasks, "t"
+		if isModern {
+			era, tool = withTasks, "write"
+		}
+		wantCompleteFindings(t, open, era, calling(tool, ""), on("tasks/get", InTurn(Task("cancelled", members), Task("cancelled", ""))))
+	})
+}
