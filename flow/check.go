@@ -25,7 +25,7 @@ func (w *Walker) Check(ctx context.Context) error {
 	w.prober.sampler = newSampler(ctx, w.link)
 	stop := w.checkChain(ctx)
 	w.prober.finish(false)
-	return cmp.Or(stop, w.prober.sampler.finish())
+	return cmp.Or(stop, w.prober.sampler.finish(w.crowd.hush))
 }
 
 // AwaitRoom waits out a rate limit that the samples of Check have met, for the sake of what follows it.

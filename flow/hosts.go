@@ -97,6 +97,13 @@ func (h *hostTour) advance(step trace.Step) {
 	}
 }
 
+// hush holds the hosts back until the walk is over. A nil tour does nothing.
+func (h *hostTour) hush() {
+	if h != nil {
+		h.tour.Hush()
+	}
+}
+
 func (h *hostTour) beginBeside() {
 	scene := h.scene()
 	granted := scene.Seen.Replies[string(trace.ForToken)]
@@ -122,7 +129,7 @@ func (h *hostTour) finish() {
 	defer h.client.CloseIdleConnections()
 	defer h.cancel()
 	scene := h.scene()
-	if !scene.Seen.Answered() {
+	if !scene.Seen.Answered() || scene.Seen.Reports(rules.CheckIncomplete) {
 		h.cancel() // No host would get further, and each would wait as long.
 	}
 	a := h.begin(h.record, task{step: trace.StepHosts})

@@ -3,14 +3,12 @@ package flow
 import (
 	"context"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 
 	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
-	"mcpwalk/inspect/access"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/parse"
@@ -21,7 +19,6 @@ const (
 	inspectorOrigin = "http://localhost:6274" // of a browser-based inspector
 	foreignOrigin   = "https://mcpwalk-probe.invalid"
 	probePatience   = 3 * time.Second // after the walk has stopped needing the time
-	shortestPause   = 2 * time.Second // at a rate limit
 )
 
 // prober sends the side probes beside the walk. They never decide its path.
@@ -29,7 +26,7 @@ type prober struct {
 	*link
 	round   *probeRound // nil unless probes are under way
 	sampler *sampler    // nil unless a check compares replicas
-	paused  bool        // the walk has sat out a rate limit, which it does once
+	hushed  bool        // they may have made a step fail, and do not start again with it
 }
 
 // probeRound is the probes' attempt. Each group starts as soon as the walk has learned what it needs.
@@ -45,7 +42,7 @@ type probeRound struct {
 }
 
 func (p *prober) startBeside(ctx context.Context, t task) {
-	if p.config.Probes && t.step == trace.StepConnect && !p.paused {
+	if p.config.Probes && t.step == trace.StepConnect && !p.hushed {
 		p.start(ctx)
 	}
 }
@@ -107,41 +104,6 @@ func (p *prober) finish(abandon bool) {
 	defer time.AfterFunc(probePatience, r.cancel).Stop()
 	r.running.Wait()
 	_ = p.end(r.attempt, conclusion) // A probe never decides the path.
-}
-
-// pauseFor says how long to wait before a step that met a rate limit is tried again, since the probes' burst may be what tripped it.
-func (p *prober) pauseFor(a *attempt) (pause time.Duration, worthIt bool) {
-	const longest = 5 * time.Second
-	if !p.config.Probes || p.paused {
-		return 0, false
-	}
-	mayHaveRun := a.step == trace.StepCall && !changesNothing(a.request.Method, a.request.Tool(), p.State().Tools)
-	limited := rateLimited(a)
-	asked, _ := access.RetryAfter(limited)
-	bearable := asked <= longest || asked <= access.MaxRetryAfter && p.sampler.hasSpent(limited)
-	return max(asked, shortestPause), limited != nil && bearable && !mayHaveRun
-}
-
-// outwait pauses without probes. It reports whether the time has passed.
-func (p *prober) outwait(ctx context.Context, pause time.Duration) bool {
-	p.paused = true
-	p.finish(false)
-	return wire.Sleep(ctx, pause)
-}
-
-// rateLimited returns the attempt's exchange that met a rate limit, or nil.
-func rateLimited(a *attempt) (limited *chain.Exchange) {
-	a.Read(func(walk *chain.Walk) {
-		// A 503 may be an outage, unless a probe has met it too. At the token endpoint it may have spent the code.
-		limiterSends503 := a.step != trace.StepToken && a.step != trace.StepRefresh &&
-			slices.ContainsFunc(walk.Exchanges, func(x *chain.Exchange) bool { return x.Step == trace.StepProbe && x.Throttled() })
-		for _, x := range walk.Attempt(a.ID).Exchanges {
-			if !x.Purpose.Aside() && (x.Response.Status == http.StatusTooManyRequests || limiterSends503 && x.Throttled()) {
-				limited = x
-			}
-		}
-	})
-	return limited
 }
 
 func (r *probeRound) send(requests ...wire.Request) {

@@ -20,6 +20,7 @@ import (
 
 const (
 	calmPace         = 100 * time.Millisecond
+	calmPatience     = 20 * time.Second
 	maxSampledList   = 256 << 10 // bytes of a tool list
 	requestsInABurst = 8 * chain.Samples
 )
@@ -34,10 +35,13 @@ type sampler struct {
 	lanes   []*wire.Lane
 	started sync.Map // each purpose and URL is sampled once
 	running sync.WaitGroup
+
+	mu       sync.Mutex
+	doubtful map[string][]func() wire.Request // by address: those whose burst has disagreed
 }
 
 func newSampler(ctx context.Context, l *link) *sampler {
-	s := &sampler{link: l, samples: l.begin(l.record.Fork(), task{step: trace.StepReplicas})}
+	s := &sampler{link: l, samples: l.begin(l.record.Fork(), task{step: trace.StepReplicas}), doubtful: map[string][]func() wire.Request{}}
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	for range chain.Samples {
 		s.lanes = append(s.lanes, l.wire.NewLane())
@@ -159,16 +163,39 @@ func (s *sampler) sample(build func() wire.Request) {
 		for _, lane := range s.lanes {
 			requests = append(requests, build().Via(lane))
 		}
-		if !rules.Disagree(s.samples.DoAll(s.ctx, requests...)) {
-			return
-		}
-		for _, lane := range s.lanes {
-			if !wire.Sleep(s.ctx, calmPace) {
-				return
-			}
-			s.samples.Do(s.ctx, build().Via(lane))
+		if rules.Disagree(s.samples.DoAll(s.ctx, requests...)) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			address := parse.Address(first.URL)
+			s.doubtful[address] = append(s.doubtful[address], build)
 		}
 	})
+}
+
+// wait returns when no sample is out.
+func (s *sampler) wait() {
+	if s != nil {
+		defer time.AfterFunc(2*probePatience, s.cancel).Stop()
+		s.running.Wait()
+	}
+}
+
+// resample sends the doubtful requests again, with never two at one address at once.
+func (s *sampler) resample() {
+	for _, builds := range s.doubtful {
+		s.running.Go(func() {
+			for _, build := range builds {
+				for _, lane := range s.lanes {
+					if !wire.Sleep(s.ctx, calmPace) {
+						return
+					}
+					s.samples.Do(s.ctx, build().Via(lane))
+				}
+			}
+		})
+	}
+	defer time.AfterFunc(calmPatience, s.cancel).Stop()
+	s.running.Wait()
 }
 
 // nearLimit reports whether a rate limit has been met, or has said that it has no room for the samples.
@@ -191,26 +218,8 @@ func leavesNoRoom(x *chain.Exchange) bool {
 	return x.Throttled()
 }
 
-// hasSpent reports whether the samples have used up the limit that a step has met:
-// a document that they got from the same origin is now refused too.
-func (s *sampler) hasSpent(limited *chain.Exchange) bool {
-	if s == nil || limited == nil {
-		return false
-	}
-	served := ""
-	s.samples.Read(func(walk *chain.Walk) {
-		for _, x := range walk.Exchanges {
-			isDocument := x.Purpose == trace.SampleResource || x.Purpose == trace.SampleServer
-			if isDocument && x.OK() && parse.Origin(x.URL) == parse.Origin(limited.URL) {
-				served = x.URL
-			}
-		}
-	})
-	return served != "" && s.samples.Do(s.ctx, wire.Get(trace.ProbeLimit, served)).Throttled()
-}
-
-// finish takes the last samples, waits for all of them and has them judged.
-func (s *sampler) finish() error {
+// finish takes the last samples, waits for all of them and has them judged. Hush has to stop all other requests.
+func (s *sampler) finish(hush func()) error {
 	defer s.close()
 	if s.ctx.Err() != nil {
 		return nil
@@ -220,8 +229,11 @@ func (s *sampler) finish() error {
 	s.refusedOpening(known)
 	s.client(known)
 	s.session(known)
-	defer time.AfterFunc(2*probePatience, s.cancel).Stop()
-	s.running.Wait()
+	s.wait()
+	if len(s.doubtful) > 0 {
+		hush()
+		s.resample()
+	}
 	sent := 0
 	s.samples.Read(func(walk *chain.Walk) { sent = len(walk.Exchanges) })
 	if sent == 0 {

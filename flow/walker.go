@@ -21,6 +21,7 @@ type Walker struct {
 	remedies remedies
 	drafts   drafts
 	prober   prober
+	crowd    crowd
 	upkeep   upkeep
 	overlap  *overlap
 	asTour   *visit.Tour // keeps the replies to the host that the walk is made as
@@ -67,6 +68,7 @@ func New(config Config, log *redact.Log) *Walker {
 
 func assemble(l *link) *Walker {
 	w := &Walker{link: l, drafts: drafts{record: l.record}, prober: prober{link: l}, conversation: &conversation{link: l}, scopes: &scopes{link: l}}
+	w.crowd.walker = w
 	w.upkeep.conversation, w.overlap = w.conversation, newOverlap(l)
 	w.browser = &browser{link: l, scopes: w.scopes}
 	w.identity = &identity{link: l, scopes: w.scopes, browser: w.browser, id: l.config.ClientID, secret: l.config.ClientSecret}
@@ -114,11 +116,14 @@ func (w *Walker) step(ctx context.Context) error {
 	performed := w.agenda.steps[t.step].perform(ctx, a)
 	joinList()
 	conclusion := w.remedies.apply(ctx, a, performed)
-	pause, mayOutwait := w.prober.pauseFor(a)
+	relief := w.crowd.relieve(ctx, a, conclusion)
 	var cure []trace.Change
 	experiments := w.config.Probes || w.config.Experiments
-	if conclusion.Halt != nil && experiments && !mayOutwait {
+	if conclusion.Halt != nil && experiments && relief.isNone() {
 		cure = w.experiment(ctx, a, conclusion)
+	}
+	if conclusion.Halt != nil && relief.halt != nil {
+		conclusion.Halt = relief.halt
 	}
 	if conclusion.Halt == nil {
 		w.judgeAsHost(ctx, a)
@@ -133,8 +138,8 @@ func (w *Walker) step(ctx context.Context) error {
 	switch {
 	case err == nil:
 		w.accept(t)
-	case mayOutwait && w.prober.outwait(ctx, pause):
-		t.why = "after a pause"
+	case relief.why != "" && w.crowd.await(ctx, relief.pause):
+		t.why = relief.why
 		w.agenda.first(t)
 		return nil
 	default:

@@ -155,8 +155,8 @@ func TestRepeatsHonourRetryAfter(t *testing.T) {
 
 func TestRepeatTimesEachLegColdAndWarm(t *testing.T) {
 	t.Parallel()
-	// There is room for the sessions that the hosts open at once, but not for one left behind by each sample.
-	server, flags := serveDemo(t, demo.Options{Era: demo.Sessions, MaxSessions: 30})
+	// There is no room for the sessions that the hosts open at once, nor for one left behind by each sample.
+	server, flags := serveDemo(t, demo.Options{Era: demo.Sessions, MaxSessions: 3})
 	legs := slices.Concat(
 		mcpwalk(t, "check", server.URL, "--repeat", "40", "--json").exits(0).access().Repeat,
 		mcpwalk(t, append(flags, "call", server.URL, "list_notes", "--repeat", "40", "--json")...).exits(0).access().Repeat,

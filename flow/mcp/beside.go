@@ -9,8 +9,8 @@ import (
 	"mcpwalk/inspect/trace"
 )
 
-// greet ends the legacy handshake. Where no session ties the next request to it, that need not wait for the reply.
-func (c *Client) greet(ctx context.Context, leg *wire.Leg) {
+// Greet ends the legacy handshake. Where no session ties the next request to it, that need not wait for the reply.
+func (c *Client) Greet(ctx context.Context, leg *wire.Leg) {
 	greeting := Request{Method: "notifications/initialized"}
 	if session := leg.State().Session; !c.Overlaps || session.ID != "" || session.OverSSE {
 		c.send(ctx, leg, greeting)

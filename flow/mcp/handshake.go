@@ -88,7 +88,7 @@ func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *chain.Exchange
 	}
 	if x.RPC.Method == "initialize" && c.greeted != x.ID {
 		c.greeted = x.ID
-		c.greet(ctx, leg)
+		c.Greet(ctx, leg)
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func (t *Tour) sharedWithWalk(ctx context.Context, g guest, stop *trace.Obstacle
 		return &shared
 	}
 	own := g.Seen.Counterpart(hosts.Request{Purpose: refusal.Purpose.Plain(), RPC: refusal.RPC.Method})
-	if !mayRepeat || own == nil || endAlike(own, refusal) {
+	if !mayRepeat || own == nil || t.hasOpened.Load() && refusal.Overloaded() || endAlike(own, refusal) {
 		return nil
 	}
 	control := t.guest(ctx, g.Profile, g.sender.Scene).sender.repeat(own)
@@ -38,6 +38,16 @@ func (t *Tour) sharedWithWalk(ctx context.Context, g guest, stop *trace.Obstacle
 	shared.Fix = "Look for what the first client has used up: one transport or session that all clients share, or a quota."
 	shared.Exchange, shared.Sees = control.ID, diagnose.Answer(control)
 	return &shared
+}
+
+// hasFilledServer reports whether a server that has opened sessions for other hosts now opens none, even for mcpwalk's own request.
+func (t *Tour) hasFilledServer(ctx context.Context, g guest, stop *trace.Obstacle) bool {
+	refusal, own := t.leg.Exchange(stop.Exchange), g.Seen.Replies["initialize"]
+	if !t.hasOpened.Load() || !t.mayBeCrowd(stop) || refusal.RPC.Method != "initialize" || own == nil {
+		return false
+	}
+	control := t.guest(ctx, g.Profile, g.sender.Scene).sender.repeat(own)
+	return control != nil && endAlike(control, refusal)
 }
 
 // errorLike is the walk's error for an MCP request that was refused in the same way, or nil.
@@ -59,8 +69,9 @@ func endAlike(a, b *chain.Exchange) bool {
 	return a.Response.Status == b.Response.Status && isRPCError(a) == isRPCError(b)
 }
 
-// repeat sends a request of the walk again, once for all hosts. It returns nil for one that needs a session, a code or a consent.
+// repeat sends a request of the walk again, alone. It returns nil for one that needs a session, a code or a consent.
 func (s *sender) repeat(own *chain.Exchange) *chain.Exchange {
+	s.alone = true
 	r := hosts.Request{Purpose: own.Purpose, Method: own.Method, URL: own.URL, RPC: own.RPC.Method}
 	for _, name := range []string{"User-Agent", "Accept", "Content-Type", "MCP-Protocol-Version", "Mcp-Method"} {
 		r.Headers = r.Headers.With(parse.Pairs(name, own.Headers.Get(name))...)
@@ -78,7 +89,7 @@ func (s *sender) repeat(own *chain.Exchange) *chain.Exchange {
 	if own.Headers.Has("Authorization") && s.Seen.Token != nil {
 		r.Token = s.Seen.Token.Access
 	}
-	return s.shared(r, s.openAndEnd)
+	return s.openAndEnd(r)
 }
 
 // openAndEnd sends a handshake, and ends the session that it may open.

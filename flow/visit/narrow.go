@@ -176,7 +176,7 @@ func (b *bench) CanTry([]trace.Change) bool { return true }
 func (b *bench) Try(ctx context.Context, changes []trace.Change) (trial experiment.Trial) {
 	former := b.refused.sender
 	g := former.guest(ctx, b.refused.Profile, former.Scene)
-	g.Changes, g.sender.paced = changes, former.paced
+	g.Changes, g.sender.alone, g.sender.paced = changes, true, former.paced
 	g.sender.MayConverse = former.MayConverse && !slices.Contains(trace.ChainSteps[:slices.Index(trace.ChainSteps, trace.StepSession)], b.stop.Step)
 	visit := g.run()
 	i := slices.IndexFunc(visit.Stages, func(s trace.Stage) bool { return s.Step == b.stop.Step && s.Sent })

@@ -30,6 +30,8 @@ type sender struct {
 	mcp     mcp.Client
 	visitor *hosts.Visitor
 
+	alone      bool // no other request of the tour is out while it sends
+	crowded    bool // it got no session, perhaps because the other hosts had them all
 	paced      bool
 	incomplete string // why a request that should have been sent has no reply that counts
 	borrowed   bool   // its client was registered with another host's redirect URI first
@@ -97,7 +99,7 @@ func (s *sender) shared(r hosts.Request, send func(hosts.Request) *chain.Exchang
 		return kept.Exchange
 	}
 	x := send(r)
-	if x != nil && x.Response.Status != 0 && !x.Throttled() {
+	if x != nil && x.Response.Status != 0 && !x.Throttled() && (!x.Overloaded() || r.Purpose == trace.ForRegister) {
 		kept.Exchange = x
 	}
 	return x
@@ -110,19 +112,32 @@ func (s *sender) exchange(r hosts.Request) *chain.Exchange {
 	if s.paced {
 		wire.Sleep(s.ctx, slowPace)
 	}
-	if s.ctx.Err() != nil || s.throttled.Load() && !s.paced {
+	if s.alone {
+		s.Wait()
+	}
+	if s.ctx.Err() != nil || s.throttled.Load() && !s.paced || !s.traffic.begin(false) {
 		s.incomplete = "a limit on requests or on time kept it from being tried"
 		return nil
 	}
+	defer s.traffic.end()
 	x := s.do(r)
-	if id := x.Response.Headers.Get("Mcp-Session-Id"); r.Brief && r.RPC == "initialize" && id != "" {
+	id := x.Response.Headers.Get("Mcp-Session-Id")
+	opened := r.RPC == "initialize" && id != ""
+	if opened {
+		s.hasOpened.Store(true)
+	}
+	if opened && r.Brief {
 		end := s.mcp.End(chain.State{Session: &chain.Session{ID: id, Version: r.Params.Get("protocolVersion")}})
 		s.inBackground(end.For(trace.ForEnd.InTrial()))
 	}
 	failure := x.Response.Failure
-	limited := x.Response.Status == http.StatusTooManyRequests || x.Throttled() && r.Purpose != trace.ForStream
+	// A server may well have no stream to give, so a 503 to that counts as a limit only beside others.
+	limited := x.Response.Status == http.StatusTooManyRequests || x.Throttled() && (r.Purpose != trace.ForStream || s.throttled.Load())
+	limited = limited && !s.walkIsThrottled()
 	switch {
-	case limited && len(s.Seen.Errors) == 0:
+	case limited && !s.alone && r.RPC == "initialize" && x.Response.Status == http.StatusServiceUnavailable:
+		s.crowded, s.incomplete = true, "a limit on sessions or requests kept it from being tried"
+	case limited:
 		s.throttled.Store(true)
 		s.incomplete = "a rate limit kept it from being tried"
 	case failure != nil && (failure.Kind == trace.FailTimeout || failure.Kind == trace.FailCancelled):
@@ -135,6 +150,16 @@ func (s *sender) exchange(r hosts.Request) *chain.Exchange {
 		return x
 	}
 	return nil
+}
+
+// walkIsThrottled reports whether the walk has failed on a limit or an outage, which is then no doing of the hosts.
+func (s *sender) walkIsThrottled() bool {
+	for _, x := range s.Seen.Evidence {
+		if x.Throttled() {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *sender) do(r hosts.Request) *chain.Exchange {
@@ -172,9 +197,11 @@ func (s *sender) build(r hosts.Request) wire.Request {
 
 // inBackground ends a session, even after an interrupt.
 func (s *sender) inBackground(request wire.Request) {
-	s.running.Go(func() {
+	s.traffic.begin(true)
+	go func() {
+		defer s.traffic.end()
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), 2*time.Second)
 		defer cancel()
 		s.leg.Do(ctx, request)
-	})
+	}()
 }

@@ -42,7 +42,8 @@ type Tour struct {
 	leg       *wire.Leg
 	replies   sync.Map
 	throttled atomic.Bool
-	running   sync.WaitGroup
+	hasOpened atomic.Bool // some host has got a session
+	traffic   traffic
 	planned   []hosts.Request // the hosts' registrations
 	early     []trace.Visit   // made beside the walk
 	cured     []*trace.Obstacle
@@ -50,7 +51,9 @@ type Tour struct {
 
 // New prepares a tour whose requests are recorded in the leg.
 func New(leg *wire.Leg, profiles []*hosts.Profile, clients Clients) *Tour {
-	return &Tour{Profiles: profiles, Clients: clients, leg: leg}
+	t := &Tour{Profiles: profiles, Clients: clients, leg: leg}
+	t.traffic.ended.L = &t.traffic.mu
+	return t
 }
 
 // guest is one visit under way.
@@ -68,8 +71,13 @@ func (t *Tour) guest(ctx context.Context, p *hosts.Profile, scene Scene) guest {
 // finish takes a guest that has entered to the end.
 func (g guest) finish() trace.Visit {
 	visit := g.Finish()
-	if visit.Result == trace.Works && g.sender.incomplete != "" {
+	stop := visit.Stop
+	switch {
+	case g.sender.incomplete == "":
+	case visit.Result == trace.Works:
 		visit.Result, visit.Why = trace.Unknown, g.sender.incomplete
+	case stop != nil && stop.Refused && g.Seen.Passes(stop.Step) && g.sender.leg.Exchange(stop.Exchange) == nil:
+		return unknown(visit, g.sender.incomplete) // The refusal is of a request that stood in for the host's own.
 	}
 	return visit
 }
@@ -108,7 +116,7 @@ func (t *Tour) Beside(ctx context.Context, scene Scene, later func() Scene) {
 		g.Seen, g.Call = g.sender.Seen, g.sender.Call
 		visit := g.finish()
 		// A refusal may come from the crowd, and is judged against replies that the walk has yet to get.
-		if isFinal := g.sender.incomplete == "" && (visit.Stop == nil || !visit.Stop.Refused); isFinal {
+		if isFinal := g.sender.incomplete == "" && !t.mayBeCrowd(visit.Stop) && (visit.Stop == nil || !visit.Stop.Refused); isFinal {
 			t.early[i] = visit
 		}
 	})
@@ -118,6 +126,7 @@ func (t *Tour) Beside(ctx context.Context, scene Scene, later func() Scene) {
 func (t *Tour) Visit(ctx context.Context, scene Scene) []trace.Visit {
 	visits := make([]trace.Visit, len(t.Profiles))
 	guests := make([]guest, len(t.Profiles))
+	t.traffic.setHushed(false)
 	t.planned = t.Scout(ctx, scene.Seen)
 	t.forEach(func(i int, p *hosts.Profile) {
 		if t.early != nil && t.early[i].Host != "" && len(scene.Seen.Errors) == 0 {
@@ -131,9 +140,10 @@ func (t *Tour) Visit(ctx context.Context, scene Scene) []trace.Visit {
 	defer cancel()
 	noneWorks := !slices.ContainsFunc(visits, func(v trace.Visit) bool { return v.Result == trace.Works })
 	for i, g := range guests {
-		if g.sender == nil || ctx.Err() != nil || !g.deservesSecondLook(visits[i]) {
+		if g.sender == nil || !g.deservesSecondLook(visits[i]) {
 			continue
 		}
+		t.Wait()
 		if shared := t.sharedWithWalk(ctx, g, visits[i].Stop, noneWorks); shared != nil {
 			visits[i].Stop, visits[i].Why = shared, hosts.Clause(shared.Cause)
 			continue
@@ -151,25 +161,49 @@ func (t *Tour) Judge(ctx context.Context, leg *wire.Leg, seen *hosts.Seen) trace
 }
 
 // Wait returns when every session of the tour has been ended.
-func (t *Tour) Wait() { t.running.Wait() }
+func (t *Tour) Wait() { t.traffic.wait() }
+
+// Hush returns when no request is out, and lets none go until Visit. A visit that this cuts short is made again then.
+func (t *Tour) Hush() {
+	t.traffic.setHushed(true)
+	t.Wait()
+}
 
 func (g guest) deservesSecondLook(visit trace.Visit) bool {
-	if stop := visit.Stop; stop != nil && stop.Refused {
+	if stop := visit.Stop; stop != nil && (stop.Refused || g.sender.mayBeCrowd(stop)) {
 		return g.Seen.Passes(stop.Step)
 	}
-	return visit.Result != trace.Fails && g.sender.incomplete != "" && g.sender.throttled.Load()
+	return visit.Result != trace.Fails && g.sender.incomplete != "" && (g.sender.throttled.Load() || g.sender.crowded)
+}
+
+// mayBeCrowd reports whether an obstacle is a reply that the other hosts' requests and sessions may have brought about.
+func (t *Tour) mayBeCrowd(stop *trace.Obstacle) bool {
+	if stop == nil || stop.Inherited {
+		return false
+	}
+	x := t.leg.Exchange(stop.Exchange)
+	return x != nil && x.Overloaded()
+}
+
+func unknown(visit trace.Visit, why string) trace.Visit {
+	visit.Result, visit.Why, visit.Stop = trace.Unknown, why, nil
+	return visit
 }
 
 // lookAgain repeats a visit alone, since the crowd may have caused its failure. If that stands, it looks for the cause.
 func (t *Tour) lookAgain(ctx context.Context, p *hosts.Profile, scene Scene, first trace.Visit) trace.Visit {
 	g := t.guest(ctx, p, scene)
-	g.sender.paced = t.throttled.Load()
+	g.sender.alone, g.sender.paced = true, t.throttled.Load()
 	visit := g.run()
 	switch {
+	case g.sender.incomplete != "" && t.mayBeCrowd(first.Stop):
+		return unknown(first, "it failed among the other hosts, and alone "+g.sender.incomplete)
 	case g.sender.incomplete != "":
 		return first
 	case visit.Stop == nil || !visit.Stop.Refused:
 		return visit
+	case t.hasFilledServer(ctx, g, visit.Stop):
+		return unknown(visit, "the sessions of the check itself have left no room for it")
 	}
 	t.narrow(ctx, g, visit.Stop)
 	visit.Why = hosts.Clause(visit.Stop.Cause)

@@ -61,6 +61,11 @@ func (x *Exchange) LostSession() bool {
 	return x.Headers.Has("Mcp-Session-Id") && (notFound || x.DisownsSession())
 }
 
+// Overloaded reports whether the status is one that too many requests or sessions at once can bring.
+func (x *Exchange) Overloaded() bool {
+	return x.Throttled() || x.Response.Status == http.StatusInternalServerError
+}
+
 // DisownsSession reports whether a 400 says, in words or by its code, that the server knows no such session.
 func (x *Exchange) DisownsSession() bool {
 	if x.Response.Status != http.StatusBadRequest || x.RPC.Method == "initialize" {

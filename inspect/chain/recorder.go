@@ -205,12 +205,15 @@ func (s Span) Response(response trace.Response) *Exchange {
 	return x
 }
 
-// Exchange returns a copy of an exchange that this recorder has recorded.
+// Exchange returns a copy of an exchange that this recorder has recorded, or nil.
 func (r *Recorder) Exchange(id int) *Exchange {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	x := *r.walk.Exchange(id)
-	return &x
+	x := r.walk.Exchange(id)
+	if x == nil {
+		return nil
+	}
+	return new(*x)
 }
 
 // Judge applies rules to an attempt, as the diagnosis does.

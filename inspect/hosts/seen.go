@@ -57,6 +57,9 @@ func Observe(w *chain.Walk) *Seen {
 		if a := w.Attempt(x.Attempt); !x.Done || x.AsksForNonce() || a.Superseded || a.Edited || x.Purpose != x.Purpose.Plain() {
 			continue
 		}
+		if x.Purpose.Aside() && x.Throttled() { // That says nothing about what a host would get.
+			continue
+		}
 		switch x.Purpose {
 		case trace.ForResource, trace.ForServer, trace.ProbeResource, trace.ProbeServer:
 			redirectedFrom = s.addDocument(new(*x), redirectedFrom)

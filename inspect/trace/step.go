@@ -82,6 +82,7 @@ const (
 	HaltIssuerChanged  HaltKind = "issuer-changed"  // given credentials belong to the issuer in Detail
 	HaltIssuerUnlisted HaltKind = "issuer-unlisted" // the resource does not list --issuer, which is in Detail
 	HaltSettings       HaltKind = "settings"        // a local problem, such as a busy callback port
+	HaltOwnLoad        HaltKind = "own-load"        // the side requests of a check have used up what the step needs
 	HaltNoCallback     HaltKind = "no-callback"     // the wait ran out, or follow ended on a page
 	HaltNoStepUp       HaltKind = "no-step-up"      // step-up is turned off
 	HaltNoNewScope     HaltKind = "no-new-scope"    // a step-up would ask for nothing new

@@ -17,7 +17,7 @@ func allCases() []row {
 		serverCases(), registerCases(), clientDocumentCases(), authorizeCases(), grantCases(), refusalCases(), scopeCases(), sessionCases(), streamCases(),
 		toolCases(), reasonCases(), stackCases(), typeCases(), ownCallCases(),
 		schemaCases(), cachingCases(), askingCases(), taskCases(), probeCases(), replicaCases(), deadCredentialCases(), soakCases(),
-		auditCases(), scenarioCases(), experimentCases(), lostCases(), hostCases(), clientCases(), proofCases(), assertionCases())
+		auditCases(), scenarioCases(), experimentCases(), lostCases(), hostCases(), loadCases(), clientCases(), proofCases(), assertionCases())
 }
 
 // A row is one case: a walk, and what must be found in its log.

@@ -39,6 +39,11 @@ func replicaRules() []Rule {
 		Fix:      "Give every instance the same signing keys, from one file or store, in place of keys that each makes at start. Publish a new key everywhere before it signs.",
 		Outranks: ids{"unsteady"}, Check: keysDisagree,
 	}, {
+		ID: "fails-concurrently", Step: trace.StepSession, Severity: trace.Warning, Owner: trace.MCPServer, Source: mcpTransport,
+		Summary: "The server fails on requests that come at once, and passes each alone.",
+		Fix:     "Find what its requests share. In a stateless TypeScript SDK server, create a new McpServer and transport for each request.",
+		Check:   failsConcurrently,
+	}, {
 		ID: "replicas-differ", Severity: trace.Warning, Source: "RFC 9110 §3.2",
 		Summary: "The same request gets different scopes or tools from one time to the next.",
 		Fix:     "Run the same version and settings on every instance, and purge any cache before them. During a deployment this passes by itself.",
@@ -46,9 +51,30 @@ func replicaRules() []Rule {
 	}})
 }
 
-// Disagree reports whether the samples of one request differ in anything that matters.
+// Disagree reports whether the samples of one request differ in anything that matters, or may have failed for coming at once.
 func Disagree(samples []*chain.Exchange) bool {
-	return len(groupBy(samples, outcome)) > 1 || len(groupBy(samples, offered)) > 1
+	return slices.ContainsFunc(samples, crashedOnMCP) || len(groupBy(samples, outcome)) > 1 || len(groupBy(samples, offered)) > 1
+}
+
+func crashedOnMCP(x *exchange) bool { return x.RPC.Method != "" && x.Response.Status == 500 }
+
+// failsConcurrently matches a request that failed several times in its burst, and never when sent one by one.
+func failsConcurrently(e *evidence) *match {
+	const beyondChance = 3
+	for _, purpose := range []trace.Purpose{trace.SampleTools, trace.SampleCall, trace.SampleChallenge} {
+		samples := slices.DeleteFunc(e.Answered(purpose), (*exchange).Followed)
+		if len(samples) != 2*chain.Samples || slices.ContainsFunc(samples[chain.Samples:], (*exchange).Outage) {
+			continue
+		}
+		failed := slices.DeleteFunc(samples[:chain.Samples], func(x *exchange) bool { return !crashedOnMCP(x) })
+		if len(failed) >= beyondChance {
+			const seen = "%d of %d at once got %s; all %[2]d passed one by one"
+			m := replyOf(failed[0], parse.Address(failed[0].URL)+" fails on requests that come at once, and passes each alone. Two users, or one host's parallel calls, can meet that.")
+			m.Seen = fmt.Sprintf(seen, len(failed), chain.Samples, diagnose.Answer(failed[0]))
+			return m
+		}
+	}
+	return nil
 }
 
 // A gist is what matters in a reply. It is empty for one that shows nothing.

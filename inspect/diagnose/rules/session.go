@@ -117,8 +117,10 @@ func sessionRules() []Rule {
 		Summary: "notifications/initialized is not answered with 202, and some clients then give up.",
 		Fix:     "Answer a notification with 202 and no body.",
 		Check: func(e *evidence) *match {
-			x := e.First(trace.ForMCP, func(x *exchange) bool { return x.RPC.Method == "notifications/initialized" })
-			if x == nil || !x.Done || slices.Contains([]int{202, 401, 404, 502, 503, 504}, x.Response.Status) || x.DisownsSession() {
+			isGreeting := func(x *exchange) bool { return x.RPC.Method == "notifications/initialized" }
+			x := e.First(trace.ForMCP, isGreeting)
+			passesAlone := e.First(trace.ForMCP, func(x *exchange) bool { return isGreeting(x) && x.Response.Status == 202 }) != nil
+			if x == nil || !x.Done || passesAlone || slices.Contains([]int{202, 401, 404, 429, 502, 503, 504}, x.Response.Status) || x.DisownsSession() {
 				return nil
 			}
 			return replyOf(x, "")

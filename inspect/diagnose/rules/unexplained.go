@@ -17,6 +17,11 @@ func lastResortRules() []Rule {
 		ID: cancelled.Rule, Owner: cancelled.Owner, Source: cancelled.Source, Summary: cancelled.Cause, Fix: cancelled.Fix,
 		Needs: needs{wasCancelled}, Explains: ids{"server-error"}, Check: showHalt,
 	}, {
+		ID: CheckIncomplete, Owner: trace.Settings, Source: ownLimits, Layer: diagnose.Premise,
+		Summary: "The check's own side requests have used up a limit of the server, so it cannot go on. That shows no fault of the server.",
+		Fix:     "Raise the limit for the check, or wait for it and use mcpwalk tools or call, which send no side requests.",
+		Needs:   needs{haltedBy(trace.HaltOwnLoad)}, Check: showHalt,
+	}, {
 		ID: "client-settings", Owner: trace.Settings, Source: ownLimits,
 		Summary: "Something on this machine or on the command line prevents the step.",
 		Fix:     "Correct that and run the step again.",
@@ -44,3 +49,6 @@ func wasCancelled(e *evidence) bool {
 }
 
 func showHalt(e *evidence) *match { return &match{Exchange: noExchange, Cause: e.Halt.Detail} }
+
+// CheckIncomplete is the rule of a walk that its own side requests have stopped.
+const CheckIncomplete = "check-incomplete"
