@@ -73,8 +73,15 @@ func (g *agenda) take() task {
 }
 
 func (g *agenda) position(step trace.Step) int {
-	return slices.IndexFunc(g.tasks, func(t task) bool { return t.step == step })
+	return positionIn(g.tasks, step)
 }
+
+// positionIn finds the first task that is one of the steps. It is -1 if none is.
+func positionIn(tasks []task, steps ...trace.Step) int {
+	return slices.IndexFunc(tasks, func(t task) bool { return slices.Contains(steps, t.step) })
+}
+
+func includes(tasks []task, steps ...trace.Step) bool { return positionIn(tasks, steps...) >= 0 }
 
 // dropLogin takes the steps of a login out of the plan, with what was to be repeated after it.
 func (g *agenda) dropLogin() {

@@ -61,7 +61,8 @@ func (b bench) route(changes []trace.Change) []task {
 	case concerns(trace.ForBrowser), wantsNewCode:
 		login = b.agenda.steps.between(trace.StepAuthorize, trace.StepToken, "")
 	}
-	if i := slices.IndexFunc(login, func(t task) bool { return t.step == failed.step }); i >= 0 {
+	i := positionIn(login, failed.step)
+	if i >= 0 {
 		login = login[:i]
 	}
 	return append(login, failed)
@@ -70,16 +71,13 @@ func (b bench) route(changes []trace.Change) []task {
 func (b bench) CanTry(changes []trace.Change) bool {
 	route := b.route(changes)
 	before := route[:len(route)-1]
-	has := func(tasks []task, step trace.Step) bool {
-		return slices.ContainsFunc(tasks, func(t task) bool { return t.step == step })
-	}
 	switch {
-	case has(route, trace.StepRegister) && !b.registrations.mayAddAnother():
+	case includes(route, trace.StepRegister) && !b.registrations.mayAddAnother():
 		return false
-	case has(before, trace.StepAuthorize) && b.config.Mode != Follow:
+	case includes(before, trace.StepAuthorize) && b.config.Mode != Follow:
 		return false
 	}
-	return !has(before, trace.StepToken) || b.tokens.given == ""
+	return !includes(before, trace.StepToken) || b.tokens.given == ""
 }
 
 func (b bench) Try(ctx context.Context, changes []trace.Change) (trial experiment.Trial) {

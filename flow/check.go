@@ -37,32 +37,45 @@ func (w *Walker) AwaitRoom(ctx context.Context) {
 
 func (w *Walker) checkChain(ctx context.Context) error {
 	c := &checker{Walker: w}
-	walked := c.complete(ctx, w.Run(ctx))
-	if w.State().Token == nil || ctx.Err() != nil {
-		return c.firstStop
+	c.verify(ctx, c.complete(ctx, w.Run(ctx)))
+	return c.firstStop
+}
+
+// Verify ends a check as Check does, but stops at the first fault.
+func (w *Walker) Verify(ctx context.Context) error {
+	c := &checker{Walker: w, stopsAtFault: true}
+	c.verify(ctx, true)
+	return c.firstStop
+}
+
+// verify makes one read-only call if the walk has got that far, then a refresh and the call again with the new token.
+func (c *checker) verify(ctx context.Context, walked bool) {
+	if c.State().Token == nil || ctx.Err() != nil {
+		return
 	}
-	call := readOnlyCall(w.State())
+	call := readOnlyCall(c.State())
 	tryCall := func() bool {
-		_, err := w.Call(ctx, call)
+		_, err := c.Call(ctx, call)
 		return c.complete(ctx, err)
 	}
 	called := walked && tryCall()
 	// A refresh does not depend on the MCP server, so it is worth trying even if that has refused the token.
-	before := w.State().Token
-	if !called && !w.tokens.canRefresh() || ctx.Err() != nil {
-		return c.firstStop
+	mayRefresh := called || c.tokens.canRefresh() && !c.stopsAtFault
+	if !mayRefresh || ctx.Err() != nil {
+		return
 	}
-	if c.complete(ctx, w.Do(ctx, trace.StepRefresh)) && called && w.State().Token != before {
+	before := c.State().Token
+	if c.complete(ctx, c.Do(ctx, trace.StepRefresh)) && called && c.State().Token != before {
 		tryCall()
 	}
-	return c.firstStop
 }
 
 type checker struct {
 	*Walker
-	firstStop   error
-	workarounds int
-	unsafe      bool // discovery has found something that no login should follow
+	stopsAtFault bool
+	firstStop    error
+	workarounds  int
+	unsafe       bool // discovery has found something that no login should follow
 }
 
 // complete takes what a run of the agenda has ended with, and goes on as far as it can. It reports whether that was to the end.
@@ -71,7 +84,7 @@ func (c *checker) complete(ctx context.Context, err error) bool {
 		if c.firstStop == nil {
 			c.firstStop = err
 		}
-		if ctx.Err() != nil {
+		if c.stopsAtFault || ctx.Err() != nil {
 			return false
 		}
 		c.agenda.stopped.attempt.Append(trace.Event{WentOn: &trace.WentOn{}})
@@ -128,7 +141,7 @@ func (c *checker) workAround(stopped stoppage) bool {
 }
 
 func (c *checker) needsAnotherConsent(route []task, changes []trace.Change) bool {
-	spent := slices.ContainsFunc(route, func(t task) bool { return t.step == trace.StepAuthorize || t.step == trace.StepToken })
+	spent := includes(route, trace.StepAuthorize, trace.StepToken)
 	unreachable := slices.ContainsFunc(changes, func(c trace.Change) bool {
 		return c.Kind == trace.ChangeRedirectURI && parse.URL(c.To).Port() == ""
 	})

@@ -210,10 +210,9 @@ func countSessions(exchanges []*chain.Exchange) (opened, ended int) {
 	return opened, ended
 }
 
-// overlapsAny reports whether another request was out at the same address at about the same time.
+// overlapsAny reports whether another request was out at the same address at the same time.
 func overlapsAny(x *chain.Exchange, others []*chain.Exchange) bool {
-	const margin = 50 * time.Millisecond // A server may still be clearing up after its reply.
-	end := func(x *chain.Exchange) time.Time { return x.At.Add(x.Response.Timing.Total + margin) }
+	end := func(x *chain.Exchange) time.Time { return x.At.Add(x.Response.Timing.Total) }
 	return slices.ContainsFunc(others, func(other *chain.Exchange) bool {
 		return parse.SamePlace(other.URL, x.URL) && other.At.Before(end(x)) && x.At.Before(end(other))
 	})

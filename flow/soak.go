@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"mcpwalk/flow/mcp"
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose/rules"
@@ -28,7 +29,8 @@ type SoakProgress struct {
 
 // Soak stays with a login for a while, to see what time does to it. Each pause is twice the one
 // before, so a day takes about twenty rounds and the record stays small. It ends early at an error.
-func (w *Walker) Soak(ctx context.Context, duration time.Duration, waiting func(SoakProgress)) error {
+// The long call may be nil. It is made once, beside the rounds.
+func (w *Walker) Soak(ctx context.Context, duration time.Duration, longCall *mcp.Request, waiting func(SoakProgress)) error {
 	now := time.Now()
 	s := &soak{Walker: w, lane: w.wire.NewLane(), progress: SoakProgress{Start: now, End: now.Add(duration)}, lastRequest: now}
 	defer s.lane.Close()
@@ -38,11 +40,11 @@ func (w *Walker) Soak(ctx context.Context, duration time.Duration, waiting func(
 			return chain.Skipped("not run")
 		})
 	}
-	stream := w.holdStream(ctx)
+	held := w.hold(ctx, longCall, duration)
 	err := s.run(ctx, waiting)
 	return errors.Join(err, w.aside(trace.StepSoak, func(a *attempt) chain.Conclusion {
-		stream.end(a)
-		return s.sumUp(a, err != nil)
+		ofHeld := held.end(a)
+		return chain.Passed(s.sumUp(a, err != nil) + " · " + ofHeld)
 	}))
 }
 
@@ -186,7 +188,7 @@ func (s *soak) renew(ctx context.Context, a *attempt) bool {
 	return true
 }
 
-func (s *soak) sumUp(a *attempt, failed bool) chain.Conclusion {
+func (s *soak) sumUp(a *attempt, failed bool) string {
 	lasted := time.Since(s.progress.Start).Round(time.Second)
 	if s.stale != nil && !failed { // Otherwise no time was left to see a leeway end.
 		s.noteExpiry(a)
@@ -203,5 +205,5 @@ func (s *soak) sumUp(a *attempt, failed bool) chain.Conclusion {
 		a.Note(chain.SoakUnseen, fmt.Sprintf("%v was too short to see the token expire. That takes --soak %v.", lasted, needed), "--soak")
 	}
 	const summary = "stayed %v · rounds: %d · refreshes: %d · longest pause: %v"
-	return chain.Passed(fmt.Sprintf(summary, lasted, s.progress.Rounds, s.progress.Refreshes, s.longestIdle.Round(time.Second)))
+	return fmt.Sprintf(summary, lasted, s.progress.Rounds, s.progress.Refreshes, s.longestIdle.Round(time.Second))
 }

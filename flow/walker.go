@@ -223,23 +223,6 @@ func (w *Walker) Relogin(scopes []string) {
 	w.announce()
 }
 
-// Verify ends a check: one read-only call, then a refresh and the call again with the new token.
-func (w *Walker) Verify(ctx context.Context) error {
-	if w.State().Token == nil {
-		return nil
-	}
-	call := readOnlyCall(w.State())
-	if _, err := w.Call(ctx, call); err != nil {
-		return err
-	}
-	before := w.State().Token
-	if err := w.Do(ctx, trace.StepRefresh); err != nil || w.State().Token == before {
-		return err
-	}
-	_, err := w.Call(ctx, call)
-	return err
-}
-
 // Probe runs every side probe that what is known allows.
 func (w *Walker) Probe(ctx context.Context) {
 	w.prober.start(ctx)

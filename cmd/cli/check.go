@@ -22,6 +22,7 @@ type checkOptions struct {
 	auditTool, auditArgs string
 	junit                string
 	soak                 time.Duration
+	soakTool, soakArgs   string
 	soakGiven            bool
 	require              []string
 	requireGiven         bool
@@ -41,6 +42,8 @@ func (a *app) checkCommand() *cobra.Command {
 	cmd.Flags().StringVar(&check.auditTool, "audit-tool", "", "also call this `TOOL` without its scope; a faulty server will run it")
 	cmd.Flags().StringVar(&check.auditArgs, "audit-args", "", "that tool's arguments: `JSON`, @FILE or - for stdin")
 	cmd.Flags().DurationVar(&check.soak, "soak", 0, "then stay for this `DURATION`, through expiry, refresh and idleness")
+	cmd.Flags().StringVar(&check.soakTool, "soak-tool", "", "call this slow `TOOL` once during the soak; the server will run it")
+	cmd.Flags().StringVar(&check.soakArgs, "soak-args", "", "that tool's arguments: `JSON`, @FILE or - for stdin")
 	cmd.Flags().StringSliceVar(&check.require, "require", nil, "exit with 1 unless these `HOSTS` work")
 	junitFlag(cmd, &check.junit)
 	check.repeat.timesFlag(cmd, "each leg that needs no token")
@@ -54,6 +57,10 @@ func (a *app) checkCommand() *cobra.Command {
 func (a *app) diagnose(ctx context.Context, c flow.Config, check checkOptions) error {
 	guarded, err := a.guardedCall(check)
 	if err := cmp.Or(err, check.validateSoak(c), check.validateRequired(c.As), a.checkJUnit(check.junit)); err != nil {
+		return err
+	}
+	longCall, err := a.longCall(check)
+	if err != nil {
 		return err
 	}
 	c.Probes, c.Disposable, c.Goal = true, true, flow.Discovery
@@ -79,7 +86,7 @@ func (a *app) diagnose(ctx context.Context, c flow.Config, check checkOptions) e
 		timings = walker.TimeLegs(ctx, check.repeat.times)
 	}
 	if holds && check.soakGiven {
-		holds = a.soak(ctx, walker, check.soak)
+		holds = a.soak(ctx, walker, check.soak, longCall)
 	} else if check.soakGiven {
 		a.say("The soak was not run, because the walk stopped before it.")
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"mcpwalk/flow"
+	"mcpwalk/flow/mcp"
 	"mcpwalk/ui/text"
 )
 
@@ -26,9 +27,21 @@ func (check checkOptions) validateSoak(c flow.Config) error {
 	return nil
 }
 
+// longCall is nil unless the user has named a tool for the soak.
+func (a *app) longCall(check checkOptions) (*mcp.Request, error) {
+	switch {
+	case check.soakTool != "" && !check.soakGiven, check.soakArgs != "" && check.soakTool == "":
+		return nil, errors.New("--soak-tool needs --soak, and --soak-args needs --soak-tool")
+	case check.soakTool == "":
+		return nil, nil
+	}
+	arguments, err := a.readObject("--soak-args", check.soakArgs)
+	return new(mcp.ToolCall(check.soakTool, arguments)), err
+}
+
 // soak shows its progress on stderr: on a terminal as one line that ticks, and elsewhere as a line for each pause.
 // It reports whether the login has come through to the end. The record has what it found.
-func (a *app) soak(ctx context.Context, walker *flow.Walker, duration time.Duration) bool {
+func (a *app) soak(ctx context.Context, walker *flow.Walker, duration time.Duration, longCall *mcp.Request) bool {
 	a.say("Soaking for %v. Ctrl-C gives the report so far.", duration)
 	show := func(p flow.SoakProgress) { a.tell(soakLine(p, time.Now())) }
 	var ticking sync.WaitGroup
@@ -38,7 +51,7 @@ func (a *app) soak(ctx context.Context, walker *flow.Walker, duration time.Durat
 			ticking.Go(func() { a.tickUntilRound(ctx, p) })
 		}
 	}
-	err := walker.Soak(ctx, duration, show)
+	err := walker.Soak(ctx, duration, longCall, show)
 	ticking.Wait()
 	return err == nil && ctx.Err() == nil
 }

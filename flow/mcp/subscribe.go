@@ -67,7 +67,7 @@ func (c *Client) Subscribe(ctx context.Context, known chain.State, subscriber Su
 	s := &subscription{Subscriber: subscriber, client: c, known: known, cancel: cancel, ended: make(chan struct{})}
 	c.subscription = s
 	answered := make(chan struct{})
-	go s.keepOpen(lasting, s.request(), sync.OnceFunc(func() { close(answered) }))
+	go s.keepOpen(lasting, c.Listening(known), sync.OnceFunc(func() { close(answered) }))
 	select {
 	case <-answered:
 	case <-ctx.Done():
@@ -93,12 +93,13 @@ func listsToFollow(session *chain.Session) map[string]bool {
 	return filter
 }
 
-func (s *subscription) request() wire.Request {
-	if !s.known.Session.IsModern() {
-		return s.client.Stream(s.known)
+// Listening is the request that opens the stream for notifications, in either era.
+func (c *Client) Listening(known chain.State) wire.Request {
+	if !known.Session.IsModern() {
+		return c.Stream(known)
 	}
-	filter := map[string]map[string]bool{"notifications": listsToFollow(s.known.Session)}
-	return s.client.Build(s.known, Request{Method: "subscriptions/listen", Params: wire.Encode(filter)})
+	filter := map[string]map[string]bool{"notifications": listsToFollow(known.Session)}
+	return c.Build(known, Request{Method: "subscriptions/listen", Params: wire.Encode(filter)})
 }
 
 // keepOpen opens the stream again whenever it ends, until the server refuses it.

@@ -224,7 +224,7 @@ func describeGrant(token *trace.Token) string {
 // RecordDenial records the finding of a 403 that is only the server's answer to one call, and reports whether there is one.
 func (s Span) RecordDenial(find func(*Walk, *Attempt) *trace.Finding) bool {
 	var denial *trace.Finding
-	s.Read(func(w *Walk) { denial = find(w, w.Attempt(s.ID)) })
+	s.Suppose(&trace.Halt{Kind: trace.HaltReply}, func(w *Walk, halted *Attempt) { denial = find(w, halted) })
 	if denial != nil {
 		s.Append(trace.Event{Finding: denial})
 	}

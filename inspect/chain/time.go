@@ -9,6 +9,9 @@ const (
 	SoakMoment = "moment"
 	SoakExpiry = "expired"
 	SoakUnseen = "not seen"
+
+	SoakNoLongCall     = "no long call"
+	SoakLongCallFailed = "long call"
 )
 
 // NoOtherAudience names the note in which an audit says why it has no token for another audience.

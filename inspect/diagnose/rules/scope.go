@@ -60,12 +60,10 @@ func scopeRules() []Rule {
 	}})
 }
 
-// Denial is the finding for a call that the server has answered with a plain 403, which does not break the chain.
+// Denial is the finding for a halted call that the server has answered with a plain 403, which does not break the chain.
 // It is nil if the call ended otherwise, or if a rule puts the 403 down to a fault, such as a proxy's or the token's.
 func Denial(w *chain.Walk, a *chain.Attempt) *trace.Finding {
-	asHalted := *a
-	asHalted.Halt = &trace.Halt{Kind: trace.HaltReply}
-	e := diagnose.Gather(w, &asHalted)
+	e := diagnose.Gather(w, a)
 	blamesToken := strings.Contains(e.Response.Headers.Get("WWW-Authenticate"), "invalid_token")
 	if a.Step != trace.StepCall || e.Status != 403 || blamesToken {
 		return nil

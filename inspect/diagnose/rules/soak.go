@@ -69,6 +69,23 @@ func soakRules() []Rule {
 		Fix:     "Find the request in the server's log, and see what happened there just before.",
 		Check:   soakChanged,
 	}, {
+		ID: "long-call-failed", Basis: trace.Suspected, Source: "RFC 9110 §15.6.5",
+		Summary: "The call that --soak-tool names does not succeed.",
+		Fix:     "Find the call in the logs of the server and of the proxy, and see which of them ended it.",
+		Suspects: []trace.Suspect{{
+			Cause: "A proxy or the server ends a request that is silent for that long.", Owner: trace.Proxy,
+			Fix: "Send progress or a comment line every 15 seconds, or lengthen the read timeout.", Check: "Soak again: it then ends after the same time.",
+		}, {
+			Cause: "The tool fails, or the arguments or the scopes do not suit it.", Owner: trace.Settings,
+			Fix: "Correct --soak-args or --scope.", Check: "mcpwalk call shows the server's answer.",
+		}},
+		Check: func(e *evidence) *match { return fromNote(e, chain.SoakLongCallFailed) },
+	}, {
+		ID: "long-call-untried", Step: trace.StepSoak, Severity: trace.Info, Owner: trace.Settings, Source: ownLimits,
+		Summary: "The soak made no long call, since nothing says which tool is slow.",
+		Fix:     "Name a slow tool with --soak-tool, and its arguments with --soak-args. The server will run it.",
+		Check:   func(e *evidence) *match { return fromNote(e, chain.SoakNoLongCall) },
+	}, {
 		ID: "soak-incomplete", Step: trace.StepSoak, Severity: trace.Info, Owner: trace.Settings, Source: ownLimits,
 		Summary: "The soak did not see the token expire and be renewed.",
 		Fix:     "Soak with --login for longer than the token lives, or shorten its lifetime on a test server.",

@@ -10,17 +10,22 @@ import (
 
 	"mcpwalk/demo"
 	"mcpwalk/flow"
+	"mcpwalk/flow/mcp"
 	"mcpwalk/inspect/trace"
 	. "mcpwalk/internal/mock"
 )
 
 // soaking applies the changes as the soak begins.
 func soaking(duration time.Duration, changes ...setup) setup {
+	return soakingWith(nil, duration, changes...)
+}
+
+func soakingWith(longCall *mcp.Request, duration time.Duration, changes ...setup) setup {
 	return checking(flow.Whole, func(r *rig, walker *flow.Walker) {
 		for _, change := range changes {
 			change(r)
 		}
-		_ = walker.Soak(r.ctx, duration, func(flow.SoakProgress) {})
+		_ = walker.Soak(r.ctx, duration, longCall, func(flow.SoakProgress) {})
 	})
 }
 
@@ -42,10 +47,12 @@ func shortLived(r *rig) {
 // expiredGets answers the first request of the soak, which has the expired token.
 func expiredGets(reply http.HandlerFunc) setup { return refuseIf("/mcp", onlyAtFirst(), reply) }
 
-func refreshes(want int) func(*rig) {
+func refreshes(want int) func(*rig) { return soakSays(fmt.Sprint("refreshes: ", want)) }
+
+func soakSays(want string) func(*rig) {
 	return func(r *rig) {
-		if summary := r.walk.Latest(trace.StepSoak).Summary; !strings.Contains(summary, fmt.Sprint("refreshes: ", want)) {
-			r.t.Errorf("the soak says %q, want %d refreshes", summary, want)
+		if summary := r.walk.Latest(trace.StepSoak).Summary; !strings.Contains(summary, want) {
+			r.t.Errorf("the soak says %q, want %q", summary, want)
 		}
 	}
 }
@@ -53,16 +60,20 @@ func refreshes(want int) func(*rig) {
 func soakCases() []row {
 	const moment = time.Second
 	expiring := expiredGets(Challenge)
+	longCall := new(mcp.ToolCall("write", "{}"))
+	cutAtOnce := func(w http.ResponseWriter, r *http.Request) {
+		Send(200, ": open\n\n", "Content-Type", "text/event-stream")(w, r)
+		_ = http.NewResponseController(w).Flush()
+		HangUp(w, r)
+	}
 	cutStream := func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet {
-			Send(200, ": open\n\n", "Content-Type", "text/event-stream")(w, r)
-			_ = http.NewResponseController(w).Flush()
-			HangUp(w, r)
+			cutAtOnce(w, r)
 		}
 	}
 	interrupted := checking(flow.Whole, func(r *rig, walker *flow.Walker) {
 		ctx, cancel := context.WithCancel(r.ctx)
-		_ = walker.Soak(ctx, time.Hour, func(flow.SoakProgress) { cancel() })
+		_ = walker.Soak(ctx, time.Hour, nil, func(flow.SoakProgress) { cancel() })
 	})
 	cases := []row{
 		when("the demo comes through two expiries", onDemo(demo.Options{Era: demo.Sessions, TokenLifetime: 2 * time.Second}), soaking(7*time.Second)).
@@ -81,6 +92,12 @@ func soakCases() []row {
 			fails("session session-forgotten").saying("after 1s without a request"),
 		when("an idle session gets 404", withSessions, soaking(moment, on("tools/list", Send(404, "")))).warns("session-forgotten"),
 		when("an idle connection is dropped", impatient, soaking(2*time.Second, on("tools/list", InTurn(Answer(Tools), Stall, Answer(Tools))))).warns("idle-connection-dropped"),
+		when("a modern stream is cut", modern, soaking(moment, on("subscriptions/listen", cutAtOnce))).warns("idle-stream-cut", "result-fields-missing"),
+		when("a soak has no stream to hold", soaking(moment)).remarks("long-call-untried").saying("nothing is known"),
+		when("a soak holds the demo's stream", onDemo(demo.Options{}), soaking(moment)).remarks("long-call-untried").saying("stood in"),
+		when("a long call outlasts the timeout", impatient, withSessions, soakingWith(longCall, 3*time.Second, on("tools/call", Stall))).
+			without("long-call-untried").and(soakSays("long call: still out")),
+		when("a gateway ends a long call", soakingWith(longCall, 3*time.Second, on("tools/call", Send(504, "")))).fails("call long-call-failed").saying("504"),
 		when("a quiet stream is cut", withSessions, soaking(moment, on("", cutStream))).warns("idle-stream-cut"),
 	}
 	for i := range cases {
