@@ -118,8 +118,10 @@ func (s Span) Search(purpose trace.Purpose) (search Search) {
 
 func (a *Attempt) search(purpose trace.Purpose) Search {
 	worst := Absent
-	for _, x := range a.Exchanges {
-		if x.Purpose != purpose || x.Followed() {
+	for i, x := range a.Exchanges {
+		isRepeat := func(later *Exchange) bool { return later.Purpose == purpose && later.URL == x.URL }
+		wasOutwaited := x.Throttled() && slices.ContainsFunc(a.Exchanges[i+1:], isRepeat)
+		if x.Purpose != purpose || x.Followed() || wasOutwaited {
 			continue
 		}
 		if searchEnd(x) == Found {
