@@ -62,6 +62,17 @@ func TestBoundTokensWorkOnlyWithTheirKey(t *testing.T) {
 	expect(t, h.refresh(tokens), `^200.*"token_type":"DPoP"`)
 }
 
+func TestOnlyABoundTokenNamesAKey(t *testing.T) {
+	for _, proves := range []bool{false, true} {
+		h := start(t, demo.Options{AutoApprove: true})
+		h.proves = proves
+		claims, _ := base64.RawURLEncoding.DecodeString(strings.Split(h.login("notes:read").token(), ".")[1])
+		if strings.Contains(string(claims), `"cnf"`) != proves {
+			t.Errorf("with proofs %v, the claims are %s", proves, claims)
+		}
+	}
+}
+
 const assertionGrant = "urn:ietf:params:oauth:grant-type:jwt-bearer"
 
 func TestOnlyAWorkloadsOwnJWTIsAGrant(t *testing.T) {

@@ -14,16 +14,16 @@ import (
 
 // claims is RFC 9068 §2.2, plus the connection.
 type claims struct {
-	Issuer     string  `json:"iss"`
-	Audience   string  `json:"aud"`
-	Subject    string  `json:"sub"`
-	ClientID   string  `json:"client_id"`
-	Scope      string  `json:"scope"`
-	Connection string  `json:"connection"`
-	IssuedAt   int64   `json:"iat"`
-	Expiry     int64   `json:"exp"`
-	ID         string  `json:"jti"`
-	Key        binding `json:"cnf,omitzero"`
+	Issuer     string   `json:"iss"`
+	Audience   string   `json:"aud"`
+	Subject    string   `json:"sub"`
+	ClientID   string   `json:"client_id"`
+	Scope      string   `json:"scope"`
+	Connection string   `json:"connection"`
+	IssuedAt   int64    `json:"iat"`
+	Expiry     int64    `json:"exp"`
+	ID         string   `json:"jti"`
+	Key        *binding `json:"cnf,omitempty"`
 }
 
 // binding is RFC 9449 §6.1.

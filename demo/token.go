@@ -147,7 +147,9 @@ func (d *deployment) issue(g *grant, scopes []string, audience, key string) (tok
 		IssuedAt:   now,
 		Expiry:     now + lifetime,
 		ID:         d.openAccess(g, scopes, key).id,
-		Key:        binding{key},
+	}
+	if key != "" {
+		c.Key = &binding{key}
 	}
 	d.claims.apply(c)
 	token, err := d.sign(c)
