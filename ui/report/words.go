@@ -56,6 +56,8 @@ func howItEnded(w *chain.Walk) (text.Mark, string) {
 		return good, "No error was found. The record has no MCP request that got an answer."
 	case askedForNoLogin && sentCredentials(w):
 		return good, "The server takes the headers that were given, and asked for no other login."
+	case askedForNoLogin && w.Recorded && !slices.ContainsFunc(w.Exchanges, func(x *chain.Exchange) bool { return x.RPC.Method == "tools/call" }):
+		return good, "The client was not asked to log in. It called no tool, and some servers ask only then."
 	case askedForNoLogin && w.Tools != nil && slices.ContainsFunc(w.Tools.List, func(t chain.Tool) bool { return !t.ReadOnly }):
 		return good, "This server needs no login for anything tried. Tools that may write were not tried."
 	case askedForNoLogin:

@@ -76,7 +76,7 @@ func clientCases() []row {
 			fails("tools client-no-session").saying("initialize first"),
 		when("a recorded client drops its session id", open, withSessions, wantsSession, listeningTo(func(c *client) { c.Initialize(); listingTools()(c) })).
 			fails("tools client-no-session").saying("was given a session id"),
-		when("a recorded client lists the tools and no more", open, listeningTo(listingTools())).and(headlineSays("needs no login")),
+		when("a recorded client lists the tools and no more", open, listeningTo(listingTools())).and(headlineSays("called no tool")),
 		when("a recorded client is redirected to another port", on("/mcp", mock.Send(307, "", "Location", "http://127.0.0.1:9/mcp")), listeningTo(listingTools())).
 			fails("tools redirect-other-port").saying("SDK clients would refuse it"),
 		when("a recorded client stops after a challenge that points elsewhere",
