@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -37,22 +38,13 @@ func timeProcess(b *testing.B, prepare func() *exec.Cmd) {
 	}
 }
 
-func timeCommand(b *testing.B, args ...string) { timeCommandAfter(b, args) }
-
-// timeCommandAfter first runs other commands in the same home.
-func timeCommandAfter(b *testing.B, timed []string, before ...[]string) {
+func timeCommand(b *testing.B, args ...string) {
 	env := command(b).Env
-	prepare := func(args []string) *exec.Cmd {
+	timeProcess(b, func() *exec.Cmd {
 		cmd := exec.CommandContext(b.Context(), binary, args...)
 		cmd.Env = env
 		return cmd
-	}
-	for _, args := range before {
-		if output, err := prepare(args).CombinedOutput(); err != nil {
-			b.Fatalf("%v: %s", err, output)
-		}
-	}
-	timeProcess(b, func() *exec.Cmd { return prepare(timed) })
+	})
 }
 
 func BenchmarkLoopback(b *testing.B) {
@@ -178,24 +170,40 @@ func BenchmarkNetwork(b *testing.B) {
 		name    string
 		changes []func(*mock)
 	}{{"modern", []func(*mock){modern}}, {"stateless", nil}, {"sessions", []func(*mock){sessions}}, {"modern-late", []func(*mock){modern, late}}, {"sessions-late", []func(*mock){sessions, late}}} {
-		for _, work := range [][]string{{"check", "check"}, {"check-login", "check", "--login", "--authorize", "follow"}, {"login-and-call", "call", "read", "--authorize", "follow"}, {"token-call", "call", "read", "--token", mockToken}} {
-			b.Run(kind.name+"/"+work[0], func(b *testing.B) {
+		for _, work := range networkWork {
+			b.Run(kind.name+"/"+work.name, func(b *testing.B) {
 				m, endpoint, ca := faraway(b)
 				for _, change := range kind.changes {
 					change(m)
 				}
-				timeCommand(b, append([]string{work[1], endpoint, "--cacert", ca}, work[2:]...)...)
+				env := append(command(b).Env, "BROWSER=curl --silent --location --cacert "+ca)
+				prepare := func(args []string) *exec.Cmd {
+					cmd := exec.CommandContext(b.Context(), binary, slices.Concat(args[:1], []string{endpoint, "--cacert", ca}, args[1:])...)
+					cmd.Env = env
+					return cmd
+				}
+				for _, args := range work.before {
+					if output, err := prepare(args).CombinedOutput(); err != nil {
+						b.Fatalf("%v: %s", err, output)
+					}
+				}
+				timeProcess(b, func() *exec.Cmd { return prepare(work.timed) })
 			})
 		}
-		b.Run(kind.name+"/kept-call", func(b *testing.B) {
-			m, endpoint, ca := faraway(b)
-			for _, change := range kind.changes {
-				change(m)
-			}
-			call := []string{"call", endpoint, "read", "--cacert", ca}
-			timeCommandAfter(b, call, []string{"login", endpoint, "--cacert", ca, "--authorize", "follow", "--no-keyring"}, call)
-		})
 	}
+}
+
+var networkWork = []struct {
+	name   string
+	timed  []string
+	before [][]string // commands that run first, in the same home
+}{
+	{name: "check", timed: []string{"check"}},
+	{name: "check-login", timed: []string{"check", "--login", "--authorize", "follow"}},
+	{name: "browser-call", timed: []string{"call", "read"}},
+	{name: "login-and-call", timed: []string{"call", "read", "--authorize", "follow"}},
+	{name: "token-call", timed: []string{"call", "read", "--token", mockToken}},
+	{name: "kept-call", timed: []string{"call", "read"}, before: [][]string{{"login", "--authorize", "follow", "--no-keyring"}, {"call", "read"}}},
 }
 
 // The error is the reported wait less the time for which the server really held its reply.
