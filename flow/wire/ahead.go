@@ -24,8 +24,8 @@ type early struct {
 	last    *chain.Exchange
 }
 
-// earlies are the early requests that no step has taken yet.
-type earlies struct {
+// unclaimed holds the early requests that no step has taken yet.
+type unclaimed struct {
 	mu      sync.Mutex
 	waiting []*early
 }
@@ -40,22 +40,22 @@ func (l *Leg) GetAhead(ctx context.Context, r Request) *chain.Exchange {
 	return e.last
 }
 
-func (s *earlies) add(e *early) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.waiting = append(s.waiting, e)
+func (u *unclaimed) add(e *early) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.waiting = append(u.waiting, e)
 }
 
 // take removes the early requests that match, and returns them.
-func (s *earlies) take(matches func(*early) bool) (taken []*early) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, e := range s.waiting {
+func (u *unclaimed) take(matches func(*early) bool) (taken []*early) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for _, e := range u.waiting {
 		if matches(e) {
 			taken = append(taken, e)
 		}
 	}
-	s.waiting = slices.DeleteFunc(s.waiting, matches)
+	u.waiting = slices.DeleteFunc(u.waiting, matches)
 	return taken
 }
 

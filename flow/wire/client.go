@@ -43,7 +43,7 @@ type Client struct {
 	Config
 	transport *http.Transport
 	public    atomic.Bool // the endpoint is on the internet
-	ahead     earlies
+	ahead     unclaimed
 	spares    chan net.Conn
 	nonces    sync.Map // the latest for DPoP proofs, by nonceGiver
 
