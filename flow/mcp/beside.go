@@ -30,12 +30,13 @@ func (c *Client) awaitGreeting() {
 }
 
 // sendAfterGreeting lets only a request that can be repeated overlap the notification. Many servers without
-// sessions share one object among all requests, and fail on two at once.
+// sessions share one object among all requests, and fail on two at once, or on one that overtakes the notification.
 func (c *Client) sendAfterGreeting(ctx context.Context, leg *wire.Leg, r Request) *chain.Exchange {
 	if r.isRepeatable() {
 		x := c.Exchange(ctx, leg, c.Build(leg.State(), r))
 		c.awaitGreeting()
-		if x.Call.Ending != trace.CallFailed || ctx.Err() != nil {
+		hasFailed := x.Call.Ending == trace.CallFailed || x.Call.Ending == trace.CallRPCError
+		if !hasFailed || ctx.Err() != nil {
 			return x
 		}
 	}
