@@ -84,7 +84,8 @@ type Config struct {
 	Stored *trace.Facts // a kept login
 	// IsKeptClient reports whether a kept login may depend on a client, which is then not deleted.
 	IsKeptClient func(id string) bool
-	// Era is the protocol version that the server has lately spoken with that login, if any is known. OnEra hears of another.
+	// Era is the protocol version that the server has lately spoken with that login, if any is known. OnEra hears of another,
+	// or of none when that one no longer holds.
 	Era   string
 	OnEra func(version string)
 	// OnToken hears of each new token, with what is needed to refresh it.

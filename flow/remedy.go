@@ -62,10 +62,10 @@ func (r remedies) anticipate() {
 
 // apply returns the conclusion that stands once the walk has decided what to do about it.
 func (r remedies) apply(ctx context.Context, a *attempt, c chain.Conclusion) chain.Conclusion {
-	if contradictsEra(a, c) && !r.agenda.spent.reopened {
+	if !r.agenda.spent.reopened && doubtsEra(a, c) && r.checkEra(ctx, a, c.Exchange) {
 		r.agenda.spent.reopened = true
 		r.thenAgain(a, task{step: trace.StepSession, why: "to ask for the version"})
-		return chain.Conclusion{Outcome: trace.Deferred, Summary: "400: the remembered version may be out of date", Exchange: c.Exchange}
+		return chain.Conclusion{Outcome: trace.Deferred, Summary: "the remembered version is out of date", Exchange: c.Exchange}
 	}
 	if a.trigger == onRefusal && c.Remedy == chain.LogIn {
 		r.replaceLogin(trace.StepRegister)

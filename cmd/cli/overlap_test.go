@@ -209,6 +209,6 @@ func TestAKeptLoginRemembersTheEra(t *testing.T) {
 		}
 		s.ServeMCP(w, r)
 	})
-	expect("after a rollback", "initialize", "notifications/initialized", "server/discover", "tools/call", "tools/call", "tools/list", "tools/list")
+	expect("after a rollback", "initialize", "notifications/initialized", "server/discover", "server/discover", "tools/call", "tools/call", "tools/list", "tools/list")
 	expect("in the earlier era again", "initialize", "notifications/initialized", "tools/call", "tools/list")
 }

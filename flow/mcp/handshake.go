@@ -51,7 +51,7 @@ func (c *Client) Reopen(ctx context.Context, leg *wire.Leg) *chain.Exchange {
 // Negotiate goes on from the reply to the first request until the server agrees
 // to a version, asks for a token, or has refused every era. The record has the deciding exchange.
 func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *chain.Exchange) error {
-	if c.ExpectsLegacy && !agreed(leg, x) && leavesRoom(x) {
+	if c.ExpectsLegacy && !agreed(leg, x) && MayBeEarlierEra(x) {
 		c.ExpectsLegacy = false
 		x = c.send(ctx, leg, Discover)
 	}
@@ -60,7 +60,7 @@ func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *chain.Exchange
 	}
 	gated := c.MayBeGated(leg, x)
 	mayMeanTheToken := gated && x.Call.Challenge != nil && !x.Call.FailedWith(parse.CodeMethodNotFound)
-	if gated || x.RPC.Method == "server/discover" && !agreed(leg, x) && leavesRoom(x) {
+	if gated || x.RPC.Method == "server/discover" && !agreed(leg, x) && MayBeEarlierEra(x) {
 		version, versions := chain.LatestLegacy, x.OfferedVersions()
 		if i := slices.IndexFunc(Versions[1:], func(v string) bool { return slices.Contains(versions, v) }); i >= 0 {
 			version = Versions[1+i]
@@ -70,7 +70,7 @@ func (c *Client) Negotiate(ctx context.Context, leg *wire.Leg, x *chain.Exchange
 		}
 		x = c.send(ctx, leg, c.Initialize(version))
 	}
-	if leavesRoom(x) && x.Call.Unread != nil && slices.Contains([]int{400, 404, 405}, x.Response.Status) {
+	if MayBeEarlierEra(x) && x.Call.Unread != nil && slices.Contains([]int{400, 404, 405}, x.Response.Status) {
 		x = cmp.Or(c.openOld(ctx, leg), x)
 	}
 	if mayMeanTheToken && !agreed(leg, x) && x.Call.Challenge == nil {
@@ -115,9 +115,9 @@ func agreed(leg *wire.Leg, x *chain.Exchange) bool {
 	return session != nil && session.Exchange == x.ID
 }
 
-// leavesRoom reports whether a server of an earlier era might have given this reply.
+// MayBeEarlierEra reports whether a server of an earlier era might have given this reply.
 // One that crashes on an unknown method shows as a 500, a gateway's 502 or a cut stream.
-func leavesRoom(x *chain.Exchange) bool {
+func MayBeEarlierEra(x *chain.Exchange) bool {
 	if x.Call.FailedWith(parse.CodeHeaderMismatch) || x.Call.FailedWith(parse.CodeMissingCapability) {
 		return false
 	}

@@ -36,6 +36,7 @@ const (
 	ProbeMethod    Purpose = "probe-no-token"          // an MCP request without a token
 	ProbeJunkToken Purpose = "probe-junk-token"        // the challenged request with a made-up token
 	ProbeToken     Purpose = "probe-same-token"        // another request with the token that was refused
+	ProbeEra       Purpose = "probe-era"               // server/discover, after a request in a remembered version has failed
 	ProbeAsBearer  Purpose = "probe-without-proof"     // a bound token, presented as a Bearer token
 	ProbeSlash     Purpose = "probe-slash"             // the first request, with the other spelling of the path
 	ProbePath      Purpose = "probe-path"              // the failed request, at a usual MCP path
