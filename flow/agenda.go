@@ -101,6 +101,11 @@ func (g *agenda) forbidsLogin() bool {
 	return slices.ContainsFunc(g.tasks, func(t task) bool { return t.request.NoLogin })
 }
 
+// resumesTask reports whether the plan leads up to a further poll of an MCP task.
+func (g *agenda) resumesTask() bool {
+	return slices.ContainsFunc(g.tasks, func(t task) bool { return t.request.SameTask })
+}
+
 // plan is the agenda as a view shows it.
 func (g *agenda) plan() (plan trace.Plan) {
 	for _, t := range g.tasks {

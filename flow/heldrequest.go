@@ -29,6 +29,8 @@ func (w *Walker) hold(ctx context.Context, call *mcp.Request, duration time.Dura
 	patient := w.wire.Config
 	patient.Timeout += duration // The soak ends it first.
 	h.fork.wire = wire.NewClient(patient)
+	// A call that became a task would be answered at once, and hold no connection.
+	h.fork.mcp.Extensions = chain.Without(h.fork.mcp.Extensions, []string{chain.TasksExtension})
 	inherited := w.State().Session
 	ctx, h.cancel = context.WithCancel(ctx)
 	go func() {

@@ -105,7 +105,8 @@ func (l *link) ask(ctx context.Context, leg *wire.Leg, question trace.Question) 
 type attempt struct {
 	*wire.Leg
 	task
-	hostStop *trace.Finding // of the host that the walk is made as
+	hostStop     *trace.Finding // of the host that the walk is made as
+	precedesPoll bool           // an MCP task is waiting for this attempt, and is left running if it fails
 }
 
 func (l *link) begin(record *chain.Recorder, t task) *attempt {
@@ -127,6 +128,9 @@ func (l *link) end(a *attempt, c chain.Conclusion) error {
 		}
 		for i, f := range findings {
 			findings[i].Ignored = c.Halt == nil && (l.ignores(f.Rule) || a.optional && f.Severity == trace.Error) // A halted step has nothing to go on with.
+		}
+		if a.precedesPoll && firstStop(findings) != nil {
+			findings = append(findings, rules.TaskLeftRunning(walk.LatestTask()))
 		}
 		return findings
 	})

@@ -100,6 +100,10 @@ func (r remedies) answer(ctx context.Context, a *attempt, c chain.Conclusion) ch
 	case refused && a.forSchemas && !mayRefresh && (c.Remedy == chain.StepUp || r.agenda.forbidsLogin()):
 		return c // The call does without the list, which is not worth a person's consent.
 	case refused && a.request.NoLogin && !mayRefresh:
+		task := a.Attempt().Task
+		if task != nil && !task.Settled {
+			a.Append(trace.Event{Finding: new(rules.TaskLeftRunning(task))})
+		}
 		return c.Accepted("")
 	case c.Remedy != chain.NoRemedy && r.mayHaveWritten(ctx, a, c.Exchange):
 		return withholdResend(a, c)

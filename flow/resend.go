@@ -39,6 +39,11 @@ func beganWork(a *attempt) (began bool) {
 	return began
 }
 
+// mayHaveRun reports whether a call that was cut short may have changed something.
+func mayHaveRun(a *attempt) bool {
+	return a.step == trace.StepCall && beganWork(a) && !changesNothing(a.request.Method, a.request.Tool(), a.State().Tools)
+}
+
 // changesNothing reports whether a request is known to be read-only. The tool counts only for tools/call.
 func changesNothing(method, tool string, tools *chain.Tools) bool {
 	switch method {

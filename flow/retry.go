@@ -105,6 +105,8 @@ func (w *Walker) Ignore() error {
 	w.record.Append(trace.Event{Ignored: &trace.Ignored{Rule: rule}})
 	w.record.Read(func(walk *chain.Walk) { stopped.err = firstStop(walk.Latest(stopped.attempt.step).Findings) })
 	switch {
+	case stopped.halted && mayHaveRun(stopped.attempt):
+		return errors.New("the rule is ignored from now on; the call may have run, so retry it yourself")
 	case stopped.halted:
 		w.agenda.stopped = nil
 		w.agenda.first(stopped.attempt.task)

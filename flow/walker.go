@@ -128,6 +128,7 @@ func (w *Walker) step(ctx context.Context) error {
 	if conclusion.Halt == nil {
 		w.judgeAsHost(ctx, a)
 	}
+	a.precedesPoll = w.agenda.resumesTask()
 	err := w.end(a, conclusion)
 	if conclusion.Outcome == trace.Deferred && len(w.agenda.tasks) == 0 {
 		w.conversation.last = conclusion.Exchange // No login is wanted, so the refusal of the handshake stands for the call's.

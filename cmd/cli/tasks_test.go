@@ -118,6 +118,12 @@ func TestARefusedPollRepeatsOnlyThePoll(t *testing.T) {
 	}
 }
 
+func TestAFailedLoginSaysThatTheTaskGoesOn(t *testing.T) {
+	m := withTasks(t).on("tasks/get", needsWrite)
+	m.on("/authorize", inTurn(m.Route("/authorize", nil), shared.CallBack("error=access_denied")))
+	m.do(t, "call", "write").exits(4).tells("access_denied", "may still be running")
+}
+
 func TestATaskWhoseUpdatesAreAllRefusedEnds(t *testing.T) {
 	m := withTasks(t).on("/token", granting(`"refresh_token":"refresh-0123456789"`)).on("tasks/update", challenge)
 	m.on("tasks/get", shared.Task("input_required", `"inputRequests":{"q":{"method":"elicitation/create","params":{"requestedSchema":{}}}},`))

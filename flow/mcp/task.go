@@ -75,7 +75,7 @@ func (f *follower) poll(ctx context.Context, leg *wire.Leg, timeLeft func() time
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case x.Call.Ending == trace.CallOK, isStillAtWork(x):
+		case x.Call.Ending == trace.CallOK, isStillAtWork(leg.Attempt().Task, x):
 			failures = 0
 		case x.Outage() && failures+1 < maxFailedPolls: // Asking again changes nothing on the server.
 			failures++
@@ -89,8 +89,9 @@ func (f *follower) poll(ctx context.Context, leg *wire.Leg, timeLeft func() time
 }
 
 // isStillAtWork reports whether tasks/result, which blocks until the task ends, has outlasted the time for one request.
-func isStillAtWork(x *chain.Exchange) bool {
-	return x.RPC.Method == chain.TaskResult && x.Call.Unread != nil && (failedBy(x, trace.FailTimeout) || x.OK())
+func isStillAtWork(task *chain.Task, x *chain.Exchange) bool {
+	isUnanswered := x.Call.Unread != nil && (failedBy(x, trace.FailTimeout) || x.OK())
+	return x.RPC.Method == chain.TaskResult && isUnanswered && !task.Status.IsFinal()
 }
 
 // advance asks how the task stands, and does what that calls for. It returns the last exchange.

@@ -201,7 +201,7 @@ func (w *Walk) provesToken(x *Exchange) bool {
 		return false
 	}
 	answered := x.Call.Ending != trace.CallFailed || faultsTheCall(x)
-	return answered && (x.RPC.Method == "tools/call" || w.Gates(x.RPC.Method))
+	return answered && (x.bringsToolResult() || w.Gates(x.RPC.Method))
 }
 
 func (w *Walk) learn(f trace.Facts) {

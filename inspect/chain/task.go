@@ -202,6 +202,9 @@ func (t *Task) settle(poll *Call) bool {
 	return true
 }
 
+// LatestTask is the last one that a call of this login has become, or nil.
+func (s State) LatestTask() *Task { return s.task }
+
 // LastSeen sums up a task that has given no answer.
 func (t *Task) LastSeen() string { return "a task, last seen " + string(t.Status) }
 

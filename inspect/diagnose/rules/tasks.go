@@ -63,8 +63,7 @@ func taskRules() []Rule {
 			if task.Settled || task.Status.IsFinal() {
 				return nil
 			}
-			params, _ := json.Marshal(map[string]string{"taskId": task.ID}) // Any string encodes.
-			return &match{Cause: "Task " + task.ID + " may still be running. A tasks/get request with " + string(params) + " says how it stands."}
+			return &match{Cause: describeLeftTask(task)}
 		},
 	}, {
 		ID: "task-fields-invalid", Severity: trace.Warning,
@@ -93,6 +92,16 @@ func taskRules() []Rule {
 			return nil
 		},
 	}})
+}
+
+// TaskLeftRunning is the finding for a task that nobody follows any more.
+func TaskLeftRunning(task *chain.Task) trace.Finding {
+	return Reported("task-left-running", describeLeftTask(task), 0)
+}
+
+func describeLeftTask(task *chain.Task) string {
+	params, _ := json.Marshal(map[string]string{"taskId": task.ID}) // Any string encodes.
+	return "Task " + task.ID + " may still be running. A tasks/get request with " + string(params) + " says how it stands."
 }
 
 func ranAsTask(e *evidence) bool { return e.Attempt.Task != nil }
