@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"mcpwalk/flow/oauth"
 	"mcpwalk/flow/wire"
@@ -91,7 +92,8 @@ func (s assertions) assertion(a *attempt) (trace.Note, error) {
 	}
 	assertion := trace.NewAssertion(value)
 	a.Learn(trace.Facts{Assertion: assertion})
-	if s.config.Issuer == "" && !isAddressedTo(assertion, a.State()) {
+	isVouchedFor := s.config.Issuer != "" && !s.config.IssuerIsKept
+	if !isVouchedFor && !isAddressedTo(assertion, a.State()) {
 		return trace.Note{}, &trace.Halt{Kind: trace.HaltAssertionWithheld}
 	}
 	return trace.Note{Name: "assertion", Value: value, From: from}, nil
@@ -102,6 +104,11 @@ func isAddressedTo(assertion *trace.Assertion, known chain.State) bool {
 	return slices.ContainsFunc(parse.Strings(assertion.JWT.Claim("aud")), func(audience string) bool {
 		return parse.SameIssuer(audience, known.Issuer.URL) || audience == known.Server.Text("token_endpoint")
 	})
+}
+
+func hasExpired(assertion *trace.Assertion) bool {
+	expiry := assertion.JWT.Time("exp")
+	return !expiry.IsZero() && expiry.Before(time.Now())
 }
 
 const providerOrigin = "--idp, or the ID token's iss"
@@ -127,6 +134,7 @@ func (s assertions) exchange(ctx context.Context, a *attempt) chain.Conclusion {
 		return chain.Halted(trace.HaltSettings, "The ID token does not name its issuer by a URL. Give the identity provider's with --idp.")
 	}
 	a.Note(chain.ProviderNote, provider.Issuer, providerOrigin)
+	edited := a.TakeParams() // They are for the exchange, and would otherwise go into the URL of the metadata.
 	locations, _ := parse.ServerLocations(provider.Issuer)
 	oauth.Find(ctx, a.Leg, trace.ForProvider, locations)
 	metadata := a.ProviderMetadata()
@@ -143,7 +151,7 @@ func (s assertions) exchange(ctx context.Context, a *attempt) chain.Conclusion {
 	if err != nil {
 		return haltedBy(err)
 	}
-	a.Do(ctx, request)
+	a.Do(ctx, request.WithParams(edited))
 	return a.Conclude()
 }
 

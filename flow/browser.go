@@ -60,12 +60,17 @@ func (b *browser) stopListening() {
 func (b *browser) preview(task) []trace.Note {
 	known := b.State()
 	endpoint := trace.Note{Name: "open", Value: known.Server.Text("authorization_endpoint"), From: oauth.FromMetadata}
-	return slices.Concat([]trace.Note{endpoint}, b.scopes.grantParams(), oauth.ClientParams(known.Client))
+	return slices.Concat([]trace.Note{endpoint}, b.scopes.grantParams(), oauth.ClientParams(known.Client), b.previewProof("dpop_jkt", "the thumbprint of the key for DPoP"))
 }
 
 func (b *browser) authorize(ctx context.Context, a *attempt) chain.Conclusion {
 	known := a.State()
-	authorization := oauth.NewAuthorization(known, wire.Fields(b.scopes.recordParams(a)))
+	params := wire.Fields(b.scopes.recordParams(a))
+	key, err := b.proofKey(a)
+	if err != nil {
+		return haltedBy(err)
+	}
+	authorization := oauth.NewAuthorization(known, slices.Concat(oauth.CodeBinding(key), params))
 	authorization.URL = wire.WithQuery(authorization.URL, append(b.changed(trace.ChangeParameter, trace.ForBrowser), a.TakeParams()...))
 	authorization.Mode = string(b.config.Mode)
 	a.Learn(trace.Facts{Authorization: authorization})

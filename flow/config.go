@@ -70,6 +70,7 @@ type Config struct {
 	ClientAuth        string
 	ClientMetadataURL string
 	Issuer            string
+	IssuerIsKept      bool // Issuer is a kept login's, so the user has not vouched for it
 	RedirectURI       string
 	Scopes            *[]string // nil leaves the choice to the server
 	Resource          *string   // nil takes the metadata's; empty omits it

@@ -19,14 +19,14 @@ const (
 )
 
 // whyProve is empty if the coming login goes without proofs.
-func (t *tokens) whyProve() string {
-	known := t.State()
+func (l *link) whyProve() string {
+	known := l.State()
 	switch {
-	case t.config.Proofs == NeverProve:
+	case l.config.Proofs == NeverProve:
 		return ""
-	case t.config.ProofKey != nil:
+	case l.config.ProofKey != nil:
 		return "--dpop-key"
-	case t.config.Proofs == AlwaysProve:
+	case l.config.Proofs == AlwaysProve:
 		return "--dpop always"
 	case known.RequiresProof():
 		return "the MCP server requires DPoP"
@@ -36,13 +36,14 @@ func (t *tokens) whyProve() string {
 	return ""
 }
 
-// proofKey returns the key for the coming grant, or nil for a Bearer token. A walk keeps its key while the algorithm suits.
-func (t *tokens) proofKey(a *attempt) (*trace.ProofKey, error) {
-	why, known := t.whyProve(), a.State()
+// proofKey returns the key for the coming grant, or nil for a Bearer token.
+// A walk keeps its key while the algorithm suits, so a code is redeemed with the key that it is bound to.
+func (l *link) proofKey(a *attempt) (*trace.ProofKey, error) {
+	why, known := l.whyProve(), a.State()
 	if why == "" {
 		return nil, nil
 	}
-	key, algorithm := t.config.ProofKey, oauth.ProofAlgorithm(known)
+	key, algorithm := l.config.ProofKey, oauth.ProofAlgorithm(known)
 	switch {
 	case key != nil:
 	case known.ProofKey != nil && known.ProofKey.Algorithm == algorithm:
@@ -60,12 +61,12 @@ func (t *tokens) proofKey(a *attempt) (*trace.ProofKey, error) {
 }
 
 // previewProof names no key, as the step has yet to make it.
-func (t *tokens) previewProof() []trace.Note {
-	why := t.whyProve()
+func (l *link) previewProof(name, value string) []trace.Note {
+	why := l.whyProve()
 	if why == "" {
 		return nil
 	}
-	return []trace.Note{{Name: "proof", Value: "DPoP, to bind the token to a key", From: why}}
+	return []trace.Note{{Name: name, Value: value, From: why}}
 }
 
 // givenToken is the user's own, which is bound if its key was given too.

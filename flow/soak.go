@@ -58,6 +58,7 @@ type soak struct {
 	sawExpiry   bool
 	stale       *trace.Token // has expired, and has not been refused yet
 	over        bool         // the token has ended as it should, and there is no way to another
+	noRenewal   error        // why no further grant can be made
 }
 
 func (s *soak) run(ctx context.Context, waiting func(SoakProgress)) error {
@@ -132,8 +133,9 @@ func (s *soak) visit(ctx context.Context, a *attempt) *chain.Exchange {
 	if !expiredUnannounced {
 		return call
 	}
-	s.sawExpiry, s.over = true, !s.mayRenew()
+	s.sawExpiry = true
 	if !s.renew(ctx, a) {
+		s.over = !s.mayRenew()
 		return nil
 	}
 	return s.send(ctx, a, a.State(), trace.SoakCall)
@@ -166,7 +168,8 @@ func (s *soak) send(ctx context.Context, a *attempt, known chain.State, purpose 
 }
 
 func (s *soak) mayRenew() bool {
-	return s.config.Disposable && s.tokens.given == "" && (s.tokens.canRefresh() || !s.config.Grant.NeedsBrowser())
+	needsNoPerson := s.tokens.canRefresh() || !s.config.Grant.NeedsBrowser()
+	return s.config.Disposable && s.tokens.given == "" && needsNoPerson && s.noRenewal == nil
 }
 
 // renew reports whether it has got a new token.
@@ -178,6 +181,7 @@ func (s *soak) renew(ctx context.Context, a *attempt) bool {
 	s.wire.CloseIdleConnections() // A grant cannot be sent again if its connection turns out to be dead.
 	request, err := s.tokens.renewal(ctx, a)
 	if err != nil {
+		s.noRenewal = err
 		return false
 	}
 	a.Do(ctx, request)
@@ -195,7 +199,10 @@ func (s *soak) sumUp(a *attempt, failed bool) string {
 	}
 	token := a.State().Token
 	switch {
-	case failed, s.sawExpiry && !s.over, token == nil:
+	case failed, token == nil:
+	case s.noRenewal != nil:
+		a.Note(chain.SoakUnseen, "The token had expired, and could not be renewed. "+haltedBy(s.noRenewal).Halt.Detail, "--soak")
+	case s.sawExpiry && !s.over:
 	case s.over:
 		a.Note(chain.SoakUnseen, fmt.Sprintf("The soak ended after %v, when the token had expired and there was no way to renew it.", lasted), "--soak")
 	case token.Expires.IsZero():

@@ -104,9 +104,17 @@ func (t *tokens) renewal(ctx context.Context, a *attempt) (wire.Request, error) 
 		return t.caller().Grant(oauth.RefreshGrant(t.State().Token))
 	}
 	if !t.needNoExchange() {
-		t.assertions.exchange(ctx, a) // If that fails, the former ID-JAG is tried, and the refusal of either is in the record.
+		t.assertions.exchange(ctx, a)
+		exchanged := a.Attempt().Last(trace.ForExchange)
+		if exchanged == nil || !exchanged.IssuesIDJAG() {
+			return wire.Request{}, &trace.Halt{Kind: trace.HaltSettings, Detail: "The identity provider gave no new ID-JAG, as happens once the ID token has expired."}
+		}
 	}
-	return t.prepareGrant(a)
+	request, err := t.prepareGrant(a)
+	if err == nil && t.config.Grant == trace.Workload && hasExpired(a.State().Assertion) {
+		err = &trace.Halt{Kind: trace.HaltSettings, Detail: "The workload's JWT has expired too. Give a file that is kept fresh, with --assertion-file."}
+	}
+	return request, err
 }
 
 func (t *tokens) previewGrant(task) []trace.Note {
@@ -114,7 +122,7 @@ func (t *tokens) previewGrant(task) []trace.Note {
 		return []trace.Note{{Name: "token", Value: t.given, From: "--token; nothing to send"}}
 	}
 	request, _ := t.grant(nil, t.assertions.previewAssertion(), t.scopes.grantParams) // The step itself reports a key that cannot sign.
-	return append(wire.Preview(request), t.previewProof()...)
+	return append(wire.Preview(request), t.previewProof("proof", "DPoP, to bind the token to a key")...)
 }
 
 func (t *tokens) redeem(ctx context.Context, a *attempt) chain.Conclusion {

@@ -228,6 +228,19 @@ func TestAKeptWorkloadLoginAsksForItsJWT(t *testing.T) {
 	}
 }
 
+func TestAKeptLoginDoesNotVouchForItsIssuer(t *testing.T) {
+	t.Parallel()
+	for _, client := range [][]string{nil, {"--client-id", "mine"}} {
+		m, do := newMock(t), inOneHome(t)
+		workload := append([]string{m.endpoint, "--grant", "workload"}, client...)
+		do(slices.Concat([]string{"login"}, workload, []string{"--no-keyring", "--assertion", unsigned(`{"aud":"` + m.URL + `"}`)})...).exits(0)
+		m.on("tools/list", inTurn(challenge, challenge, answer(shared.Tools)))
+		tools := slices.Concat([]string{"tools"}, workload, []string{"--assertion", unsigned(`{"aud":"https://other.test"}`)})
+		do(tools...).exits(1).tells("assertion-withheld")
+		do(append(tools, "--issuer", m.URL)...).exits(0)
+	}
+}
+
 func TestAWorkloadsFileIsReadForEachGrant(t *testing.T) {
 	t.Parallel()
 	m := newMock(t)

@@ -98,6 +98,7 @@ func (l *Login) Renew(next trace.Facts) error {
 
 // asClient makes a further login, such as a step-up, come from the client that made the first.
 func asClient(c flow.Config, client *trace.Client) flow.Config {
+	c.IssuerIsKept = c.Issuer == ""
 	if client.Grant.PresentsAssertion() {
 		c.Grant = client.Grant
 	}

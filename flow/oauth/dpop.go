@@ -12,6 +12,7 @@ import (
 
 	"mcpwalk/flow/wire"
 	"mcpwalk/inspect/chain"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 )
 
@@ -28,6 +29,14 @@ func ProofAlgorithm(known chain.State) string {
 		}
 	}
 	return candidates[0]
+}
+
+// CodeBinding lists the parameters that bind an authorization code to a key (RFC 9449 §10). A nil key has none.
+func CodeBinding(key *trace.ProofKey) parse.Fields {
+	if key == nil {
+		return nil
+	}
+	return parse.Pairs("dpop_jkt", key.Thumbprint)
 }
 
 // GenerateProofKey makes a key for an algorithm that ProofAlgorithm has chosen.

@@ -19,6 +19,17 @@ func readAssertion(x *Exchange) *trace.Assertion {
 	return assertion
 }
 
+// IssuesIDJAG reports whether the reply to a token exchange holds an ID-JAG. No other token may go on to another server.
+func (x *Exchange) IssuesIDJAG() bool {
+	assertion := readAssertion(x)
+	if assertion == nil {
+		return false
+	}
+	reply, _ := OAuthReply(x.Response)
+	issued := reply.Get("issued_token_type").Str
+	return issued == trace.IDJAGType || issued == "" && assertion.HeaderType() == trace.IDJAGHeader
+}
+
 func concludeExchange(a *Attempt) Conclusion {
 	x := a.Last(trace.ForExchange)
 	if x == nil || readAssertion(x) == nil {

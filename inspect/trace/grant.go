@@ -1,6 +1,10 @@
 package trace
 
-import "mcpwalk/inspect/parse"
+import (
+	"github.com/tidwall/gjson"
+
+	"mcpwalk/inspect/parse"
+)
 
 // Grant is the way in which a login gets its token.
 type Grant string
@@ -25,6 +29,9 @@ const (
 	IDJAGType          = "urn:ietf:params:oauth:token-type:id-jag"
 )
 
+// IDJAGHeader is the typ in an ID-JAG's header.
+const IDJAGHeader = "oauth-id-jag+jwt"
+
 // Assertion is the JWT that stands in for a code: a workload's own, or an identity assertion grant (ID-JAG).
 type Assertion struct {
 	Exchange int        `json:"exchange,omitempty"` // in which the identity provider issued it
@@ -35,4 +42,12 @@ type Assertion struct {
 // NewAssertion wraps an assertion with its claims, if they can be read.
 func NewAssertion(value string) *Assertion {
 	return &Assertion{Value: value, JWT: parse.DecodeJWT(value)}
+}
+
+// HeaderType is the typ of the JWT's header. It is empty if the assertion cannot be read.
+func (a *Assertion) HeaderType() string {
+	if a.JWT == nil {
+		return ""
+	}
+	return gjson.Get(a.JWT.Header, "typ").Str
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose"
 	"mcpwalk/inspect/parse"
@@ -17,8 +15,7 @@ import (
 
 const (
 	enterpriseAuth = "MCP Enterprise-Managed Authorization"
-	idJAGHeader    = "oauth-id-jag+jwt"
-	idJAGFix       = "Issue the ID-JAG with typ " + idJAGHeader + ", the audience and resource that were asked for, and the client's id at that audience."
+	idJAGFix       = "Issue the ID-JAG with typ " + trace.IDJAGHeader + ", the audience and resource that were asked for, and the client's id at that audience."
 )
 
 // exchangeRules cover the trade of an ID token for an ID-JAG.
@@ -57,12 +54,11 @@ func exchangeRules() []Rule {
 		Fix:     "Honour requested_token_type, and say so in issued_token_type.",
 		Needs:   needs{finished, broughtAssertion}, Explains: ids{"id-jag-claims"},
 		Check: func(e *evidence) *match {
-			reply, _ := chain.OAuthReply(e.Response)
-			issued := reply.Get("issued_token_type").Str
-			if issued == trace.IDJAGType || issued == "" && headerType(e.Assertion.JWT) == idJAGHeader {
+			if e.IssuesIDJAG() {
 				return nil
 			}
-			return &match{Seen: orNone(issued), Expected: trace.IDJAGType}
+			reply, _ := chain.OAuthReply(e.Response)
+			return &match{Seen: orNone(reply.Get("issued_token_type").Str), Expected: trace.IDJAGType}
 		},
 	}, {
 		ID: "id-jag-claims", Severity: trace.Warning, Source: enterpriseAuth + " §4.3",
@@ -114,10 +110,6 @@ func assertionRefused(e *evidence) bool {
 }
 
 func idToken(e *evidence) *parse.JWT { return parse.DecodeJWT(parse.Form(e.Body).Get("subject_token")) }
-
-func headerType(jwt *parse.JWT) string {
-	return gjson.Get(cmp.Or(jwt, &parse.JWT{}).Header, "typ").Str
-}
 
 // expired returns nil for a JWT that was still good when the request was sent.
 func expired(e *evidence, jwt *parse.JWT) *match {
@@ -180,14 +172,15 @@ func idJAGFlaws(e *evidence) (flaws []string) {
 	for name := range strings.FieldsSeq("iss sub aud resource client_id jti exp iat") {
 		claim := jwt.Claim(name)
 		switch {
+		case !claim.Exists() && name == "resource": // It is optional.
 		case !claim.Exists():
 			missing = append(missing, name)
 		case wanted.Get(name) != "" && !slices.Contains(parse.Strings(claim), wanted.Get(name)):
 			flaws = append(flaws, fmt.Sprintf("%s is %s and not %s", name, claim, wanted.Get(name)))
 		}
 	}
-	if headerType(jwt) != idJAGHeader {
-		flaws = append(flaws, "typ is not "+idJAGHeader)
+	if e.Assertion.HeaderType() != trace.IDJAGHeader {
+		flaws = append(flaws, "typ is not "+trace.IDJAGHeader)
 	}
 	if len(missing) > 0 {
 		flaws = append(flaws, "there is no "+strings.Join(missing, " or "))

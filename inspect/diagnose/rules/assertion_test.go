@@ -1,6 +1,7 @@
 package rules_test
 
 import (
+	"encoding/base64"
 	"net/http"
 	"strings"
 
@@ -33,6 +34,13 @@ func asEmployee(claims string, exchange http.HandlerFunc) setup {
 
 func issuingAs(tokenType, token string) http.HandlerFunc {
 	return Send(200, `{"access_token":"`+token+`","issued_token_type":"`+tokenType+`","token_type":"N_A"}`)
+}
+
+// withBareIDJAG has the provider issue only the claims that are required.
+func withBareIDJAG(r *rig) {
+	_, rest, _ := strings.Cut(r.jwtOf(`{"iss":"$/idp","sub":"u1","aud":"$","client_id":"mine","jti":"j1","exp":4000000000,"iat":1}`), ".")
+	header := base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none","typ":"` + trace.IDJAGHeader + `"}`))
+	asEmployee("", issuingAs(trace.IDJAGType, header+"."+rest))(r)
 }
 
 // withDemoGrant walks the demo with the JWT that the demo itself hands out for the grant.
@@ -86,6 +94,7 @@ func assertionCases() []row {
 			fails("exchange exchange-refused").on(trace.Settings).saying("--idp-client-secret"),
 		when("the provider issues an access token", asEmployee("", issuingAs("urn:ietf:params:oauth:token-type:access_token", "provider-access-7712"))).
 			fails("exchange id-jag-missing").and(sendsNoGrant),
+		when("the ID-JAG names no resource, which is optional", withBareIDJAG),
 		when("the ID-JAG names the wrong client", asEmployee("", sloppy)).warns("id-jag-claims").saying("client_id is sso and not mine"),
 		when("such an ID-JAG is refused", asEmployee("", sloppy), refused).fails("token assertion-rejected").saying("client_id is sso"),
 	}
