@@ -3,8 +3,8 @@ package flow
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -22,22 +22,41 @@ type GivenJWT struct{ Value, File string }
 
 // read takes the file as it is now, because platforms replace such a file before its token expires.
 func (g GivenJWT) read(grant trace.Grant, flag string) (value, from string, err error) {
-	value, from = g.Value, flag
+	from = flag
 	if g.File != "" {
 		from = flag + "-file " + g.File
-		value, err = readCredential(g.File)
 	}
-	value = strings.TrimSpace(value)
-	switch {
-	case err != nil:
-		return "", from, &trace.Halt{Kind: trace.HaltSettings, Detail: fmt.Sprintf("%s-file cannot be read: %v.", flag, err)}
-	case value == "" && g.File == "":
+	if g == (GivenJWT{}) {
 		detail := fmt.Sprintf("The kept login needs a new token. Give --grant %s again, with %s-file or %[2]s.", grant, flag)
 		return "", from, &trace.Halt{Kind: trace.HaltSettings, Detail: detail}
-	case value == "" || strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' }):
-		return "", from, &trace.Halt{Kind: trace.HaltSettings, Detail: from + " must hold one token, and nothing else."}
+	}
+	value, err = g.Token()
+	if err != nil {
+		return "", from, &trace.Halt{Kind: trace.HaltSettings, Detail: fmt.Sprintf("%s: %v.", from, err)}
 	}
 	return value, from, nil
+}
+
+// Token is the credential without a byte-order mark or spaces around it. An error never quotes it.
+func (g GivenJWT) Token() (token string, err error) {
+	token = g.Value
+	if g.File != "" {
+		token, err = readCredential(g.File)
+	}
+	token = strings.TrimSpace(strings.TrimPrefix(token, "\ufeff"))
+	switch {
+	case err != nil:
+		return "", err
+	case token == "":
+		return "", errors.New("it is empty")
+	case strings.HasPrefix(token, "{"):
+		return "", errors.New("it holds JSON; pick the token out of that, as with jq -r")
+	case strings.HasPrefix(token, "-----BEGIN"):
+		return "", errors.New("it holds a PEM key or certificate, and not a token")
+	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' }):
+		return "", errors.New("it must hold one token on one line, with no quotes and no word such as Bearer")
+	}
+	return token, nil
 }
 
 // peek is read for a preview, which must not drain a pipe. The step itself reports what is wrong.
@@ -54,11 +73,7 @@ func readCredential(path string) (string, error) {
 		return "", err
 	}
 	defer func() { _ = file.Close() }() // It is only read.
-	content, err := io.ReadAll(io.LimitReader(file, wire.MaxDocument+1))
-	if len(content) > wire.MaxDocument {
-		return "", fmt.Errorf("%s is over %d MiB", path, wire.MaxDocument>>20)
-	}
-	return string(content), err
+	return parse.ReadText(file, wire.MaxDocument)
 }
 
 // IdentityProvider is where an enterprise login gets its grant. What is empty is taken from the ID token.
@@ -131,7 +146,7 @@ func (s assertions) exchange(ctx context.Context, a *attempt) chain.Conclusion {
 	}
 	provider := s.config.IdentityProvider.completedBy(parse.DecodeJWT(identity))
 	if parse.URL(provider.Issuer).Host == "" {
-		return chain.Halted(trace.HaltSettings, "The ID token does not name its issuer by a URL. Give the identity provider's with --idp.")
+		return chain.Halted(trace.HaltSettings, "The ID token is not a JWT that names its issuer by a URL. If it is the right token, give the identity provider's with --idp.")
 	}
 	a.Note(chain.ProviderNote, provider.Issuer, providerOrigin)
 	edited := a.TakeParams() // They are for the exchange, and would otherwise go into the URL of the metadata.

@@ -3,8 +3,10 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
+	"unicode"
 
 	"mcpwalk/flow"
 	"mcpwalk/inspect/trace"
@@ -18,6 +20,10 @@ func (a *app) answerForms(input string) (string, error) {
 		return input, nil
 	case "defaults":
 		return "{}", nil
+	}
+	isWord := strings.TrimLeftFunc(input, unicode.IsLetter) == ""
+	if isWord {
+		return "", fmt.Errorf("--input takes a JSON object, defaults, accept, decline or cancel, not %q", input)
 	}
 	return a.readObject("--input", input)
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/spf13/cobra"
@@ -43,6 +44,8 @@ func (a *app) clientMetadataCommand() *cobra.Command {
 	return cmd
 }
 
-const wantsDocumentURL = " must be an https URL with a path, such as https://app.example/client.json"
+const wantsDocumentURL = " must be an https URL with a path and no fragment, such as https://app.example/client.json"
 
-func isDocumentURL(url string) bool { return parse.Secure(url) && len(parse.URL(url).Path) > 1 }
+func isDocumentURL(url string) bool {
+	return parse.Secure(url) && len(parse.URL(url).Path) > 1 && !strings.Contains(url, "#")
+}

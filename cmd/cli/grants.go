@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -65,7 +67,38 @@ func (o *options) validateGrant(c flow.Config) error {
 	case provider.Issuer != "" && !parse.Secure(provider.Issuer):
 		return errors.New("--idp must be an https URL, such as https://idp.example")
 	}
-	return oneOf("--grant", string(c.Grant), codeGrant, string(trace.ClientCredentials), string(trace.Workload), string(trace.Enterprise))
+	return cmp.Or(
+		oneOf("--grant", string(c.Grant), codeGrant, string(trace.ClientCredentials), string(trace.Workload), string(trace.Enterprise)),
+		validateJWT("--assertion", c.Assertion),
+		validateJWT("--id-token", provider.IDToken),
+	)
+}
+
+// validateJWT finds a bad token before anything is sent. It leaves a pipe unread, since the grant needs what is in it.
+func validateJWT(flag string, given flow.GivenJWT) error {
+	if given == (flow.GivenJWT{}) || isPipe(given.File) {
+		return nil
+	}
+	if parse.DecodeJWT(given.File) != nil {
+		return fmt.Errorf("%s-file takes the name of a file; give the token itself with %[1]s", flag)
+	}
+	_, err := os.Stat(strings.TrimPrefix(given.Value, "@"))
+	if err == nil {
+		return fmt.Errorf("%s takes the token itself; give a file with %[1]s-file", flag)
+	}
+	if given.File != "" {
+		flag += "-file " + given.File
+	}
+	_, err = given.Token()
+	if err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
+	}
+	return nil
+}
+
+func isPipe(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
 func (o *options) validateProofs(c flow.Config) error {
@@ -80,7 +113,7 @@ func (o *options) validateProofs(c flow.Config) error {
 
 // withStandIns fills in the JWT of a server that is being kept, since that is given at each use.
 func withStandIns(c flow.Config, grant trace.Grant) flow.Config {
-	standIn := flow.GivenJWT{Value: "given at each use"}
+	standIn := flow.GivenJWT{Value: "given-at-each-use"}
 	switch grant {
 	case trace.Workload:
 		c.Assertion = cmp.Or(c.Assertion, standIn)

@@ -11,8 +11,10 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/go-jose/go-jose/v4"
+	"github.com/tidwall/gjson"
 
 	"mcpwalk/flow"
 	"mcpwalk/flow/wire"
@@ -93,9 +95,31 @@ func readSigningKey(path string) (*jose.SigningKey, error) {
 	case ed25519.PrivateKey:
 		algorithm = jose.EdDSA
 	default:
-		return nil, errors.New("it holds no unencrypted RSA, EC or Ed25519 private key, as PEM or as a JWK")
+		return nil, fmt.Errorf("%s; it must hold an unencrypted RSA, EC or Ed25519 private key, as PEM or as a JWK", describeNonKey(content))
 	}
 	return &jose.SigningKey{Algorithm: cmp.Or(jose.SignatureAlgorithm(key.Algorithm), algorithm), Key: key}, nil
+}
+
+// describeNonKey says what a file has in place of a private key, and never quotes it.
+func describeNonKey(content string) string {
+	content = strings.TrimSpace(content)
+	switch {
+	case content == "":
+		return "it is empty"
+	case strings.Contains(content, "ENCRYPTED"):
+		return "its key is encrypted, which openssl pkey can undo"
+	case strings.Contains(content, "BEGIN OPENSSH"):
+		return "its key is in OpenSSH's format"
+	case strings.Contains(content, "PUBLIC KEY-----"), gjson.Get(content, "kty").Exists() && !gjson.Get(content, "d").Exists():
+		return "it has no private part"
+	case strings.Contains(content, "BEGIN CERTIFICATE"):
+		return "it is a certificate"
+	case gjson.Get(content, "keys").IsArray():
+		return "it is a set of keys, from which jq '.keys[0]' picks one"
+	case strings.HasPrefix(content, "{") && !gjson.Valid(content):
+		return "it is not valid JSON"
+	}
+	return "no key in it can be read"
 }
 
 func readProofKey(path string) (*trace.ProofKey, error) {
