@@ -242,7 +242,7 @@ func TestACallThatWasRefusedForAPageIsSentAgainOnce(t *testing.T) {
 	m := newMock(t).open().on("tools/call", inTurn(refusal, answer(doneResult)))
 	m.do(t, "call", "write", "--input", "accept").exits(0).prints("done")
 	m = newMock(t).open().on("tools/call", refusal)
-	m.do(t, "call", "write", "--input", "accept").exits(1).tells("https://pay.example/link", "write: needs a visit")
+	m.do(t, "call", "write", "--input", "accept").exits(1).tells("https://pay.example/link", "write: needs a visit", "the same page again")
 	m.wantCount(t, "tools/call", 2)
 }
 

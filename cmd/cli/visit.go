@@ -30,6 +30,7 @@ func (r *run) offerPage(ctx context.Context, question trace.Question) (string, e
 		if !isRepeat || r.hasPerson() {
 			return trace.AnswerAccept, nil
 		}
+		return "", &trace.Halt{Kind: trace.HaltVisit, Detail: "The server asks for the same page again, so it has not seen a visit."}
 	case r.hasPerson():
 		if r.confirm(ctx, "Open it in the browser?") {
 			return trace.AnswerYes, nil

@@ -237,6 +237,8 @@ func (v *Visitor) inherited() *trace.Obstacle {
 			o.Unsure, o.Cause = true, "the recorded client got no further: "+f.Rule
 		case f.Owner == trace.Settings:
 			o.Unsure, o.Cause = true, "mcpwalk's own settings stopped the walk: "+f.Rule
+		case v.Seen.Machine && (f.Step == trace.StepExchange || f.Step == trace.StepToken):
+			o.Unsure, o.Cause = true, "logs in by a browser, and this walk failed with another grant: "+f.Rule
 		case f.Ignored, dependsOnClient(f) && !v.Passed(trace.StepRegister), v.Passed(f.Step) && position(f.Step) >= position(trace.StepRegister), v.Handshake.Scout != "" && (f.Step == trace.StepChallenge || f.Rule == "login-redirect"):
 			o.Unsure, o.Cause = true, "may meet the same fault: "+f.Rule
 		}

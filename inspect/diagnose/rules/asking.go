@@ -41,7 +41,7 @@ func askingRules() []Rule {
 		ID: "visit-required", Owner: trace.Settings, Source: "MCP Elicitation, URL Mode Elicitation Requests",
 		Summary: "The server asks for a visit to a page, and nobody is there to agree to it.",
 		Fix:     "Make the call in a terminal or on the screen. In a script, visit the page yourself and pass --input accept, or pass --input decline.",
-		Needs:   needs{haltedBy(trace.HaltVisit)}, Explains: ids{"visit-asked"}, Check: eachRequest(asksVisit),
+		Needs:   needs{haltedBy(trace.HaltVisit)}, Explains: ids{"visit-asked"}, Check: eachRequest(lacksVisit),
 	}, {
 		ID: "visit-asked", Severity: trace.Info, Source: "MCP Elicitation, URL Mode Elicitation Requests",
 		Summary:  "The server asks for a visit to a page. A host that does not declare elicitation.url cannot use the tool.",
@@ -119,6 +119,16 @@ func asksVisit(_ *evidence, r chain.ServerRequest) *match {
 		return nil
 	}
 	return &match{Cause: "The server asks for a visit to a page at " + parse.URL(r.URL()).Host + ": " + diagnose.Clip(r.Message(), 200), Seen: shownURL(r)}
+}
+
+// lacksVisit tells a page that nobody agreed to from one that was accepted in vain, which the halt describes.
+func lacksVisit(e *evidence, r chain.ServerRequest) *match {
+	m := asksVisit(e, r)
+	if m != nil && e.Halt.Detail != "" {
+		m.Cause = e.Halt.Detail
+		m.Fix = "Finish on the page, and make the call again. If you have, check that the server stores the outcome under the user of this token."
+	}
+	return m
 }
 
 func shownURL(r chain.ServerRequest) string { return diagnose.Clip(r.URL(), 4000) }

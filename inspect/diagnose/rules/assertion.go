@@ -77,14 +77,26 @@ func assertionRules() []Rule {
 		Fix:     "Have the platform issue it for this issuer. If the issuer is the right one and expects another audience, say so with --issuer.",
 		Needs:   needs{haltedBy(trace.HaltAssertionWithheld)},
 		Check: func(e *evidence) *match {
+			if e.Assertion.JWT == nil {
+				return &match{
+					Cause: "The assertion is not a JWT, so its audience is unknown, and it was not sent.",
+					Fix:   "Give the JWT as the platform issues it: three parts, joined by dots. To send this one all the same, name its issuer with --issuer.",
+				}
+			}
 			return &match{Seen: orNone(list(parse.Strings(e.Assertion.JWT.Claim("aud")))), Expected: e.Issuer.URL}
 		},
 	}, {
 		ID: "assertion-expired", Layer: diagnose.Admission,
 		Summary: "The assertion has expired.",
-		Fix:     "Give the file that the platform keeps fresh with --assertion-file, and not a copy of it. An ID-JAG must be redeemed within minutes: retry the step.",
+		Fix:     "Give the file that the platform keeps fresh with --assertion-file, and not a copy of it.",
 		Needs:   needs{assertionRefused},
-		Check:   func(e *evidence) *match { return expired(e, e.Assertion.JWT) },
+		Check: func(e *evidence) *match {
+			m := expired(e, e.Assertion.JWT)
+			if m != nil && e.Assertion.Exchange != 0 {
+				m.Fix = "An ID-JAG must be redeemed within minutes: run the exchange again. If it was new, correct the identity provider's clock."
+			}
+			return m
+		},
 	}, {
 		ID: "assertion-rejected", Owner: trace.AuthServer, Basis: trace.Stated, Fallback: true,
 		Summary: "The token endpoint refuses the assertion.",

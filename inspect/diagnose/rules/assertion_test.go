@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"mcpwalk/demo"
+	"mcpwalk/inspect/hosts"
 	"mcpwalk/inspect/trace"
 	. "mcpwalk/internal/mock"
 )
@@ -64,6 +65,15 @@ func withDemoGrant(grant trace.Grant, quirk string) setup {
 	}
 }
 
+// leavingHostsOpen wants no host blamed for a grant that hosts do not use.
+func leavingHostsOpen(r *rig) {
+	for _, p := range hosts.Predict(r.walk) {
+		if strings.Contains(p.Why, "same fault") {
+			r.t.Errorf("%s: %s", p.Host, p.Why)
+		}
+	}
+}
+
 func assertionCases() []row {
 	invalidGrant := Send(400, `{"error":"invalid_grant"}`)
 	refused, sendsNoGrant := on("/token", invalidGrant), posts("/token", 0)
@@ -77,14 +87,18 @@ func assertionCases() []row {
 		when("a workload's JWT has expired", asWorkload(`{"aud":"$","exp":1000}`), refused).fails("token assertion-expired"),
 		when("a workload's JWT is refused", asWorkload(`{"aud":"$","iss":"https://platform.test"}`), refused).
 			fails("token assertion-rejected").saying("does not trust").alsoInItsHAR(),
-		when("the issuer has no such grant", asWorkload(`{"aud":"$"}`), on("/token", Send(400, `{"error":"unsupported_grant_type"}`))).fails("token grant-unsupported"),
+		when("the issuer has no such grant", asWorkload(`{"aud":"$"}`), on("/token", Send(400, `{"error":"unsupported_grant_type"}`))).
+			fails("token grant-unsupported").and(leavingHostsOpen),
+		when("a workload names no client", asWorkload(`{"aud":"$"}`), on("/token", Send(401, `{"error":"invalid_client"}`))).
+			fails("token client-rejected").on(trace.Settings).saying("Add --client-id"),
+		when("a workload's token is no JWT", asWorkload(""), func(r *rig) { r.config.Assertion.Value = "null" }).fails("token assertion-withheld").saying("not a JWT"),
 
 		when("an employee logs in", withDemoGrant(trace.Enterprise, "")),
 		when("an employee logs in with DPoP", withDemoGrant(trace.Enterprise, "dpop-required")).warns("dpop-required"),
 		when("company policy forbids a scope", withDemoGrant(trace.Enterprise, ""), withScopes("notes:run")).
 			fails("exchange exchange-refused").on(trace.IdentityProvider).saying("Company policy").alsoInItsHAR(),
 		when("the provider does not know the server", asEmployee("", Send(400, `{"error":"invalid_target"}`))).fails("exchange exchange-refused").saying("the issuer $"),
-		when("the provider gives no reason", asEmployee("", invalidGrant)).fails("exchange exchange-refused").saying("No policy"),
+		when("the provider gives no reason", asEmployee("", invalidGrant)).fails("exchange exchange-refused").saying("No policy").and(leavingHostsOpen),
 		when("the provider has no metadata", asEmployee("", sloppy), on(providerPath, http.NotFound)).fails("exchange idp-metadata").and(posts("/idp/token", 0)),
 		when("the provider's metadata is another's", asEmployee("", sloppy), on(providerPath, Send(200, `{"issuer":"$/other","token_endpoint":"$/idp/token"}`))).
 			fails("exchange idp-metadata").saying("$/other").and(posts("/idp/token", 0)),

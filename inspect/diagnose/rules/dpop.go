@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"mcpwalk/inspect/chain"
 	"mcpwalk/inspect/diagnose"
 	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
@@ -35,6 +36,11 @@ func bindingRules() []Rule {
 		Fix:     bindFix,
 		Needs:   needs{broughtToken}, Check: unboundToken,
 	}, {
+		ID: "dpop-nonce-status", Source: "RFC 9449 §9", At: mcpSteps,
+		Summary: "The MCP server asks for a nonce as a token endpoint would. Clients look for that only in a 401's challenge, and will not try again.",
+		Fix:     `Answer 401 with WWW-Authenticate: DPoP error="use_dpop_nonce", beside the DPoP-Nonce header.`,
+		Check:   nonceOutsideChallenge,
+	}, {
 		ID: "dpop-bearer-accepted", Step: trace.StepCall, Source: "RFC 9449 §7.2", At: steps{trace.StepRefusals},
 		Summary: "The MCP server accepts a bound token as a Bearer token, with no proof, so the binding protects nothing.",
 		Fix:     "Refuse a token that has cnf.jkt unless it comes in the DPoP scheme, with a proof of that key.",
@@ -48,6 +54,18 @@ func bindingRules() []Rule {
 	}})
 }
 
+func nonceOutsideChallenge(e *evidence) *match {
+	for _, x := range e.Attempt.Exchanges {
+		if x.Purpose != trace.ForMCP || !x.AsksForNonce() {
+			continue
+		}
+		if x.Response.Status != http.StatusUnauthorized || chain.ReadChallenge(x).Param("error") != chain.NonceWanted {
+			return replyOf(x, "")
+		}
+	}
+	return nil
+}
+
 // unboundToken returns nil if no proof was sent, or if the token is bound as far as a client can see.
 func unboundToken(e *evidence) *match {
 	token := e.Token
@@ -57,13 +75,29 @@ func unboundToken(e *evidence) *match {
 	named := token.JWT.Claim("cnf").Get("jkt").Str
 	switch {
 	case !token.IsBound() && named != "":
-		return &match{Cause: "The token is bound to a key, but its token_type tells clients to send it without a proof.", Seen: orNone(token.Type), Expected: trace.DPoP}
+		return &match{
+			Cause: "The token is bound to a key, but its token_type tells clients to send it without a proof.", Seen: orNone(token.Type), Expected: trace.DPoP,
+			Fix: `Answer with token_type "DPoP".`,
+		}
+	case !token.IsBound() && replacesBoundToken(e):
+		return &match{
+			Step: trace.StepRefresh, Cause: "The authorization server ignores the proof of a refresh, and issues a Bearer token.", Seen: orNone(token.Type), Expected: trace.DPoP,
+		}
 	case !token.IsBound():
 		return &match{Cause: "The authorization server ignores the proof, and issues a Bearer token.", Seen: orNone(token.Type), Expected: trace.DPoP}
 	case token.JWT != nil && named != token.Key.Thumbprint:
 		return &match{Cause: "The token's type is DPoP, but its cnf.jkt does not name the key of the proof.", Seen: orNone(named), Expected: token.Key.Thumbprint}
 	}
 	return nil
+}
+
+// replacesBoundToken holds when a refresh has brought the token, and the login's first one was bound.
+func replacesBoundToken(e *evidence) bool {
+	grant, login := e.Walk.Exchange(e.Token.Exchange), e.Walk.Latest(trace.StepToken)
+	if grant == nil || grant.Step != trace.StepRefresh {
+		return false
+	}
+	return login == nil || login.State.Token != nil && login.State.Token.IsBound()
 }
 
 // proofRules cover a request that either server refuses over its proof, or for the lack of one.
@@ -115,9 +149,13 @@ func proofRules() []Rule {
 		Summary: "By the server's clock, a fresh proof is too old or lies in the future.",
 		Fix:     clockFix,
 		Needs:   needs{proofRefused, blamesOnly("time")},
-		Check: func(e *evidence) *match {
-			return &match{Basis: trace.Stated, Seen: e.Answer, Cause: "The server refuses the time (iat) of the proof." + describeSkew(e)}
-		},
+		Check:   refusedTime,
+	}, {
+		ID: "dpop-header-lost", Owner: trace.Proxy, Source: "RFC 9449 §4.1",
+		Summary: "The request had a proof, but the server says that it has none.",
+		Fix:     "Let every proxy, CDN and gateway pass the DPoP header on. If there is none, have the server read that header whatever its case.",
+		Needs:   needs{hadProof, saysProofIsAbsent}, Outranks: ids{"dpop-url", "dpop-clock"},
+		Check: func(e *evidence) *match { return &match{Basis: trace.Stated, Seen: e.Answer} },
 	}, {
 		ID: "dpop-proof-rejected", Source: "RFC 9449 §4.3", Fallback: true,
 		Summary: "The server refuses the proof.",
@@ -175,9 +213,18 @@ var proofParts = sync.OnceValue(func() map[string]*regexp.Regexp {
 		"algorithm": regexp.MustCompile(`\balgs?\b|algorithm`),
 		"url":       regexp.MustCompile(`\b(htu|ur[li])\b`),
 		"time":      regexp.MustCompile(`\biat\b|clock|expired|recent|too old|future|issued.at`),
-		"other":     regexp.MustCompile(`\b(htm|ath|jti|jwk|jkt|typ)\b|replay|signature|thumbprint`),
+		"other":     regexp.MustCompile(`\b(htm|ath|jti|jwk|jkt|typ)\b|replay|reused|already (been )?(used|seen)|signature|thumbprint`),
 	}
 })
+
+var absentProof = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(missing|no) \W?dpop\W? (proof|header)|\bdpop\W? (proof |header )+(is |was )?(missing|required|absent|not (found|present|provided))`)
+})
+
+// saysProofIsAbsent does not count a list of what could be wrong, or a claim that the proof lacks.
+func saysProofIsAbsent(e *evidence) bool {
+	return absentProof().MatchString(e.Said) && !e.Says(" or ", "nonce", "claim") && !proofParts()["other"].MatchString(e.Said)
+}
 
 // blamesOnly holds when the server names that part of the proof, and does not merely list all that could be wrong.
 func blamesOnly(part string) fact {
@@ -227,6 +274,16 @@ func refusedURL(e *evidence) *match {
 	return &match{Basis: trace.Stated, Cause: "The server refuses the proof's htu, although " + signed + " is where the request went.", Seen: e.Answer}
 }
 
+func refusedTime(e *evidence) *match {
+	skew := describeSkew(e)
+	m := &match{Basis: trace.Stated, Seen: e.Answer, Cause: "The server refuses the time (iat) of the proof." + skew}
+	if skew == "" && e.Response.Headers.Has("Date") && !e.Proof.IssuedAt.IsZero() {
+		m.Cause += " By the reply's Date, the clocks agree to within 30 s."
+		m.Fix = "Read iat as seconds, not milliseconds, and allow a few minutes either way. If a proxy wrote the Date, check the clock behind it."
+	}
+	return m
+}
+
 // describeSkew is a further sentence if the reply's Date is far from the proof's time.
 func describeSkew(e *evidence) string {
 	date, err := http.ParseTime(e.Response.Headers.Get("Date"))
@@ -243,7 +300,11 @@ func describeSkew(e *evidence) string {
 // unexplainedProof leaves the cause open unless the server names a claim that no other rule is about.
 func unexplainedProof(e *evidence) *match {
 	if blamesOnly("other")(e) {
-		return &match{Basis: trace.Stated, Seen: e.Answer}
+		m := &match{Basis: trace.Stated, Seen: e.Answer}
+		if e.Says("replay", "reused", "already") && !e.Walk.Foreign {
+			m.Fix = "Each proof was new, and sent once. Look for a second verifier on the request's path, or a proxy that retries."
+		}
+		return m
 	}
 	skew := describeSkew(e)
 	suspects := []trace.Suspect{{
@@ -259,5 +320,5 @@ func unexplainedProof(e *evidence) *match {
 	if skew != "" {
 		suspects[0], suspects[1] = suspects[1], suspects[0]
 	}
-	return &match{Basis: trace.Suspected, Cause: "The server refuses the proof, and does not say which part of it.", Seen: e.Answer, Suspects: suspects}
+	return &match{Basis: trace.Suspected, Cause: "The server refuses the proof, and names no claim of it.", Seen: e.Answer, Suspects: suspects}
 }

@@ -9,6 +9,7 @@ import (
 	"mcpwalk/demo"
 	"mcpwalk/flow"
 	"mcpwalk/inspect/hosts"
+	"mcpwalk/inspect/parse"
 	"mcpwalk/inspect/trace"
 	. "mcpwalk/internal/mock"
 )
@@ -75,6 +76,29 @@ func servingBoundToken(r *rig) {
 	})
 }
 
+func bindingOnlyTheFirst(w http.ResponseWriter, r *http.Request) {
+	kind := "DPoP"
+	if r.FormValue("grant_type") == "refresh_token" {
+		kind = "Bearer"
+	}
+	Send(200, `{"access_token":"`+Token+`","token_type":"`+kind+`","refresh_token":"always-the-same"}`, "Cache-Control", "no-store")(w, r)
+}
+
+// wantingNonceBy has the endpoint refuse a proof that has no nonce in this way.
+func wantingNonceBy(refusal http.HandlerFunc) setup {
+	return func(r *rig) {
+		serve := r.mock.Route("/mcp", nil)
+		r.mock.On("/mcp", func(w http.ResponseWriter, request *http.Request) {
+			proof := parse.DecodeJWT(request.Header.Get("DPoP"))
+			if proof != nil && !proof.Claim("nonce").Exists() {
+				refusal(w, request)
+				return
+			}
+			serve(w, request)
+		})
+	}
+}
+
 func proofCases() []row {
 	const invalid = `error="invalid_dpop_proof"`
 	wantsNonce := Send(400, `{"error":"use_dpop_nonce"}`, "DPoP-Nonce", "nonce-1")
@@ -108,6 +132,19 @@ func proofCases() []row {
 		when("a nonce is not given", refusingProof(`error="use_dpop_nonce"`)).fails("session dpop-nonce-missing").alsoInItsHAR(),
 		when("a proof is refused without a reason", refusingProof(invalid)).fails("session dpop-proof-rejected").saying("inner URL"),
 		when("a proof is refused by a fast clock", refusingProof(invalid, "Date", inAnHour)).fails("session dpop-proof-rejected").saying("ahead"),
+		when("a gateway drops the proof", refusingProof(invalid+`, error_description="DPoP header is missing"`)).
+			fails("session dpop-header-lost").on(trace.Proxy).saying("pass the DPoP header on"),
+		when("a proof is missing or bad", refusingProof(invalid+`, error_description="invalid or missing DPoP proof"`)).fails("session dpop-proof-rejected"),
+		when("a proof lacks a claim", refusingProof(invalid+`, error_description="DPoP proof missing ath"`)).fails("session dpop-proof-rejected"),
+		when("a proof is verified twice", refusingProof(invalid+`, error_description="proof has already been used"`)).
+			fails("session dpop-proof-rejected").saying("second verifier"),
+		when("a proof is too old for a clock that is right", refusingProof(invalid+`, error_description="proof is too old"`)).
+			fails("session dpop-clock").saying("milliseconds"),
+		when("a bound token is refused without a reason", proving, on("/token", issuingBound), on("/mcp", Challenge)).fails("session token-rejected").saying("thumbprint"),
+		when("a refresh loses the binding", proving, servingBoundToken, on("/token", bindingOnlyTheFirst),
+			on(ResourcePath, Send(200, `{"resource":"$/mcp","authorization_servers":["$"],"dpop_bound_access_tokens_required":true}`))).
+			fails("refresh dpop-binding-refused").saying("of a refresh"),
+		when("the MCP server asks for a nonce with 400", proving, on("/token", issuingBound), servingBoundToken, wantingNonceBy(wantsNonce)).warns("dpop-nonce-status"),
 		when("a refusal lists all that could be wrong", refusingProof(invalid+`, error_description="bad htu, iat or alg"`)).fails("session dpop-proof-rejected"),
 	}
 	return slices.Concat(rows, []row{

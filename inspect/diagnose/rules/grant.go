@@ -57,6 +57,12 @@ func grantRules() []Rule {
 		Fix:     checkCredentials,
 		Needs:   needs{clientRefused}, Outranks: ids{"pkce-rejected"},
 		Check: func(e *evidence) *match {
+			if presentedAssertion(e) && publicClient(e) && sent(e, "client_id") == "" {
+				return &match{
+					Basis: trace.Observed, Cause: "The token endpoint wants a client beside the assertion, and the request named none.", Seen: e.Answer,
+					Fix: "Add --client-id, and --client-secret or --client-key if that client has one.",
+				}
+			}
 			m := &match{Cause: "The token endpoint does not accept the client (auth method " + authMethod(e) + ").", Seen: e.Answer}
 			m.Suspects = e.Suspects(diagnose.ClientSecret, diagnose.UnknownClient)
 			if e.Client == nil || e.Client.Identity == trace.PreRegistered {

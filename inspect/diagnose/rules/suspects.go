@@ -104,6 +104,13 @@ func tokenSuspects(e *evidence) []trace.Suspect {
 	if sentJWT(e) != nil {
 		verifier = e.Suspects(diagnose.Audience, diagnose.Issuer, diagnose.Keys)
 	}
+	if e.Proof != nil {
+		verifier = slices.Insert(verifier, 0, trace.Suspect{
+			Cause: "The verifier refuses the DPoP proof, or computes the key's thumbprint in another way than the issuer.", Owner: trace.MCPServer,
+			Fix:   "Compute cnf.jkt as RFC 7638 does, and answer a bad proof with invalid_dpop_proof and a reason.",
+			Check: "Log the thumbprint and the URL that it expects, beside the token's cnf.jkt and the proof's htu.",
+		})
+	}
 	headerArrives := len(e.Answered(trace.ProbeMethod)) > 0 && !e.AnsweredAlike(trace.ProbeMethod)
 	if headerArrives || workedBefore(e) {
 		return verifier
