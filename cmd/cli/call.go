@@ -51,7 +51,7 @@ func (a *app) requestCommand() *cobra.Command {
 	var object string
 	cmd := &cobra.Command{
 		Use:     "request URL METHOD",
-		Short:   "Send any other MCP request, such as ping",
+		Short:   "Send any other MCP request, such as tasks/get",
 		Example: `  mcpwalk request https://notes.example/mcp resources/read --params '{"uri":"notes://help"}'`,
 	}
 	cmd.Flags().StringVar(&object, "params", "", "the parameters as an object: `JSON`, @FILE or - for stdin")

@@ -15,8 +15,8 @@ import (
 
 func (a *app) explainCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "explain [STEP|RULE]",
-		Short:   "Explain a step of the chain, a rule, or a header or field; alone, list the steps and rules",
+		Use:     "explain [STEP|RULE|LESSON]",
+		Short:   "Explain a step of the chain, a rule, a subject, or a header or field; alone, list them",
 		Example: "  mcpwalk explain oauth\n  mcpwalk explain challenge\n  mcpwalk explain issuer-mismatch\n  mcpwalk explain code_verifier",
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			return topics(), cobra.ShellCompDirectiveNoFileComp

@@ -300,9 +300,49 @@ func TestMistakesInTheGrantsFlagsAreNamed(t *testing.T) {
 		"--dpop-key missing.pem":                            "--dpop-key missing.pem",
 		"--grant workload --assertion-file missing.jwt":     "missing.jwt",
 	} {
-		got := m.do(t, "tools", strings.Fields(flags)...).tells(want)
-		if got.code == 0 {
-			t.Errorf("%s passed", flags)
+		m.do(t, "tools", strings.Fields(flags)...).exits(2).tells(want)
+	}
+}
+
+func TestABadTokenOrKeyFileIsNamedBeforeAnyRequest(t *testing.T) {
+	t.Parallel()
+	m := newMock(t)
+	jwt := unsigned(`{"aud":"` + m.URL + `"}`)
+	for content, want := range map[string]string{"\n": "it is empty", `{"value":"` + jwt + `"}`: "holds JSON", "Bearer " + jwt: "one token"} {
+		m.do(t, "tools", "--grant", "workload", "--assertion-file", writeFile(t, "jwt", content)).exits(2).tells(want)
+	}
+	m.do(t, "tools", "--grant", "workload", "--assertion", writeFile(t, "jwt", jwt)).exits(2).tells("give a file with --assertion-file")
+	mixedUp := m.do(t, "tools", "--grant", "enterprise", "--client-id", "c", "--id-token-file", jwt).exits(2).tells("the token itself with --id-token")
+	wantNoSecret(t, map[string]string{"stderr": mixedUp.stderr}, jwt)
+	for path, want := range map[string]string{
+		writePEM(t, "PUBLIC KEY", []byte("x")):            "no private part",
+		writePEM(t, "ENCRYPTED PRIVATE KEY", []byte("x")): "is encrypted",
+		writeFile(t, "keys.json", `{"keys":[]}`):          "set of keys",
+	} {
+		m.do(t, "tools", "--dpop-key", path).exits(2).tells(want)
+	}
+	if len(m.seen()) > 0 {
+		t.Error("a request was sent")
+	}
+	m.do(t, "call", "read", "--grant", "workload", "--assertion-file", writeFile(t, "jwt", "\ufeff"+jwt+"\r\n")).exits(0)
+}
+
+func TestProgressClaimsNoFailureWhileHostsAreTried(t *testing.T) {
+	t.Parallel()
+	m := newMock(t)
+	workload := []string{"--login", "--grant", "workload", "--assertion", unsigned(`{"aud":"` + m.URL + `"}`)}
+	for _, got := range []result{m.do(t, "check", workload...), m.do(t, "call", "read", "--as", "vscode")} {
+		if strings.Contains(got.stderr, "step failed") {
+			t.Error(got.stderr)
 		}
+	}
+}
+
+func TestAWarningThatBecameTheVerdictIsPrintedOnce(t *testing.T) {
+	t.Parallel()
+	server, login := serveDemo(t, demo.Options{Fault: "dpop-unbound"})
+	got := finish(t, command(t, append([]string{"check", server.URL, "--login"}, login...)...)).exits(1)
+	if strings.Count(got.stdout, "ignores the proof") != 1 {
+		t.Error(got.stdout)
 	}
 }

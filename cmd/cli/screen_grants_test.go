@@ -11,7 +11,8 @@ func TestScreenShowsTheExchangeAndTheProof(t *testing.T) {
 		s.sees("Next: "+next, "enter next").press(enter)
 	}
 	s.sees("✓ Exchange", "ID-JAG", "Next: Token", "enter next").press(enter)
-	s.sees("✓ Token", "DPoP-bound", "use_dpop_nonce").neverDrew("eyJ")
+	s.sees("✓ Token", "DPoP-bound", "use_dpop_nonce", "DPoP token").neverDrew("eyJ")
+	s.press("5").sees("Identity provider", "POST ID token")
 }
 
 func TestScreenShowsAnAssertionThatWasWithheld(t *testing.T) {

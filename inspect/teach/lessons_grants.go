@@ -150,3 +150,23 @@ func workloadPrimer() Lesson {
 		Text:    "For a real server, add --assertion-file.",
 	}}}
 }
+
+func clientMetadataPrimer() Lesson {
+	return Lesson{Title: "Client metadata documents", Source: "MCP Authorization, Client Registration; OAuth Client ID Metadata Document", Sections: []Section{{
+		Heading: "What they are for",
+		Text: "A client that meets many servers cannot be registered at each by hand. So it publishes its name and its redirect URIs as JSON, " +
+			"and uses that document's https URL as its client id. The authorization server fetches it when a login starts.",
+	}, {
+		Heading: "What must agree",
+		Text:    "The server's metadata must have client_id_metadata_document_supported. In the document:",
+		Figure:  rows("client_id", "the document's own URL, exactly", "redirect_uris", "has the login's callback"),
+	}, {
+		Heading: "What goes wrong",
+		Text: "The URL redirects, or a web app answers it with its page. The document has localhost, and the login 127.0.0.1. " +
+			"The authorization server cannot reach the URL, or has cached an older document.",
+	}, {
+		Heading: "Try it",
+		Text:    "Publish what this prints, and log in with --client-metadata-url URL.",
+		Figure:  []string{"mcpwalk client-metadata URL"},
+	}}}
+}

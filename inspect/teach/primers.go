@@ -1,7 +1,7 @@
 package teach
 
 // Primers names the lessons that are about no one step.
-var Primers = []string{"oauth", "jwt", "dpop", "enterprise", "workload", "tasks", "elicitation", "extensions", "caching"}
+var Primers = []string{"oauth", "jwt", "client-metadata", "dpop", "enterprise", "workload", "tasks", "elicitation", "extensions", "caching"}
 
 // Primer is the lesson on one of Primers. For any other name it has no title.
 func Primer(name string) Lesson {
@@ -10,6 +10,8 @@ func Primer(name string) Lesson {
 		return oauthPrimer()
 	case "jwt":
 		return jwtPrimer()
+	case "client-metadata", "cimd":
+		return clientMetadataPrimer()
 	case "dpop":
 		return dpopPrimer()
 	case "enterprise", "id-jag":

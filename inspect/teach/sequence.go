@@ -25,12 +25,13 @@ type Party int
 const (
 	Client Party = iota
 	Browser
+	IdentityProvider
 	MCPServer
 	AuthServer
 )
 
 func (p Party) String() string {
-	return [...]string{"Client", "Browser", "MCP server", "Authorization server"}[p]
+	return [...]string{"Client", "Browser", "Identity provider", "MCP server", "Authorization server"}[p]
 }
 
 type Arrow struct {
@@ -133,8 +134,10 @@ func (d *drawing) parties(x *chain.Exchange) (from, to Party) {
 	switch x.Purpose {
 	case trace.ForBrowser:
 		return Browser, AuthServer
-	case trace.ForServer, trace.ForRegister, trace.ForToken, trace.ForRevoke, trace.ForProvider, trace.ForExchange:
+	case trace.ForServer, trace.ForRegister, trace.ForToken, trace.ForRevoke:
 		return Client, AuthServer
+	case trace.ForProvider, trace.ForExchange:
+		return Client, IdentityProvider
 	case trace.ForAction:
 		if origin, issuer := parse.Origin(x.URL), d.attempt.State.Issuer; issuer != nil &&
 			origin == parse.Origin(issuer.URL) && origin != parse.Origin(d.endpoint) {
@@ -176,9 +179,9 @@ func requestLabel(x *chain.Exchange) string {
 	case x.Purpose == trace.ForToken && parse.Form(x.Body).Has("assertion"):
 		return "POST assertion"
 	case x.Purpose == trace.ForExchange:
-		return "IdP: POST ID token"
+		return "POST ID token"
 	case x.Purpose == trace.ForProvider:
-		return "IdP: GET metadata"
+		return "GET metadata"
 	case x.Purpose == trace.ForEnd:
 		return x.Method + " session"
 	case x.Purpose == trace.ForResource:
@@ -247,6 +250,15 @@ func callGist(c *chain.Call) string {
 		return fmt.Sprintf("error %d", c.Reply.Error.Code)
 	case trace.CallNeedsScope, trace.CallUnauthorized:
 		return cmp.Or(c.Challenge.Param("error"), "login required")
+	}
+	result, _ := parse.Object(c.Reply.Result) // without a result there is no status
+	switch {
+	case c.IsHandle:
+		return "task"
+	case c.Method == "tasks/get":
+		return cmp.Or(result.Get("status").Str, "result")
+	case c.ResultType == "input_required":
+		return c.ResultType
 	}
 	return "result"
 }

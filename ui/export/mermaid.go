@@ -46,7 +46,7 @@ func arrowLabel(a teach.Arrow) string {
 func Mermaid(out io.Writer, w *chain.Walk) error {
 	var p page
 	d := newDiagram(w)
-	id := func(party teach.Party) string { return [...]string{"C", "B", "M", "A"}[party] }
+	id := func(party teach.Party) string { return [...]string{"C", "B", "I", "M", "A"}[party] }
 	p.line("sequenceDiagram")
 	for _, party := range d.parties {
 		p.line("    participant ", id(party), " as ", party.String())

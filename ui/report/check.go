@@ -24,6 +24,7 @@ func Check(out io.Writer, w *chain.Walk, width int) error {
 			sections = append(sections, Whole(w, f, width))
 		case f.Severity == trace.Info:
 			notes = append(notes, note(f, width))
+		case isRestatedBy(verdict, f):
 		default:
 			others = append(others, Whole(w, f, width))
 		}
@@ -34,6 +35,11 @@ func Check(out io.Writer, w *chain.Walk, width int) error {
 		return writeSections(out, slices.Concat(sections[0], known, closing))
 	}
 	return writeSections(out, slices.Concat(sections, [][]string{known}, others, [][]string{closing})...)
+}
+
+// isRestatedBy reports whether a warning only foretold the verdict, which then shows the same value at the same step.
+func isRestatedBy(verdict *trace.Finding, f trace.Finding) bool {
+	return verdict != nil && f.Severity == trace.Warning && f.Seen != "" && f.Seen == verdict.Seen && f.Step == verdict.Step && f.Owner == verdict.Owner
 }
 
 func heading(w *chain.Walk, width int) []string {

@@ -72,5 +72,9 @@ func Topics(out io.Writer, width int) error {
 		}
 		sections = append(sections, lines)
 	}
-	return writeSections(out, append(sections, []string{"mcpwalk explain STEP, or RULE, says more. New to this? Start with mcpwalk explain oauth."})...)
+	lessons := []string{text.Theme.Title.Render("lessons")}
+	for _, name := range teach.Primers {
+		lessons = append(lessons, "  "+text.Pad(name, idWidth+2)+" "+text.Theme.Faint.Render(teach.Primer(name).Title))
+	}
+	return writeSections(out, append(sections, lessons, []string{"mcpwalk explain STEP, RULE or LESSON says more. New to this? Start with mcpwalk explain oauth."})...)
 }

@@ -84,7 +84,7 @@ func (p *progress) response(r trace.Response) []string {
 }
 
 func (p *progress) announceExperiments(a *chain.Attempt) []string {
-	news := Experimenting(a)
+	news := Experimenting(&p.walk, a)
 	if news == "" || p.tried == a.ID {
 		return nil
 	}

@@ -138,9 +138,13 @@ func Ranked(w *chain.Walk) []trace.Finding {
 }
 
 // Experimenting says that experiments on an attempt are under way. It is empty if they are not.
-func Experimenting(a *chain.Attempt) string {
+func Experimenting(w *chain.Walk, a *chain.Attempt) string {
 	isTrial := func(x *chain.Exchange) bool { return x.Purpose.IsTrial() }
 	if a == nil || a.Outcome != trace.Running || !slices.ContainsFunc(a.Exchanges, isTrial) {
+		return ""
+	}
+	playsHosts := a.Step.Examines() || a.Step == trace.StepConnect && w.As != "" // Their requests are recorded as trials too.
+	if playsHosts {
 		return ""
 	}
 	return "The " + string(a.Step) + " step failed. Running experiments to find the cause"

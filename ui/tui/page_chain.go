@@ -178,7 +178,7 @@ func (p *chainPage) drawMessages(area image.Rectangle) []string {
 	if selected != nil {
 		end, _ = slices.BinarySearchFunc(p.arrows, selected.ID+1, func(a teach.Arrow, id int) int { return a.Attempt - id })
 	}
-	rows := []string{" " + detail.Parties(width)}
+	rows := []string{" " + detail.Parties(p.arrows, width)}
 	for _, arrow := range p.arrows[max(0, end-area.Dy()+3):end] {
 		row := detail.ArrowRow(arrow, width)
 		if selected == nil || arrow.Attempt != selected.ID {

@@ -142,14 +142,15 @@ func (w *workspace) tokenStanding() string {
 		return faint("no token")
 	}
 	left := w.Token.Expires.Sub(either(w.isFile(), w.Now, time.Now()))
-	token := either(left < time.Minute, text.Theme.Warn, text.Theme.Good).Render("token " + detail.Span(left))
+	name := either(w.Token.IsBound(), "DPoP token", "token")
+	token := either(left < time.Minute, text.Theme.Warn, text.Theme.Good).Render(name + " " + detail.Span(left))
 	if w.Token.Expires.IsZero() {
-		token = text.Theme.Good.Render("token")
+		token = text.Theme.Good.Render(name)
 	} else if left <= 0 {
-		token = text.Theme.Bad.Render("token expired")
+		token = text.Theme.Bad.Render(name + " expired")
 	}
 	scopes := strings.Join(chain.Without(w.Token.Granted, []string{"offline_access"}), " ")
-	return token + when(scopes != "", faint(" · ")+text.Clip(scopes, w.width/2-17))
+	return token + when(scopes != "", faint(" · ")+text.Clip(scopes, w.width/2-12-len(name)))
 }
 
 // pageTabs closes ranks if the screen is too narrow for all of them.
@@ -184,8 +185,8 @@ func (w *workspace) guidingLine() string {
 		return "Press o and revoke, which marks the moment. Then try the other design, with c."
 	case w.watching():
 		return "Revoke on the server now, and press x at that moment."
-	case w.job != nil && report.Experimenting(w.last()) != "":
-		return "… " + report.Experimenting(w.last())
+	case w.job != nil && report.Experimenting(w.record, w.last()) != "":
+		return "… " + report.Experimenting(w.record, w.last())
 	case w.job != nil:
 		return "… " + w.job.name
 	case guide.advice != "" || guide.drawer != nil:

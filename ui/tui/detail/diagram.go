@@ -9,14 +9,19 @@ import (
 )
 
 // lane is the column of a party's lifeline. The client's neighbours are spaced widest, as most labels lie between them.
+// An identity provider takes the browser's place, as it does in a login.
 func lane(party teach.Party, width int) int {
-	return [...]int{2, width * 36 / 100, width * 66 / 100, width - 3}[party]
+	second := width * 36 / 100
+	return [...]int{2, second, second, width * 66 / 100, width - 3}[party]
 }
 
-// Parties heads the sequence diagram.
-func Parties(width int) string {
-	row := ""
-	for party := teach.Client; party <= teach.AuthServer; party++ {
+// Parties heads a sequence diagram of these arrows.
+func Parties(arrows []teach.Arrow, width int) string {
+	row, second := "", teach.Browser
+	if slices.ContainsFunc(arrows, func(a teach.Arrow) bool { return a.To == teach.IdentityProvider }) {
+		second = teach.IdentityProvider
+	}
+	for _, party := range []teach.Party{teach.Client, second, teach.MCPServer, teach.AuthServer} {
 		name := party.String()
 		if party == teach.AuthServer && width < 100 {
 			name = "Auth server"

@@ -23,7 +23,7 @@ func (s *Sheet) Summary(a *chain.Attempt, question string) {
 	} else if a.Outcome == trace.Running && question != "" {
 		s.marked(text.Outcome(a.Outcome), Name(a)+": waiting for you")
 		s.write(nil, "  ", question)
-	} else if news := report.Experimenting(a); news != "" {
+	} else if news := report.Experimenting(s.Walk, a); news != "" {
 		s.marked(text.Outcome(a.Outcome), news)
 		s.write(nil, "  ", text.Count(len(a.Experiments), "trial")+" so far")
 	} else if !stopping {
