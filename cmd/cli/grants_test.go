@@ -346,3 +346,18 @@ func TestAWarningThatBecameTheVerdictIsPrintedOnce(t *testing.T) {
 		t.Error(got.stdout)
 	}
 }
+
+func TestARecordedClientsKeyBindsNoCode(t *testing.T) {
+	t.Parallel()
+	m := newMock(t).requiringProofs()
+	path := filepath.Join(t.TempDir(), "walk.jsonl")
+	m.do(t, "call", "read", "--save", path).exits(0)
+	recorded := m.seen("/authorize")[0].URL.Query().Get("dpop_jkt")
+	archive := strings.ReplaceAll(mcpwalk(t, "export", path, "--as", "har").exits(0).stdout, "mcpwalk", "another") // as another client's
+	m.do(t, "check", "--login", "--as", writeFile(t, "client.har", archive)).exits(0)
+	for _, r := range m.seen("/authorize")[1:] {
+		if r.URL.Query().Get("dpop_jkt") == recorded {
+			t.Fatalf("a code was bound to the recorded key %q, which nobody has", recorded)
+		}
+	}
+}

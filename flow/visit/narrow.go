@@ -88,7 +88,7 @@ func differences(r hosts.Request, seen *hosts.Seen) (changes []trace.Change) {
 	}
 	perClient := []string{
 		"client_name", "client_id", "client_secret", "client_assertion", "client_assertion_type",
-		"code", "code_verifier", "code_challenge", "redirect_uri", "redirect_uris",
+		"code", "code_verifier", "code_challenge", "dpop_jkt", "redirect_uri", "redirect_uris",
 	}
 	if ownParams != nil {
 		for _, name := range chain.Without(names, perClient) {

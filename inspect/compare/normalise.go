@@ -100,7 +100,7 @@ func fleetingHeader(name string) bool {
 // fleetingField is fleetingHeader for parameters, members and claims.
 func fleetingField(name string) bool {
 	return strings.HasSuffix(name, "_at") || slices.Contains([]string{
-		"state", "nonce", "code_challenge", "session_state", "registration_client_uri", "timestamp", "request_id", "trace_id", "correlation_id",
+		"state", "nonce", "code_challenge", "dpop_jkt", "session_state", "registration_client_uri", "timestamp", "request_id", "trace_id", "correlation_id",
 		"iat", "exp", "nbf", "jti", "origin_jti", "event_id", "sid", "auth_time", "at_hash", "cnf", "uti", "aio", "rh",
 	}, name)
 }

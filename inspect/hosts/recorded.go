@@ -105,7 +105,7 @@ func (l *Login) learnRegistration(document gjson.Result) {
 }
 
 func (l *Login) learnAuthorization(query parse.Fields) {
-	ofOneLogin := []string{"response_type", "client_id", "redirect_uri", "state", "code_challenge", "code_challenge_method"}
+	ofOneLogin := []string{"response_type", "client_id", "redirect_uri", "state", "code_challenge", "code_challenge_method", "dpop_jkt"}
 	l.Params, l.Scopes, l.Consent = nil, nil, false
 	for _, param := range query {
 		if !slices.Contains(ofOneLogin, param.Name) {
