@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,7 +39,7 @@ type probeRound struct {
 	cancel  func()
 	running sync.WaitGroup
 
-	endpointGroup, challengeGroup, issuerGroup, preflightGroup sync.Once
+	endpointGroup, challengeGroup, issuerGroup, preflightGroup, proofGroup sync.Once
 }
 
 func (p *prober) startBeside(ctx context.Context, t task) {
@@ -85,6 +86,9 @@ func (p *prober) advance() {
 	}
 	if p.gotThrough(trace.StepServerMetadata) && known.Server != nil && !known.Server.Guessed {
 		r.probePreflights(known.Server)
+	}
+	if known.RequiresProof() {
+		r.proofGroup.Do(func() { r.send(preflight(r.config.Endpoint, "dpop")) })
 	}
 }
 
@@ -189,8 +193,9 @@ func crossOrigin(requests ...wire.Request) []wire.Request {
 	return requests
 }
 
-func preflight(url string) wire.Request {
+func preflight(url string, furtherHeaders ...string) wire.Request {
+	headers := strings.Join(append([]string{"authorization", "content-type"}, furtherHeaders...), ",")
 	return wire.Request{Purpose: trace.ProbeCORS, Method: http.MethodOptions, URL: url, Headers: parse.Pairs(
-		"Origin", inspectorOrigin, "Access-Control-Request-Method", http.MethodPost, "Access-Control-Request-Headers", "authorization,content-type",
+		"Origin", inspectorOrigin, "Access-Control-Request-Method", http.MethodPost, "Access-Control-Request-Headers", headers,
 	)}
 }

@@ -176,7 +176,8 @@ func BenchmarkNetwork(b *testing.B) {
 				for _, change := range kind.changes {
 					change(m)
 				}
-				env := append(command(b).Env, "BROWSER=curl --silent --location --cacert "+ca)
+				env := command(b).Env
+				env = append(env, "BROWSER=curl --silent --location --cacert "+ca)
 				prepare := func(args []string) *exec.Cmd {
 					cmd := exec.CommandContext(b.Context(), binary, slices.Concat(args[:1], []string{endpoint, "--cacert", ca}, args[1:])...)
 					cmd.Env = env

@@ -80,7 +80,7 @@ func probeRules() []Rule {
 	}, {
 		ID: "cors-missing", Severity: trace.Info, Source: "Fetch, CORS protocol",
 		Summary: "CORS headers are missing. Hosts do not need them; a client that runs in a browser does.",
-		Fix:     "Send Access-Control-Allow-Origin on the metadata, registration, token and MCP URLs, and expose WWW-Authenticate and Mcp-Session-Id.",
+		Fix:     "Send Access-Control-Allow-Origin on the metadata, registration, token and MCP URLs, allow the headers Authorization, Content-Type and, where it is required, DPoP, and expose WWW-Authenticate and Mcp-Session-Id.",
 		Check:   corsMissing,
 	}})
 }
@@ -130,6 +130,12 @@ func badTokenStatus(_ *evidence, x *exchange) *match {
 	return nil
 }
 
+// refusesHeader reports whether the reply to a preflight leaves out a header that it asks for.
+func refusesHeader(x *exchange) bool {
+	asked := strings.FieldsFunc(x.Headers.Get("Access-Control-Request-Headers"), func(r rune) bool { return r == ',' })
+	return slices.ContainsFunc(asked, func(name string) bool { return !headerMentions(x, "Access-Control-Allow-Headers", name, "*") })
+}
+
 func corsMissing(e *evidence) *match {
 	var paths []string
 	var last *exchange
@@ -137,7 +143,7 @@ func corsMissing(e *evidence) *match {
 		unused := x.Method == "GET" && !x.OK()
 		allowed := len(x.Response.Headers.All("Access-Control-Allow-Origin")) == 1
 		hidesChallenge := x.Response.Status == 401 && x.Method == "POST" && !headerMentions(x, "Access-Control-Expose-Headers", "www-authenticate", "*")
-		if !unused && (!allowed || hidesChallenge) {
+		if !unused && (!allowed || hidesChallenge || refusesHeader(x)) {
 			paths, last = append(paths, parse.URL(x.URL).Path), x
 		}
 	}

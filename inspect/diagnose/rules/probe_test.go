@@ -32,6 +32,10 @@ func probeCases() []row {
 		when("the other spelling leaves the origin", on("/mcp/", redirect(307, "http://app.test/mcp"))).warns("slash-downgrade"),
 		when("the other spelling stays on it", on("/mcp/", redirect(307, "$/mcp"))),
 		demoQuirk("no-cors").remarks("cors-missing").saying("/mcp"),
+		when("CORS allows every header of a DPoP login", withoutLogin, proofsWithCORS("Authorization, Content-Type, DPoP")).
+			warns("dpop-required").without("cors-missing"),
+		when("CORS does not allow the proof", withoutLogin, proofsWithCORS("Authorization, Content-Type")).
+			warns("dpop-required").remarks("cors-missing"),
 
 		demoQuirk("no-origin-check").warns("origin-unchecked"),
 		when("a public server invites every origin", public("*")).remarks("origin-unchecked"),
@@ -60,4 +64,21 @@ func onlyInitializeIsPublic(r *rig) {
 		}
 		r.mock.ServeMCP(w, request)
 	})
+}
+
+// proofsWithCORS requires DPoP, and opens every route to browsers that send only these headers.
+func proofsWithCORS(headers string) setup {
+	return func(r *rig) {
+		r.mock.On(ResourcePath, Send(200, `{"resource":"$/mcp","authorization_servers":["$"],"dpop_bound_access_tokens_required":true}`))
+		publishing(`"dpop_signing_alg_values_supported":["ES256"],`)(r)
+		for _, route := range []string{"/mcp", ResourcePath, ServerPath, "/register", "/token"} {
+			serve := r.mock.Route(route, nil)
+			r.mock.On(route, func(w http.ResponseWriter, request *http.Request) {
+				w.Header().Set("Access-Control-Allow-Origin", "*")
+				w.Header().Set("Access-Control-Allow-Headers", headers)
+				w.Header().Set("Access-Control-Expose-Headers", "*")
+				serve(w, request)
+			})
+		}
+	}
 }
