@@ -26,13 +26,12 @@ func TestStepUpAsksForTheUnionOfScopes(t *testing.T) {
 	}
 }
 
-// go-sdk's 403 names the scope, but not the error.
 func TestStepUpOnGoSDK(t *testing.T) {
 	t.Parallel()
 	p := oidcProvider()
 	o := mcpwalk(t, p.user, "call", goSDK(t, p, true), "list_notes", "--scope", "notes:write").want(t, 0, 2)
 	wantText(t, o.stdout, "first note")
-	wantText(t, o.stderr, "scope-error-unnamed")
+	wantText(t, o.stderr, "403: needs notes:read")
 }
 
 func TestNoStepUpNamesTheMissingScope(t *testing.T) {

@@ -29,7 +29,7 @@ var (
 	PublicURL      = Hints{"FastMCP": "base_url=", "Python SDK": "AuthSettings(resource_server_url=…)"}
 	AllowedHosts   = Hints{"Python SDK": `transport_security=TransportSecuritySettings(allowed_hosts=["NAME:*"])`}
 	InvalidToken   = Hints{"TypeScript SDK": "throw InvalidTokenError from the verifier"}
-	NameScopeError = Hints{"go-sdk": "RequireBearerToken leaves it out"}
+	NameScopeError = Hints{"go-sdk": "RequireBearerToken leaves it out in v1.8.0, and sends it in v1.9.1"}
 	URLType        = Hints{"pydantic": "pass TypeAdapter(AnyHttpUrl, config=ConfigDict(url_preserve_empty_path=True)).validate_python(issuer), since a plain string gets the slash"}
 	Send303        = Hints{"Next.js": "the default is 307"}
 )
