@@ -128,7 +128,9 @@ func (c *crowd) atLimit(ctx context.Context, a *attempt, limited *chain.Exchange
 	mayHaveSpentCode := limited.Response.Status == http.StatusServiceUnavailable && limited.Purpose == trace.ForToken
 	isFirstAndBrief := c.pauses == 0 && asked <= briefPause && !mayHaveSpentCode
 	isKnown := c.spentLimit && a.step != c.pausedAt && asked <= briefPause
-	isOurs := isKnown || c.hasSpent(ctx, a, limited, side)
+	// The limit's window may have ended since, and then no new request can show that it was used up.
+	wasSpent := c.pauses == 0 && ranDry(side, parse.Origin(limited.URL))
+	isOurs := isKnown || wasSpent || c.hasSpent(ctx, a, limited, side)
 	if !isOurs && !isFirstAndBrief {
 		return relief{}
 	}
@@ -142,7 +144,7 @@ func (c *crowd) atLimit(ctx context.Context, a *attempt, limited *chain.Exchange
 }
 
 // hasSpent reports whether the side requests have used up the limit that a request has met:
-// many like it were served, or they are refused too, where they were served before.
+// many like it were served, or one that was served is now refused too.
 func (c *crowd) hasSpent(ctx context.Context, a *attempt, limited *chain.Exchange, side []*chain.Exchange) bool {
 	atOrigin := served(side, func(x *chain.Exchange) bool { return parse.Origin(x.URL) == parse.Origin(limited.URL) })
 	atAddress := served(atOrigin, func(x *chain.Exchange) bool { return parse.SamePlace(x.URL, limited.URL) })
@@ -158,13 +160,6 @@ func (c *crowd) hasSpent(ctx context.Context, a *attempt, limited *chain.Exchang
 	})
 	if len(atOrigin) < enoughServed || len(documents) == 0 {
 		return false
-	}
-	// A request that is sent only now may find the limit's window renewed.
-	refusedElsewhere := slices.ContainsFunc(side, func(x *chain.Exchange) bool {
-		return x.Throttled() && parse.Origin(x.URL) == parse.Origin(limited.URL) && !parse.SamePlace(x.URL, limited.URL)
-	})
-	if refusedElsewhere {
-		return true
 	}
 	return a.Do(ctx, wire.Get(trace.ProbeLimit, documents[0].URL)).Throttled()
 }

@@ -86,17 +86,26 @@ func (v *Visitor) within(session *chain.Session, purpose trace.Purpose, method s
 
 func (v *Visitor) openSession() *trace.Obstacle {
 	const step = trace.StepSession
-	if modern := (&chain.Session{Version: chain.Modern}); v.Handshake.Discovers {
-		x := v.say(step, v.rpc(modern, "server/discover", nil))
-		if x != nil && served(x) && slices.Contains(parse.Strings(result(x).Get("supportedVersions")), chain.Modern) {
-			v.known.Session = modern
-			return v.checkFraming(step, x)
-		}
-		isGated := x != nil && isStatus(x, http.StatusUnauthorized, http.StatusForbidden) && v.Seen.Passes(trace.StepCall)
-		if stop := v.meet(step, DiscoverRefused, isGated, x); stop != nil {
-			return stop
-		}
+	if !v.Handshake.Discovers {
+		return v.shakeHands()
 	}
+	modern := &chain.Session{Version: chain.Modern}
+	x := v.say(step, v.rpc(modern, "server/discover", nil))
+	if x != nil && served(x) && slices.Contains(parse.Strings(result(x).Get("supportedVersions")), chain.Modern) {
+		v.known.Session = modern
+		return v.checkFraming(step, x)
+	}
+	stop := v.shakeHands()
+	// Only a token that passes initialize shows that the method is what was refused.
+	isDenied := x != nil && isStatus(x, http.StatusUnauthorized, http.StatusForbidden) && v.Seen.Passes(trace.StepCall)
+	if isDenied && stop != nil && stop.Refused {
+		return refused(step, "server/discover", x)
+	}
+	return cmp.Or(v.meet(step, DiscoverRefused, isDenied, x), stop)
+}
+
+func (v *Visitor) shakeHands() *trace.Obstacle {
+	const step = trace.StepSession
 	x := v.say(step, v.initialize())
 	if x == nil {
 		v.known.Session, v.inBorrowedSession = v.Seen.Session, true

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"mcpwalk/demo"
@@ -144,6 +145,20 @@ func proofCases() []row {
 		when("a refresh loses the binding", proving, servingBoundToken, on("/token", bindingOnlyTheFirst),
 			on(ResourcePath, Send(200, `{"resource":"$/mcp","authorization_servers":["$"],"dpop_bound_access_tokens_required":true}`))).
 			fails("refresh dpop-binding-refused").saying("of a refresh"),
+		when("no host's token passes, and server/discover is not blamed", withHosts, proving, servingBoundToken, on("/token", bindingOnlyTheFirst),
+			on(ResourcePath, Send(200, `{"resource":"$/mcp","authorization_servers":["$"],"dpop_bound_access_tokens_required":true}`))).
+			fails("refresh dpop-binding-refused").and(func(r *rig) {
+			for _, p := range hosts.Predict(r.walk) {
+				if strings.Contains(p.Why, "good token") {
+					r.t.Errorf("%s: %s", p.Host, p.Why)
+				}
+			}
+			for _, f := range r.walk.Findings() {
+				if strings.Contains(f.Cause, "good token") {
+					r.t.Error(f.Cause)
+				}
+			}
+		}),
 		when("the MCP server asks for a nonce with 400", proving, on("/token", issuingBound), servingBoundToken, wantingNonceBy(wantsNonce)).warns("dpop-nonce-status"),
 		when("a refusal lists all that could be wrong", refusingProof(invalid+`, error_description="bad htu, iat or alg"`)).fails("session dpop-proof-rejected"),
 	}
