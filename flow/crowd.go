@@ -22,6 +22,7 @@ const (
 	enoughServed = 5
 	// A step that passes this often alone has not failed by chance.
 	trialsAlone = 4
+	maxDoubts   = 2
 )
 
 // crowd keeps a check's side requests, which are the probes, the samples and the hosts', from being taken for a fault of the server.
@@ -29,6 +30,7 @@ type crowd struct {
 	walker *Walker
 
 	pauses     int
+	doubts     int // pauses for a limit that the side requests have only perhaps used up
 	waited     time.Duration
 	pausedAt   trace.Step
 	spentLimit bool // the side requests are known to have used up a rate limit
@@ -128,17 +130,21 @@ func (c *crowd) atLimit(ctx context.Context, a *attempt, limited *chain.Exchange
 	mayHaveSpentCode := limited.Response.Status == http.StatusServiceUnavailable && limited.Purpose == trace.ForToken
 	isFirstAndBrief := c.pauses == 0 && asked <= briefPause && !mayHaveSpentCode
 	isKnown := c.spentLimit && a.step != c.pausedAt && asked <= briefPause
-	// The limit's window may have ended since, and then no new request can show that it was used up.
-	wasSpent := c.pauses == 0 && ranDry(side, parse.Origin(limited.URL))
-	isOurs := isKnown || wasSpent || c.hasSpent(ctx, a, limited, side)
-	if !isOurs && !isFirstAndBrief {
+	isOurs := isKnown || c.hasSpent(ctx, a, limited, side)
+	// A limit that has been renewed since the refusal looks as if it had never been used up.
+	mayBeOurs := c.doubts < maxDoubts && asked <= access.MaxRetryAfter-c.waited && ranDry(side, parse.Origin(limited.URL), 1)
+	switch {
+	case isOurs, isFirstAndBrief:
+	case mayBeOurs:
+		c.doubts++
+	default:
 		return relief{}
 	}
 	if c.waited+pause > access.MaxRetryAfter {
 		const cause = "The check's own side requests have used up a rate limit at %s, which has not come back within a minute."
 		return relief{halt: &trace.Halt{Kind: trace.HaltOwnLoad, Detail: fmt.Sprintf(cause, parse.Origin(limited.URL))}}
 	}
-	c.spentLimit = c.spentLimit || isOurs || ranDry(append(side, limited), parse.Origin(limited.URL))
+	c.spentLimit = c.spentLimit || isOurs || ranDry(append(side, limited), parse.Origin(limited.URL), enoughServed)
 	c.pauses, c.waited, c.pausedAt = c.pauses+1, c.waited+pause, a.step
 	return relief{why: "after a pause", pause: pause}
 }
@@ -164,11 +170,11 @@ func (c *crowd) hasSpent(ctx context.Context, a *attempt, limited *chain.Exchang
 	return a.Do(ctx, wire.Get(trace.ProbeLimit, documents[0].URL)).Throttled()
 }
 
-// ranDry reports whether some address of an origin has both served many side requests and throttled a request.
-func ranDry(exchanges []*chain.Exchange, origin string) bool {
+// ranDry reports whether some address of an origin has both served that many side requests and throttled a request.
+func ranDry(exchanges []*chain.Exchange, origin string, many int) bool {
 	return slices.ContainsFunc(exchanges, func(limited *chain.Exchange) bool {
 		isThere := func(x *chain.Exchange) bool { return parse.SamePlace(x.URL, limited.URL) }
-		return limited.Throttled() && parse.Origin(limited.URL) == origin && len(served(exchanges, isThere)) >= enoughServed
+		return limited.Throttled() && parse.Origin(limited.URL) == origin && len(served(exchanges, isThere)) >= many
 	})
 }
 
@@ -224,7 +230,7 @@ func overlapsAny(x *chain.Exchange, others []*chain.Exchange) bool {
 func (c *crowd) greetAlone(ctx context.Context, a *attempt, failed *chain.Exchange) {
 	c.hush()
 	side := c.sideRequests()
-	wasLimited := failed.Throttled() && ranDry(append(side, failed), parse.Origin(failed.URL))
+	wasLimited := failed.Throttled() && ranDry(append(side, failed), parse.Origin(failed.URL), enoughServed)
 	if wasLimited {
 		wire.Sleep(ctx, shortestPause)
 	}

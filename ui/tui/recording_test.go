@@ -63,6 +63,6 @@ func TestAKeyChecksAsTheRecordedClient(t *testing.T) {
 	})
 	s, client := onRecording(t, server)
 	client("blocked").Initialize()
-	s.until("recorded from blocked").press("C").until("Check as this client?").press("y", "6").until("User-Agent")
+	s.until("recorded from blocked", "gets 403").press("C").until("Check as this client?").press("y", "6").until("User-Agent")
 	s.press("B").until("Live: recorded from blocked")
 }
