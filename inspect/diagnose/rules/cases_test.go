@@ -25,7 +25,7 @@ type row struct {
 	name     string
 	setups   []setup
 	twist    string // the demo's fault or quirk, if the row is its case
-	slow     bool
+	wave     wave
 	archived bool // its HAR gives the same verdict
 
 	verdict  string   // a step and a rule; empty if the walk must hold
@@ -69,8 +69,19 @@ func (c row) and(check func(*rig)) row { c.checks = append(c.checks, check); ret
 
 func (c row) alsoInItsHAR() row { c.archived = true; return c }
 
-// waiting marks a case that sits out a timeout or a pause.
-func (c row) waiting() row { c.slow = true; return c }
+// A wave is a group of cases that run at once, however few cores there are. The rest follow, as parallel tests.
+type wave int
+
+const (
+	timingOutWave wave = iota + 1
+	waitingWave
+)
+
+// timingOut marks an impatient case. Those go first, so that no busy case makes a healthy request time out.
+func (c row) timingOut() row { c.wave = timingOutWave; return c }
+
+// waiting marks a case that sits out a pause.
+func (c row) waiting() row { c.wave = waitingWave; return c }
 
 // rules lists the rules that the case must find, its subject first.
 func (c row) rules() []string {
@@ -82,19 +93,24 @@ func (c row) rules() []string {
 }
 
 func TestCases(t *testing.T) {
-	// The cases that wait do so all at once, however few cores there are, and before the others compete with their timeouts.
-	var waiting sync.WaitGroup
-	for _, c := range allCases() {
-		if c.slow {
-			waiting.Go(func() { t.Run(c.name, c.run) })
-			continue
+	cases := allCases()
+	for _, next := range []wave{timingOutWave, waitingWave} {
+		var running sync.WaitGroup
+		for _, c := range cases {
+			if c.wave == next {
+				running.Go(func() { t.Run(c.name, c.run) })
+			}
 		}
-		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
-			c.run(t)
-		})
+		running.Wait()
 	}
-	waiting.Wait()
+	for _, c := range cases {
+		if c.wave == 0 {
+			t.Run(c.name, func(t *testing.T) {
+				t.Parallel()
+				c.run(t)
+			})
+		}
+	}
 }
 
 func (c row) run(t *testing.T) {

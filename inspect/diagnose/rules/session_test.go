@@ -24,7 +24,7 @@ func sessionCases() []row {
 		when("no endpoint anywhere", on("/mcp", http.NotFound)).fails("connect wrong-path").saying("There is no MCP endpoint"),
 		when("a stream that names no endpoint", on("/mcp", onlyGet(Streaming("event: endpoint\ndata: https://other.test/messages\n\n", "", Stall)))).
 			fails("connect sse-no-endpoint").on(trace.MCPServer),
-		when("a proxy holds the old transport's stream", impatient, on("/mcp", onlyGet(Stall))).fails("connect sse-no-endpoint").on(trace.Proxy).waiting(),
+		when("a proxy holds the old transport's stream", impatient, on("/mcp", onlyGet(Stall))).fails("connect sse-no-endpoint").on(trace.Proxy).timingOut(),
 		when("an unknown version", on("initialize", Answer(`{"protocolVersion":"2024-01-01","capabilities":{}}`))).fails("session protocol-version").on(trace.MCPServer).saying("2024-01-01"),
 		when("--protocol names another version", withProtocol(chain.Modern)).fails("session protocol-version").on(trace.Settings),
 		when("Accept is dropped", on("/mcp", RPCError(406, -32000, "Not Acceptable"))).fails("session mcp-headers-lost").on(trace.Proxy),

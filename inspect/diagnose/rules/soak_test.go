@@ -1,6 +1,7 @@
 package rules_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -91,17 +92,18 @@ func soakCases() []row {
 		when("an idle session gets 400", withSessions, soaking(moment, on("tools/list", RPCError(400, -32000, "No such session")))).
 			fails("session session-forgotten").saying("after 1s without a request"),
 		when("an idle session gets 404", withSessions, soaking(moment, on("tools/list", Send(404, "")))).warns("session-forgotten"),
-		when("an idle connection is dropped", impatient, soaking(2*time.Second, on("tools/list", InTurn(Answer(Tools), Stall, Answer(Tools))))).warns("idle-connection-dropped"),
+		when("an idle connection is dropped", impatient, soaking(2*time.Second, on("tools/list", InTurn(Answer(Tools), Stall, Answer(Tools))))).
+			warns("idle-connection-dropped").timingOut(),
 		when("a modern stream is cut", modern, soaking(moment, on("subscriptions/listen", cutAtOnce))).warns("idle-stream-cut", "result-fields-missing"),
 		when("a soak has no stream to hold", soaking(moment)).remarks("long-call-untried").saying("nothing is known"),
 		when("a soak holds the demo's stream", onDemo(demo.Options{}), soaking(moment)).remarks("long-call-untried").saying("stood in"),
 		when("a long call outlasts the timeout", impatient, withSessions, soakingWith(longCall, 3*time.Second, on("tools/call", Stall))).
-			without("long-call-untried").and(soakSays("long call: still out")),
+			without("long-call-untried").and(soakSays("long call: still out")).timingOut(),
 		when("a gateway ends a long call", soakingWith(longCall, 3*time.Second, on("tools/call", Send(504, "")))).fails("call long-call-failed").saying("504"),
 		when("a quiet stream is cut", withSessions, soaking(moment, on("", cutStream))).warns("idle-stream-cut"),
 	}
 	for i := range cases {
-		cases[i] = cases[i].waiting()
+		cases[i].wave = cmp.Or(cases[i].wave, waitingWave)
 	}
 	return cases
 }

@@ -25,8 +25,8 @@ func streamCases() []row {
 
 		when("resuming gets 405", open, write, primed, on("", Send(405, ""))).fails("call stream-not-resumed").saying("405"),
 		when("resuming gets a web page", open, write, primed, on("", page(200, "App"))).fails("call stream-not-resumed"),
-		when("resuming never brings the response", open, write, impatient, streaming("id: 1\nretry: 60000\ndata:\n\n")).fails("call timeout").waiting(),
-		when("a subscription is never acknowledged", open, modern, listen, impatient, on("subscriptions/listen", Streaming(": open\n\n", "", Stall))).fails("call stream-stalled").waiting(),
+		when("resuming never brings the response", open, write, impatient, streaming("id: 1\nretry: 60000\ndata:\n\n")).fails("call timeout").timingOut(),
+		when("a subscription is never acknowledged", open, modern, listen, impatient, on("subscriptions/listen", Streaming(": open\n\n", "", Stall))).fails("call stream-stalled").timingOut(),
 		when("a subscription is cut", open, modern, listen, on("subscriptions/listen", Streaming(acknowledged, "", HangUp))).fails("call connection-cut"),
 	}
 	for _, array := range []string{`[]`, `[1]`, `[{"a":1}]`, `[{"jsonrpc":"2.0","id":3,"result":{}}`} {
@@ -46,10 +46,10 @@ func streamCases() []row {
 		resumed := func(r *rig) { r.mock.On("", r.mock.Resuming("tools/call", c.events, Done, c.then...)) }
 		handshake := on("initialize", Streaming(c.events, `{"protocolVersion":"2025-11-25","capabilities":{}}`, c.then...))
 		cases = append(cases,
-			when(c.name+" in a call", open, write, impatient, streaming(c.events, c.then...)).fails("call "+c.rule).waiting(),
-			when(c.name+" in a resumed stream", open, write, impatient, primed, resumed).fails("call "+c.rule).waiting(),
-			when(c.name+" on the old transport", write, impatient, func(r *rig) { r.mock.OverOldTransport(c.events) }).fails("call "+c.rule).waiting(),
-			when(c.name+" in the handshake", impatient, handshake).fails("session "+c.rule).waiting(),
+			when(c.name+" in a call", open, write, impatient, streaming(c.events, c.then...)).fails("call "+c.rule).timingOut(),
+			when(c.name+" in a resumed stream", open, write, impatient, primed, resumed).fails("call "+c.rule).timingOut(),
+			when(c.name+" on the old transport", write, impatient, func(r *rig) { r.mock.OverOldTransport(c.events) }).fails("call "+c.rule).timingOut(),
+			when(c.name+" in the handshake", impatient, handshake).fails("session "+c.rule).timingOut(),
 		)
 	}
 	return cases

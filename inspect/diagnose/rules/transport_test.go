@@ -62,9 +62,9 @@ func transportCases() []row {
 		when("a pointer on plain http", on("/mcp", pointingTo("http://app.test/meta"))).fails("resource-metadata insecure-url").saying("https://app.test/meta"),
 		when("a relative pointer", on("/mcp", pointingTo(ResourcePath))).fails("resource-metadata invalid-url"),
 
-		demoFault("buffered-stream", impatient).fails("connect stream-stalled").on(trace.Proxy).waiting(),
-		when("a stream with only comments", impatient, on("tools/call", Streaming(": ping\n\n", "", Stall))).fails("call stream-stalled").on(trace.MCPServer).waiting(),
-		when("a silent token endpoint", impatient, on("/token", postsInTurn(Stall))).fails("token timeout").on(trace.AuthServer).waiting(),
+		demoFault("buffered-stream", impatient).fails("connect stream-stalled").on(trace.Proxy).timingOut(),
+		when("a stream with only comments", impatient, on("tools/call", Streaming(": ping\n\n", "", Stall))).fails("call stream-stalled").on(trace.MCPServer).timingOut(),
+		when("a silent token endpoint", impatient, on("/token", postsInTurn(Stall))).fails("token timeout").on(trace.AuthServer).timingOut(),
 		when("a slow token", taking(trace.StepToken, 11*time.Second)).warns("slow-reply").saying("11s"),
 		when("a refresh may take longer", taking(trace.StepRefresh, 11*time.Second)),
 		when("a slow refresh", taking(trace.StepRefresh, 31*time.Second)).warns("slow-reply"),
