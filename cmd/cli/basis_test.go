@@ -104,7 +104,7 @@ func TestAGuessReadsAsOneEverywhere(t *testing.T) {
 	t.Parallel()
 	failingAtFirst := func() []string {
 		server := newMock(t)
-		server.on("tools/list", inTurn(send(500, ""), server.Route("tools/list", nil)))
+		server.on("tools/list", inTurn(send(400, ""), server.Route("tools/list", nil))) // A 500 could be put down to the side requests.
 		return []string{"check", server.endpoint, "--login", "--authorize", "follow"}
 	}
 	path, live := saved(t, failingAtFirst())
